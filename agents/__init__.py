@@ -1,0 +1,1 @@
+"""The Mesa ecology, the only simulator."""

@@ -1,0 +1,36 @@
+"""The `interlock` command: each module in `commands` gives one subcommand of its own name."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from ..model.errors import InputError
+from . import commands
+
+app = typer.Typer(
+    help="Is a text ecology that trains on its own output heading for collapse, and can you tell?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _group() -> None: ...
+
+
+for _found in pkgutil.iter_modules(commands.__path__):
+    _module = import_module(f"{commands.__name__}.{_found.name}")
+    app.command()(getattr(_module, _found.name))
+
+
+def main() -> None:
+    """Run the command line. Bad input ends in one line and exit status 2."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print("Error:", *str(error).split(), file=sys.stderr)
+        sys.exit(2)

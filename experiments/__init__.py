@@ -1,0 +1,1 @@
+"""Jobs that join simulation, fitting and reporting, or need many runs."""

@@ -1,0 +1,1 @@
+"""The NumPyro fit of the threshold, and what its posterior identifies."""

@@ -1,0 +1,1 @@
+"""The shared core: rules, kernels, scenarios, the table and storage."""

@@ -1,0 +1,90 @@
+"""The model's equations, each written once for the simulator and the likelihood.
+
+Every function is pure and takes numbers, NumPy arrays or JAX arrays.
+"""
+
+from typing import Any
+
+import numpy as np
+
+type Array = Any
+
+# The paper's probe bands, as inclusive ranks out of 50,000 types.
+PROBE_BANDS = {"head": (1, 500), "mid": (5_000, 10_000), "tail": (25_000, 35_000)}
+PROBE_WEIGHTS = (0.90, 0.09, 0.01)
+RECALL_SHARE = 0.25  # a probe is recalled while the model gives it this share of its base rate
+
+
+def namespace(*values: Array) -> Any:
+    """`jax.numpy` if any value is a JAX array, else NumPy."""
+    for value in values:
+        if not isinstance(value, float | int | np.ndarray | np.generic):
+            return value.__array_namespace__()
+    return np
+
+
+def zipf(types: int, exponent: float) -> np.ndarray:
+    """H0 ∝ rank^(−exponent)."""
+    weights = np.arange(1.0, types + 1) ** -exponent
+    return weights / weights.sum()
+
+
+def count_weight(count: Array, temperature: Array, singleton_weight: Array) -> Array:
+    """g(k) = k^(1/T), except that g(1) is the trainer's weight on singletons (0: lost)."""
+    xp = namespace(count, temperature, singleton_weight)
+    sharpened = xp.maximum(count, 1.0) ** (1 / temperature)
+    return xp.where(count > 1, sharpened, count * singleton_weight)
+
+
+def key_weight(key: Array, key_tilt: Array) -> Array:
+    """The keyed tilt exp(δ·k), for a key k of ±1."""
+    return namespace(key, key_tilt).exp(key_tilt * key)
+
+
+def ratchet(diversity: Array, alpha: Array, lowest: Array, highest: Array) -> Array:
+    """Mediation m = clip(1 − α·D, m_min, m_max)."""
+    xp = namespace(diversity, alpha, lowest, highest)
+    return xp.minimum(xp.maximum(1 - alpha * diversity, lowest), highest)
+
+
+def logistic(generation: Array, start: Array, end: Array, rate: Array, midpoint: Array) -> Array:
+    """A rise from `start` toward `end`, halfway at `midpoint`."""
+    xp = namespace(generation, start, end, rate, midpoint)
+    return start + (end - start) * (1 + xp.tanh(rate * (generation - midpoint) / 2)) / 2
+
+
+def remapped_admission(generation: Array, admission: Array, admission_decay: Array) -> Array:
+    """w_H = admission · (1 − decay)^(n + 1): what row n admits into corpus n + 1."""
+    return admission * (1 - admission_decay) ** (generation + 1)
+
+
+def drift_factor(generation: Array, drift: Array) -> Array:
+    """exp(drift·n): how much more the tail types weigh in the fresh text of corpus n."""
+    return namespace(generation, drift).exp(drift * generation)
+
+
+def fresh_share(
+    synthetic_share: Array, mediation: Array, admission: Array, novelty: Array
+) -> Array:
+    """f = (1 − s)(1 − m)·w_H·g₀."""
+    return (1 - synthetic_share) * (1 - mediation) * admission * novelty
+
+
+def mixture(share: Array, source: Array, rest: Array) -> Array:
+    """share·source + (1 − share)·rest, as in X' = f·H0 + (1 − f)·P."""
+    return share * source + (1 - share) * rest
+
+
+def machine_share(synthetic_share: Array, mediation: Array) -> Array:
+    """The model-written share of the text on offer: s + (1 − s)·m."""
+    return synthetic_share + (1 - synthetic_share) * mediation
+
+
+def threshold(p: Array, admission: Array, novelty: Array) -> Array:
+    """α* = p / (w_H·g₀)."""
+    return p / (admission * novelty)
+
+
+def margin(alpha: Array, synthetic_share: Array, alpha_star: Array) -> Array:
+    """α(1 − s)/α*. A collapsed ecology recovers only above 1."""
+    return alpha * (1 - synthetic_share) / alpha_star
