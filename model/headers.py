@@ -1,0 +1,96 @@
+"""Which of a user's columns is which, and which of their rows are wanted."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError, unknown_name
+from .periods import as_labels
+from .sheets import header_key
+
+IGNORE = "none"  # `--column perplexity=none` leaves that column out
+UNITS = {"%": 0.01, "percent": 0.01, "nats": 1.0, "bits": float(np.log(2))}
+
+
+def split_unit(header: str) -> tuple[str, float]:
+    """('tail_mass', 0.01) for 'Tail mass (%)': the name, and the factor to standard units."""
+    name, _, unit = header_key(header.replace("%", " %")).rpartition("_")
+    return (name, UNITS[unit]) if name and unit in UNITS else (header_key(header), 1.0)
+
+
+def spellings(names: Collection[str], columns: Mapping[str, str]) -> set[str]:
+    """Every header key by which the header row can be recognized."""
+    with_units = {f"{name}_{unit}" for name in names for unit in UNITS}
+    return {*names, *with_units, *map(header_key, columns.values())}
+
+
+def match_headers(
+    table: str, headers: list[str], names: Collection[str], columns: Mapping[str, str]
+) -> dict[str, str]:
+    """Each of `names` that the table has, with its header. `columns` maps the user's own."""
+
+    def find(wanted: str) -> list[str]:
+        exact = [header for header in headers if header == wanted]
+        return exact or [h for h in headers if header_key(wanted) in (header_key(h), keys[h])]
+
+    keys = {header: split_unit(header)[0] for header in headers}
+    found: dict[str, list[str]] = {}
+    for given, wanted in columns.items():
+        name = header_key(given)
+        if name not in names:
+            raise unknown_name("column", given, [n for n in names if not n.endswith("_se")])
+        found[name] = find(wanted)
+        if not found[name] and wanted != IGNORE:
+            raise InputError(f"{table}: {unknown_name('header', wanted, filter(None, headers))}")
+    for name, matches in list(found.items()):
+        if f"{name}_se" in names:  # a standard error follows its measure
+            found.setdefault(f"{name}_se", find(f"{keys[matches[0]]}_se") if matches else [])
+    taken = {header for matches in found.values() for header in matches}
+    for name in names:
+        found.setdefault(name, [h for h in headers if keys[h] == name and h not in taken])
+    for name, matches in found.items():
+        if len(matches) > 1:
+            raise InputError(
+                f"{table}: both '{matches[0]}' and '{matches[1]}' are the {name} column: rename one"
+            )
+    return {name: matches[0] for name, matches in found.items() if matches}
+
+
+def select_rows(
+    table: str, sheet: pd.DataFrame, headers: Mapping[str, str], where: Mapping[str, Any]
+) -> tuple[pd.DataFrame, set[str]]:
+    """The rows that match `where`, and the headers that it names."""
+    by_name = {header_key(header): header for header in sheet.columns if header} | dict(headers)
+    named = set()
+    for column, wanted in where.items():
+        if header_key(column) not in by_name:
+            raise InputError(f"{table}: {unknown_name('column', column, by_name)}")
+        header = by_name[header_key(column)]
+        labels = as_labels(sheet.loc[:, [header]].iloc[:, 0]).fillna("")
+        keep = pd.Series(False, index=sheet.index)
+        for value in [wanted] if np.isscalar(wanted) else wanted:
+            matches = _matching(labels, str(value).strip())
+            if not matches.any():
+                seen = list(labels.unique())
+                shown = ", ".join(seen[:12]) + (", …" if len(seen) > 12 else "")
+                raise InputError(f"{table}: no row has {column}={value}. It has: {shown}")
+            keep |= matches
+        sheet = sheet.loc[keep]
+        named.add(header)
+    return sheet, named
+
+
+def _matching(labels: pd.Series, value: str) -> pd.Series:
+    """Labels equal to `value`, or within it if it is a range such as 1990..1999 or ..2021."""
+    if (labels == value).any():
+        return labels == value
+    low, high = value.split("..", 1) if ".." in value else (value, value)
+    numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
+    bounds = pd.to_numeric(pd.Series([low or "-inf", high or "inf"]), errors="coerce")
+    if numbers.notna().any() and bounds.notna().all():
+        return numbers.between(bounds[0], bounds[1])
+    if ".." in value:  # ISO dates sort as text, and ..2021 takes in all of 2021
+        return labels.str.match(r"\d{4}") & (labels >= low) & (labels.str[: len(high)] <= high)
+    return labels.str.casefold() == value.casefold()

@@ -1,0 +1,106 @@
+"""Calendar time: dates as people spell them, and how many generations lie between them."""
+
+import re
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError
+from .sheets import cell_error
+
+YEAR = 365.2425
+UNIT_DAYS = {"year": YEAR, "quarter": YEAR / 4, "month": YEAR / 12, "week": 7.0, "day": 1.0}
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])\s?(\d{1,2})\2\s?(\d{4}|\d{2})(?!\d)")
+
+
+def period_days(period: str | float) -> float:
+    """The length of '18 months', 'quarter' or '2y'. A bare number is in years."""
+    parts = re.fullmatch(r"(\d*\.?\d+)?[\s-]*([a-z]*?)s?", str(period).strip().lower())
+    if parts and any(parts.groups()):
+        units = [days for unit, days in UNIT_DAYS.items() if unit.startswith(parts[2])]
+        if units and (days := float(parts[1] or 1) * units[0]) >= 1:
+            return days
+    raise InputError(f"period '{period}' is not a length of time such as '1 year' or '18 months'")
+
+
+def natural_unit(smallest_gap: float) -> str:
+    """The longest calendar unit that keeps dates this many days apart in separate periods."""
+    return next(unit for unit, days in UNIT_DAYS.items() if smallest_gap >= 0.85 * days)
+
+
+def day_first(labels: list[str]) -> bool | None:
+    """Whether 01/02/2024 is in February, if any label settles it. Dotted dates are day first."""
+    orders = set()
+    for parts in filter(None, map(_DAY_AND_MONTH.match, labels)):
+        if int(parts[1]) > 12 or parts[2] == ".":
+            orders.add(True)
+        elif int(parts[3]) > 12:
+            orders.add(False)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def read_date(label: str, days_first: bool | None = None) -> date:
+    """The first day of the year, quarter, month or day that `label` names, or ValueError."""
+    if year := re.fullmatch(r"(\d)[,.' \u00a0\u202f]?(\d{3})(?:[.,]0+)?", label):
+        return date(int(year[1] + year[2]), 1, 1)
+    if quarter := re.fullmatch(r"(?i)(\d{4})?[\s/-]*Q([1-4])[\s/-]*(?(1)|(\d{4}))", label):
+        return date(int(quarter[1] or quarter[3]), 3 * int(quarter[2]) - 2, 1)
+    if month := re.fullmatch(r"((?:1[5-9]|2[01])\d\d)(?:[./M-](\d\d?)|(\d\d))", label):
+        return date(int(month[1]), int(month[2] or month[3]), 1)
+    if re.fullmatch(r"\d{10}|\d{12,13}", label):  # Unix time, in seconds or milliseconds
+        return date(1970, 1, 1) + timedelta(seconds=int(label[:-3] if len(label) > 10 else label))
+    if re.fullmatch(r"[2-6]\d{4}(\.\d+)?", label):  # a spreadsheet's count of days
+        return date(1899, 12, 30) + timedelta(days=float(label))
+    if parts := _DAY_AND_MONTH.match(label):
+        if days_first is None and int(parts[1]) != int(parts[3]):
+            raise ValueError("could have the day or the month first: write it as 2024-02-01")
+        if len(parts[4]) == 2:
+            raise ValueError("needs its year in four digits")
+    elif not re.search(r"\d{4}", label):
+        raise ValueError("is not a date with its year in four digits, such as 2024-02-01")
+    from dateutil.parser import parse
+
+    swap = bool(parts and days_first)
+    return parse(label, default=datetime(1, 1, 1), dayfirst=swap, ignoretz=True).date()
+
+
+def as_labels(cells: pd.Series) -> pd.Series:
+    """Cells as text, with 3.0 as '3' and a date without its midnight."""
+    text = cells.astype("str").str.removesuffix(" 00:00:00")
+    return text.str.removesuffix(".0") if pd.api.types.is_float_dtype(cells) else text
+
+
+def read_days(name: str, cells: pd.Series) -> pd.Series:
+    """Each cell's date as a count of days, as `date.toordinal` gives it."""
+    labels = as_labels(cells)
+    refuse = cell_error(name, labels)
+    if labels.isna().any():
+        raise refuse(labels.isna(), "needs a date")
+    distinct = list(labels.unique())
+    order = day_first(distinct)
+    days = {}
+    for label in distinct:
+        try:
+            days[label] = read_date(label, order).toordinal()
+        except (ValueError, OverflowError) as error:
+            ours = "year in four" in str(error) or "month first" in str(error)
+            why = str(error) if ours else "is not a date such as 2024, 2024-02 or 2024-02-01"
+            raise refuse(labels == label, why) from None
+    return labels.map(days).astype(np.int64)
+
+
+def count_generations(
+    days: pd.Series, series: list[pd.Series], period: str | float | None
+) -> tuple[pd.Series, list[str]]:
+    """Generations since the first date, and what was assumed to count them."""
+    notes = []
+    if period is None:
+        gaps = days.sort_values().groupby(series).diff()
+        period = natural_unit(min(gaps[gaps > 0], default=YEAR))
+        notes.append(f"One {period} is taken as one generation. Declare another with --period.")
+    elapsed = (days - days.min()) / period_days(period)
+    generations = np.floor(elapsed + 0.5)
+    if (abs(elapsed - generations) > 0.15).any():
+        notes.append("Dates that fall between generations are moved to the nearest one.")
+    return generations, notes

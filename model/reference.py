@@ -1,0 +1,59 @@
+"""Reference rankings of words, and how a table names the one that it was measured against.
+
+A table's `base` column holds `wordfreq:LANGUAGE`, or the name of a file beside the table.
+"""
+
+import unicodedata
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from .errors import InputError, unknown_name
+from .numerals import read_numbers
+from .sheets import read_sheet
+
+WORDFREQ = "wordfreq:"
+
+
+def is_letter(character: str) -> bool:
+    """Words are runs of letters and their combining marks."""
+    return unicodedata.category(character)[0] in "LM"
+
+
+@cache
+def wordfreq_ranking(language: str) -> tuple[list[str], np.ndarray]:
+    """The alphabetic words of a `wordfreq` language, commonest first, and their probabilities."""
+    from wordfreq import available_languages, read_cBpack
+
+    files = available_languages()
+    if language not in files:
+        raise unknown_name("wordfreq language", language, files)
+    # Bucket i holds the words of frequency 10^(−i/100).
+    buckets = [
+        [word for word in bucket if word.isalpha() or all(map(is_letter, word))]
+        for bucket in read_cBpack(files[language])
+    ]
+    weights = np.repeat(10 ** (-np.arange(len(buckets)) / 100), [len(each) for each in buckets])
+    probabilities = weights / weights.sum()
+    probabilities.flags.writeable = False
+    return [word for bucket in buckets for word in bucket], probabilities
+
+
+def resolve_base(label: str, table: Path | None) -> np.ndarray:
+    """The descending type probabilities that a table's `base` cell names."""
+    if label.startswith(WORDFREQ):
+        return wordfreq_ranking(label.removeprefix(WORDFREQ))[1]
+    path = (table.parent if table else Path()) / Path(label).name
+    if not path.is_file():
+        raise InputError(
+            f"{table or 'the table'} was measured against the word ranking in {path}, which is "
+            "missing: keep that file beside the table"
+        )
+    sheet = read_sheet(path, {"word", "probability"})
+    if "probability" not in sheet:
+        raise InputError(f"{path} needs a column 'probability'")
+    weights = read_numbers(str(path), sheet["probability"]).to_numpy()
+    if not (len(weights) and (weights > 0).all()):
+        raise InputError(f"{path}, column 'probability': every word needs a number above 0")
+    return np.sort(weights)[::-1] / weights.sum()
