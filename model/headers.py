@@ -1,6 +1,6 @@
 """Which of a user's columns is which, and which of their rows are wanted."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,9 +27,9 @@ def spellings(names: Collection[str], columns: Mapping[str, str]) -> set[str]:
 
 
 def match_headers(
-    table: str, headers: list[str], names: Collection[str], columns: Mapping[str, str]
+    table: str, headers: list[str], names: Mapping[str, Sequence[str]], columns: Mapping[str, str]
 ) -> dict[str, str]:
-    """Each of `names` that the table has, with its header. `columns` maps the user's own."""
+    """The header of each name: the user's own from `columns`, or the first of its usual ones."""
 
     def find(wanted: str) -> list[str]:
         exact = [header for header in headers if header == wanted]
@@ -48,8 +48,9 @@ def match_headers(
         if f"{name}_se" in names:  # a standard error follows its measure
             found.setdefault(f"{name}_se", find(f"{keys[matches[0]]}_se") if matches else [])
     taken = {header for matches in found.values() for header in matches}
-    for name in names:
-        found.setdefault(name, [h for h in headers if keys[h] == name and h not in taken])
+    for name, usual in names.items():
+        free = ([h for h in headers if keys[h] == key and h not in taken] for key in usual)
+        found.setdefault(name, next(filter(None, free), []))
     for name, matches in found.items():
         if len(matches) > 1:
             raise InputError(
@@ -59,7 +60,12 @@ def match_headers(
 
 
 def select_rows(
-    table: str, sheet: pd.DataFrame, headers: Mapping[str, str], where: Mapping[str, Any]
+    table: str,
+    sheet: pd.DataFrame,
+    headers: Mapping[str, str],
+    where: Mapping[str, Any],
+    *,
+    must_match: bool = True,
 ) -> tuple[pd.DataFrame, set[str]]:
     """The rows that match `where`, and the headers that it names."""
     by_name = {header_key(header): header for header in sheet.columns if header} | dict(headers)
@@ -71,8 +77,8 @@ def select_rows(
         labels = as_labels(sheet.loc[:, [header]].iloc[:, 0]).fillna("")
         keep = pd.Series(False, index=sheet.index)
         for value in [wanted] if np.isscalar(wanted) else wanted:
-            matches = _matching(labels, str(value).strip())
-            if not matches.any():
+            matches = matching(labels, str(value).strip())
+            if must_match and not matches.any():
                 seen = list(labels.unique())
                 shown = ", ".join(seen[:12]) + (", …" if len(seen) > 12 else "")
                 raise InputError(f"{table}: no row has {column}={value}. It has: {shown}")
@@ -82,7 +88,7 @@ def select_rows(
     return sheet, named
 
 
-def _matching(labels: pd.Series, value: str) -> pd.Series:
+def matching(labels: pd.Series, value: str) -> pd.Series:
     """Labels equal to `value`, or within it if it is a range such as 1990..1999 or ..2021."""
     if (labels == value).any():
         return labels == value

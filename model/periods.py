@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
+from .numerals import read_numbers
 from .sheets import cell_error
 
 YEAR = 365.2425
@@ -16,7 +17,8 @@ _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])\s?(\d{1,2})\2\s?(\d{4}|\d{2})(?!\
 
 def period_days(period: str | float) -> float:
     """The length of '18 months', 'quarter' or '2y'. A bare number is in years."""
-    parts = re.fullmatch(r"(\d*\.?\d+)?[\s-]*([a-z]*?)s?", str(period).strip().lower())
+    spelt = str(period).strip().lower().replace("decade", "10 years")
+    parts = re.fullmatch(r"(\d*\.?\d+)?[\s-]*([a-z]*?)s?", spelt)
     if parts and any(parts.groups()):
         units = [days for unit, days in UNIT_DAYS.items() if unit.startswith(parts[2])]
         if units and (days := float(parts[1] or 1) * units[0]) >= 1:
@@ -42,6 +44,8 @@ def day_first(labels: list[str]) -> bool | None:
 
 def read_date(label: str, days_first: bool | None = None) -> date:
     """The first day of the year, quarter, month or day that `label` names, or ValueError."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", label):
+        return date.fromisoformat(label)
     if year := re.fullmatch(r"(\d)[,.' \u00a0\u202f]?(\d{3})(?:[.,]0+)?", label):
         return date(int(year[1] + year[2]), 1, 1)
     if quarter := re.fullmatch(r"(?i)(\d{4})?[\s/-]*Q([1-4])[\s/-]*(?(1)|(\d{4}))", label):
@@ -71,9 +75,17 @@ def as_labels(cells: pd.Series) -> pd.Series:
     return text.str.removesuffix(".0") if pd.api.types.is_float_dtype(cells) else text
 
 
+def read_generations(name: str, cells: pd.Series) -> pd.Series:
+    """A column that counts generations."""
+    generations = read_numbers(name, cells, whole=True)
+    if not (generations >= 0).all():
+        raise cell_error(name, cells)(~(generations >= 0), "is not a generation: count them from 0")
+    return generations
+
+
 def read_days(name: str, cells: pd.Series) -> pd.Series:
     """Each cell's date as a count of days, as `date.toordinal` gives it."""
-    labels = as_labels(cells)
+    labels = as_labels(cells).str.replace(r"[T ]\d\d?:\d\d[\d:.,+Z-]*$", "", regex=True)
     refuse = cell_error(name, labels)
     if labels.isna().any():
         raise refuse(labels.isna(), "needs a date")

@@ -42,7 +42,8 @@ def find_header(rows: Iterable[Sequence[Any]], known: Collection[str]) -> tuple[
 def find_separator(text: str, known: Collection[str]) -> tuple[str, int]:
     """The separator under which the header reads best, and the header's position."""
     scores = {
-        separator: find_header(_split(text[:100_000], separator), known) for separator in SEPARATORS
+        separator: find_header(split_rows(text[:100_000], separator), known)
+        for separator in SEPARATORS
     }
     separator = max(scores, key=lambda candidate: scores[candidate][:2])
     return separator, -scores[separator][2]
@@ -76,22 +77,24 @@ def read_sheet(path: Path, known: Collection[str]) -> pd.DataFrame:
             f"{path}, row {beyond.idxmax()}: more cells than headers. Quote any cell that holds "
             "the separator"
         )
-    return tidy(body.iloc[:, : len(rows[top])].set_axis(rows[top], axis=1))
+    return as_sheet(body.iloc[:, : len(rows[top])].set_axis(rows[top], axis=1))
 
 
-def tidy(frame: pd.DataFrame) -> pd.DataFrame:
-    """Trim text cells, and drop blank rows and repeats of the header. Numbers stay numbers."""
-    headers = [_unguard(str(header).strip()) for header in frame.columns]
-    cells = frame.set_axis(range(len(headers)), axis=1)
+def tidy(column: Any) -> pd.Series:
+    """Text cells trimmed, with the empty ones missing. Numbers stay numbers."""
+    if pd.api.types.is_any_real_numeric_dtype(column):
+        return column
+    text = column.astype("str").str.strip().str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+    return text.mask(text == "")
+
+
+def as_sheet(frame: pd.DataFrame) -> pd.DataFrame:
+    """Tidy cells, without blank rows or repeats of the header."""
+    headers = list(tidy(pd.Series(frame.columns, dtype="str")).fillna(""))
+    cells = pd.DataFrame({at: tidy(frame.iloc[:, at]) for at in range(len(headers))}, frame.index)
     filler = pd.Series(True, index=cells.index)
-    for position, header in enumerate(headers):
-        column = cells[position]
-        if not pd.api.types.is_any_real_numeric_dtype(column):
-            text = (
-                column.astype("str").str.strip().str.replace(f"^'({_FORMULA})", r"\1", regex=True)
-            )
-            cells[position] = column = text.mask(text == "")
-        filler &= column.isna() | (column == header)
+    for at, header in enumerate(headers):
+        filler &= cells[at].isna() | (cells[at] == header)
     return cells.loc[~filler].set_axis(headers, axis=1)
 
 
@@ -119,18 +122,14 @@ def _guard(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
 
 
-def _unguard(text: str) -> str:
-    return re.sub(f"^'({_FORMULA})", r"\1", text)
-
-
-def _split(text: str, separator: str) -> Iterable[list[str]]:
+def split_rows(text: str, separator: str) -> Iterable[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
 def _text_rows(path: Path, known: Collection[str]) -> tuple[list[list[str]], int]:
     text = decode(path.read_bytes())
     separator, top = find_separator(text, known)
-    return list(_split(text, separator)), top
+    return list(split_rows(text, separator)), top
 
 
 def _workbook_rows(path: Path, known: Collection[str]) -> tuple[list[list[str]], int]:

@@ -13,9 +13,9 @@ from .columns import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B, split_source
 from .errors import InputError
 from .headers import match_headers, select_rows, spellings, split_unit
 from .numerals import is_blank, read_numbers
-from .periods import as_labels, count_generations, period_days, read_days
+from .periods import as_labels, count_generations, period_days, read_days, read_generations
 from .reference import WORDFREQ, resolve_base
-from .sheets import cell_error, read_sheet, tidy
+from .sheets import cell_error, as_sheet, read_sheet
 
 MAX_GENERATIONS = 1_000
 MAX_CONDITIONS = 50
@@ -26,6 +26,7 @@ _CALENDAR = ("date", "period", "year")
 _VALUES = (*(name + suffix for name in MEASURES for suffix in ("", "_se")), "sample_tokens")
 _NAMES = (*KEYS, *_CALENDAR, "month", *_VALUES, *DECLARED, "source", "base")
 _COUNTS = ("generation", "sample_tokens", "types", "training_tokens", "tail_rank")
+_DESCRIPTIVE = ("tokens", "documents")  # written by `measure` for the reader's eye
 _RANGES = {"entropy": (0, np.inf), "perplexity": (1, np.inf), "quality": (-np.inf, np.inf)}
 
 
@@ -93,16 +94,17 @@ def read_table(
 
 def measured_rows(measured: Any) -> pd.DataFrame:
     """The Hook 6 rows in the result of `measure`."""
-    names = [
-        name for name, values in measured.items() if set(values.dims) <= {"condition", "period"}
-    ]
-    rows = measured[names].to_dataframe(["condition", "period"]).reset_index()
-    return rows.dropna(subset="sample_tokens").dropna(axis=1, how="all")
+    keys = ["condition", "series", "period"]
+    names = [name for name, values in measured.items() if set(values.dims) <= set(keys)]
+    rows = measured[names].to_dataframe(keys).reset_index().dropna(subset="tokens")
+    rows = rows.replace("", np.nan).dropna(axis=1, how="all")
+    counts = dict.fromkeys(rows.columns.intersection([*_COUNTS, *_DESCRIPTIVE]), "Int64")
+    return rows.astype(counts).rename(columns={"period": measured["period"].attrs["column"]})
 
 
 def _frame_sheet(frame: pd.DataFrame) -> pd.DataFrame:
     named = frame.reset_index(drop=not any(frame.index.names))
-    return tidy(named)
+    return as_sheet(named)
 
 
 def _interpret(
@@ -115,7 +117,7 @@ def _interpret(
 ) -> Table:
     if sheet.empty:
         raise InputError(f"{name} is empty: it needs a header and a row for each period")
-    headers = match_headers(name, list(sheet.columns), _NAMES, columns)
+    headers = match_headers(name, list(sheet.columns), {key: [key] for key in _NAMES}, columns)
     sheet, selectors = select_rows(name, sheet, headers, where)
     if len(sheet) > MAX_ROWS:
         raise InputError(f"{name} has over {MAX_ROWS:,} rows: pick fewer with --where")
@@ -149,7 +151,7 @@ def _interpret(
 
     used |= {*numbers, *declared}
     used |= {"base"} if base is not None else set()
-    read = {headers[key] for key in used} | selectors
+    read = {headers[key] for key in used} | selectors | set(_DESCRIPTIVE)
     empty = {header for key, header in headers.items() if key not in cells}
     unused = tuple(dict.fromkeys(h for h in sheet.columns if h and h not in read | empty))
     for header in unused:
@@ -182,9 +184,7 @@ def _read_keys(
 
     refuse, notes = cell_error(name, cells[time]), []
     if time == "generation" or (time == "period" and labels.str.fullmatch(r"\d{1,3}").all()):
-        generations = read_numbers(name, cells[time], whole=True)
-        if not (generations >= 0).all():
-            raise refuse(~(generations >= 0), "is not a generation: count them from 0")
+        generations = read_generations(name, cells[time])
         if period is not None and period_days(period):
             notes.append("The table counts its own generations, so the period was not used.")
     else:

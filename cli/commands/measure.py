@@ -1,0 +1,79 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...model.errors import InputError
+from ..options import Column, Where, pairs, selections
+from ..text_options import Encoding, Language, TailRank, TokenKind
+
+Reference = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="Texts or counts. Give both to estimate machine_share."),
+]
+
+
+def measure(
+    texts: Annotated[
+        Path,
+        typer.Argument(metavar="INPUT", help="A folder of texts, or a file of texts or counts."),
+    ],
+    source: Annotated[
+        str, typer.Option(metavar="KIND", help="What the text is: corpus, model or human.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="TABLE", help="The CSV file to write.")],
+    column: Column = None,
+    where: Where = None,
+    period: Annotated[
+        str, typer.Option(metavar="TIME", help="Time to pool, such as month or '5 years'.")
+    ] = "year",
+    language: Language = "en",
+    ranks: Annotated[
+        str, typer.Option(metavar="SOURCE", help="Word ranks: wordfreq, baseline or a file.")
+    ] = "wordfreq",
+    tail_rank: TailRank = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="PERIODS", help="Such as 2018..2021. Default: the first period."),
+    ] = None,
+    freeze: Annotated[
+        bool, typer.Option("--freeze", help="Count only the words of the baseline or your list.")
+    ] = False,
+    sample_tokens: Annotated[
+        int | None, typer.Option(help="Compare periods at this size. Default: the smallest.")
+    ] = None,
+    human_reference: Reference = None,
+    model_reference: Reference = None,
+    tokens: TokenKind = "letters",
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Turn dated texts or word counts into a table that `fit` reads."""
+    from ...report.measured import companions, describe_measured, write_measured
+    from ...text import measuring
+
+    inputs = [
+        path.resolve() for path in (texts, Path(ranks), human_reference, model_reference) if path
+    ]
+    for written in companions(out).values():
+        if any(map(written.resolve().is_relative_to, inputs)):
+            raise InputError(f"{written} would land on or among the input: choose another --out")
+    measured = measuring.measure(
+        texts,
+        source=source,
+        columns=dict(pairs(column)),
+        where=selections(where),
+        period=period,
+        language=language,
+        ranks=ranks,
+        tail_rank=tail_rank,
+        baseline=baseline,
+        freeze=freeze,
+        sample_tokens=sample_tokens,
+        human_reference=human_reference,
+        model_reference=model_reference,
+        tokens=tokens,
+        encoding=encoding,
+        progress=True,
+    )
+    files = write_measured(measured, out)
+    print(*describe_measured(measured), f"Wrote {', '.join(map(str, files))}", sep="\n")

@@ -1,0 +1,94 @@
+"""Track B measures of a sample, as expected in a subsample of a common size.
+
+Each measure is a sum of one term a word. A word seen c times in N tokens is seen k times in n of
+them, with k hypergeometric, and its term is the expectation over k of the plug-in term.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from .tally import Sample
+
+type Terms = Callable[[np.ndarray, int, int], np.ndarray]  # counts, N, n → (measure, word)
+
+
+def diversity_terms(in_tail: np.ndarray, coverage_weight: np.ndarray) -> Terms:
+    """Terms of tail mass, coverage, entropy and Simpson rate, for words with these properties."""
+    return lambda counts, total, size: _terms(counts, total, size, in_tail, coverage_weight)
+
+
+def estimate(sample: Sample, terms: Terms, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Measures at a sample size, with the largest of their jackknife standard errors."""
+    total = int(sample.counts.sum())
+    size = min(size, total)
+    values = terms(sample.counts, total, size).sum(axis=1)
+    errors = [_without_each_group(sample.counts, split, terms, size) for split in sample.splits]
+    if total > 2 and (sample.dispersion is not None or np.isnan(errors).all()):
+        errors.append(_without_each_token(sample, terms, size))
+    largest = np.fmax.reduce([values * np.nan, *errors])
+    return values, np.where(largest > 1e-12, largest, np.nan)  # a table reads 0 as "exact"
+
+
+def _without_each_group(counts: np.ndarray, split: np.ndarray, terms: Terms, size: int) -> Any:
+    sizes = split.sum(axis=1)
+    groups, total = np.flatnonzero(sizes), int(sizes.sum())
+    size = min(size, total - int(sizes.max()))
+    if size < 2:
+        return terms(counts, total, min(total, 2)).sum(axis=1) * np.nan
+    rest = [terms(counts - split[g], total - int(sizes[g]), size).sum(axis=1) for g in groups]
+    return np.sqrt((len(groups) - 1) * np.var(rest, axis=0))
+
+
+def _without_each_token(sample: Sample, terms: Terms, size: int) -> np.ndarray:
+    counts, total = sample.counts, int(sample.counts.sum())
+    size = min(size, total - 1)
+    change = terms(np.minimum(counts, total - 1), total - 1, size) - terms(
+        counts - 1, total - 1, size
+    )
+    change -= (change @ counts / total)[:, None]
+    return np.sqrt(change**2 @ (counts * (1 if sample.dispersion is None else sample.dispersion)))
+
+
+@njit(cache=True)
+def _subsampled(count: int, total: int, size: int) -> tuple[float, float]:
+    """P(k > 0) and E[−(k/n)·ln(k/n)], summed outward from the mode while terms matter."""
+    c, rest, n = float(count), float(total - count), float(size)
+    mode = np.floor((n + 1) * (c + 1) / (total + 2))
+    mass = seen = entropy = 0.0
+    for step in (1.0, -1.0):
+        k, weight = mode, 1.0
+        while weight > 1e-13:
+            if step > 0 or k < mode:
+                mass += weight
+                if k > 0:
+                    seen += weight
+                    entropy -= weight * k / n * np.log(k / n)
+            if step > 0:
+                weight *= (c - k) * (n - k) / ((k + 1) * (rest - n + k + 1))
+            else:
+                weight *= k * (rest - n + k) / ((c - k + 1) * (n - k + 1))
+            k += step
+    return seen / mass, entropy / mass
+
+
+@njit(cache=True)
+def _terms(counts: Any, total: int, size: int, in_tail: Any, coverage_weight: Any) -> Any:
+    terms = np.empty((4, len(counts)))
+    memo = np.full((2048, 2), -1.0)
+    pair = (1 - 1 / size) / (float(total) * max(total - 1, 1))
+    for word, count in enumerate(counts):
+        if count >= len(memo):
+            seen, entropy = _subsampled(count, total, size)
+        else:
+            if memo[count, 0] < 0:
+                memo[count, 0], memo[count, 1] = _subsampled(count, total, size)
+            seen, entropy = memo[count, 0], memo[count, 1]
+        share = count * (1 / total)
+        terms[0, word] = in_tail[word] * share
+        terms[1, word] = coverage_weight[word] * seen
+        terms[2, word] = entropy
+        terms[3, word] = share * (1 / size) + pair * count * (count - 1.0)
+    return terms

@@ -1,0 +1,96 @@
+"""The reference ranking that says which words are common and which are the tail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..model.errors import InputError
+from ..model.headers import match_headers, spellings
+from ..model.numerals import read_numbers
+from ..model.reference import WORDFREQ, wordfreq_ranking
+from ..model.sheets import MAX_BYTES, cell_error, tidy
+from .records import as_source, name_of, read_whole
+from .tokens import Vocabulary
+
+UNRANKED = np.iinfo(np.int32).max
+TAIL_RANK = 20_000
+_HEADERS = {
+    "word": ("word", "token", "term", "text"),
+    "count": ("count", "frequency", "freq", "probability"),
+    "rank": ("rank",),
+}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Words, commonest first. `label` says where they came from."""
+
+    words: Sequence[str]
+    probabilities: np.ndarray
+    label: str
+    notes: tuple[str, ...] = ()
+
+    def ranks(self, vocabulary: Vocabulary) -> np.ndarray:
+        """The rank from 1 of each word of a vocabulary, or UNRANKED."""
+        numbers = np.fromiter(map(vocabulary.index.get, self.words, repeat(-1)), np.int64)
+        ranks = np.full(len(vocabulary) + 1, UNRANKED)
+        ranks[numbers] = np.arange(1, len(numbers) + 1)
+        return ranks[:-1]
+
+    def tail_rank(self, given: int | None) -> int:
+        """The last rank before the tail: the paper's 20,000, or its 40% of a shorter ranking."""
+        rank = min(TAIL_RANK, 2 * len(self.words) // 5) if given is None else given
+        if not 0 < rank < len(self.words):
+            raise InputError(
+                f"a tail rank of {rank:,} leaves no head or no tail among the {len(self.words):,} "
+                f"words of {self.label}: choose another --tail-rank or a longer ranking"
+            )
+        return rank
+
+
+def ranking_of_counts(counts: pd.Series, label: str) -> Ranking:
+    """Rank the words that index `counts`. Ties go alphabetically."""
+    ordered = counts.loc[counts > 0].sort_index().sort_values(ascending=False, kind="stable")
+    return Ranking(list(ordered.index), ordered.to_numpy() / ordered.sum(), label)
+
+
+def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") -> Ranking:
+    """`wordfreq` in the vocabulary's language, or a list of words, in order or with counts."""
+    if isinstance(ranks, str) and ranks == "wordfreq":
+        return Ranking(*wordfreq_ranking(vocabulary.language), WORDFREQ + vocabulary.language)
+    source = as_source(ranks)
+    name = name_of(source)
+    known = spellings([header for each in _HEADERS.values() for header in each], {})
+    sheet = read_whole(source, known, encoding, MAX_BYTES)
+    headers = match_headers(name, list(sheet.columns), _HEADERS, {})
+    if "word" not in headers:
+        raise InputError(f"{name} needs a column 'word', or to be a .txt file with a word a line")
+    sheet = sheet.loc[tidy(sheet[headers["word"]]).notna()]
+    cells = {key: tidy(sheet[header]) for key, header in headers.items()}
+    numbers = {key: read_numbers(name, cells[key]) for key in cells if key != "word"}
+    for key, values in numbers.items():
+        if not (values >= 0).all():
+            raise cell_error(name, cells[key])(~(values >= 0), "is not a number of 0 or more")
+    listed = cells["word"].astype("str")
+    if "count" not in numbers and listed.str.contains(r"[\s,;][\d.]+$").mean() > 0.5:
+        raise InputError(f"{name} seems to hold counts: save it as CSV, headed word,count")
+    # Only what the tokenizer gives whole can ever be matched.
+    tokens = vocabulary.encode(listed)
+    words = np.array(vocabulary.standard(listed), object)
+    usable = (tokens.lengths == 1) & np.array([word in vocabulary.index for word in words], bool)
+    if not usable.size or usable.mean() < 0.5:
+        raise InputError(
+            f"{name}: most entries are not single words of {vocabulary.tokens}. For other kinds "
+            "of token, use --tokens alphanumeric or --tokens whitespace"
+        )
+    if "count" in numbers:
+        return ranking_of_counts(numbers["count"].loc[usable].groupby(words[usable]).sum(), name)
+    order = np.argsort(numbers["rank"].to_numpy() if numbers else sheet.index, kind="stable")
+    ordered = list(dict.fromkeys(words[order][usable[order]]))
+    weights = 1 / np.arange(1, len(ordered) + 1)
+    note = f"{name} has no counts, so its words are taken to have frequencies of 1/rank."
+    return Ranking(ordered, weights / weights.sum(), name, (note,))

@@ -1,0 +1,205 @@
+"""Text to word numbers, in two compiled passes over its UTF-8 bytes."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+from ..model.errors import InputError, unknown_name
+
+MAX_VOCABULARY = 20_000_000
+# The Unicode categories that a word is made of. `whitespace` also keeps letter case.
+TOKENS = {"letters": "LM", "alphanumeric": "LMN", "whitespace": "LMNPS"}
+_NEED_SEGMENTING = ("zh", "ja", "ko")
+_DOTLESS_I = ("tr", "az", "kk")
+_OUTSIDE, _INSIDE, _MARK = 0, 1, 2
+_MULTIPLIER = np.uint64(0xD1342543DE82EF95)
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Text i is `ids[starts[i]:starts[i + 1]]`. Texts with the same words share a fingerprint."""
+
+    ids: np.ndarray
+    starts: np.ndarray
+    fingerprints: np.ndarray
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+
+class Vocabulary:
+    """Numbers each word as it is first met. Words are known by a 64-bit hash of their bytes."""
+
+    def __init__(self, language: str = "en", tokens: str = "letters") -> None:
+        if tokens not in TOKENS:
+            raise unknown_name("kind of tokens", tokens, TOKENS)
+        self.language, self.tokens = language, tokens
+        self.index: dict[str, int] = {}
+        self._slots = np.zeros((1 << 14, 2), np.uint64)  # a spelling's hash, and its number
+        self._word_of_spelling = np.zeros(0, np.int32)
+        self._kinds = _character_kinds(TOKENS[tokens])
+        self._ascii = np.arange(128, dtype=np.uint8) * (self._kinds[:128] == _INSIDE)
+        if tokens != "whitespace":
+            self._ascii[ord("A") : ord("Z") + 1] += 32
+        if language in _DOTLESS_I:
+            self._ascii[ord("I")] = ord("I")
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def encode(self, texts: Any) -> Tokens:
+        """The words of a list or column of texts. A missing text has none."""
+        if self.language in _NEED_SEGMENTING and self.tokens != "whitespace":
+            texts = _segmented(texts, self.language)
+        column = pa.array(texts, pa.large_string(), from_pandas=True)
+        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        column = column.fill_null("")
+        _, offsets, content = column.buffers()
+        bounds = np.frombuffer(offsets, np.int64)[column.offset :][: len(column) + 1]
+        raw = np.frombuffer(content or b"", np.uint8)
+        raw.flags.writeable = bounds.flags.writeable = False  # one compiled signature
+        clean, hashes, ends, starts, fingerprints = _scan(raw, bounds, self._ascii, self._kinds)
+        spellings = np.empty(len(hashes), np.int32)
+        done = 0
+        while done < len(hashes):
+            known = len(self._word_of_spelling)
+            if 2 * known >= len(self._slots):
+                self._slots = _enlarged(self._slots)
+            done, fresh = _look_up(clean, hashes, ends, done, self._slots, known, spellings)
+            self._learn(fresh.tobytes().decode().split("\0")[:-1])
+        return Tokens(self._word_of_spelling[spellings], starts, fingerprints)
+
+    def standard(self, words: Iterable[str]) -> list[str]:
+        """Words in the case and Unicode form of `wordfreq`'s lists."""
+        if self.tokens == "whitespace":
+            return list(words)
+        from wordfreq.preprocess import preprocess_text
+
+        fold = partial(preprocess_text, language=self.language)
+        return [word if word.isascii() and word.islower() else fold(word) for word in words]
+
+    def _learn(self, spellings: list[str]) -> None:
+        index = self.index
+        numbers = [index.setdefault(word, len(index)) for word in self.standard(spellings)]
+        self._word_of_spelling = np.append(self._word_of_spelling, np.array(numbers, np.int32))
+        if len(index) > MAX_VOCABULARY:
+            raise InputError(f"the text has over {MAX_VOCABULARY:,} distinct words: use a sample")
+
+
+@cache
+def _character_kinds(categories: str) -> np.ndarray:
+    """Each code point's place in a word. Planes 2 and 3 hold only ideographs."""
+    initials = "".join(map(unicodedata.category, map(chr, range(0x20000))))[::2]
+    codes = np.frombuffer(initials.encode(), np.uint8)
+    kinds = np.zeros(0x110000, np.uint8)
+    kinds[:0x20000] = np.isin(codes, list(categories.encode())) * np.where(codes == ord("M"), 2, 1)
+    kinds[0x20000:0x40000] = _INSIDE
+    kinds[0xFE00:0xFE10] = _OUTSIDE  # marks that only pick an emoji's look
+    return kinds
+
+
+def _segmented(texts: Iterable[Any], language: str) -> list[str]:
+    from wordfreq import lossy_tokenize
+
+    try:
+        return [" ".join(lossy_tokenize(t, language)) if isinstance(t, str) else "" for t in texts]
+    except ImportError:
+        raise InputError(
+            f"splitting '{language}' into words needs `pip install wordfreq[cjk]`. For text that "
+            "is already split, use --tokens whitespace"
+        ) from None
+
+
+@njit(cache=True, nogil=True)
+def _scan(raw: Any, bounds: Any, ascii_table: Any, kinds: Any) -> Any:
+    """The bytes with all but words zeroed, and each token's hash and end in them."""
+    texts = len(bounds) - 1
+    clean = np.empty(bounds[-1] - bounds[0] + texts + 1, np.uint8)
+    hashes = np.empty(len(clean) // 2 + 2, np.uint64)
+    ends = np.empty(len(hashes), np.uint32)
+    starts = np.zeros(texts + 1, np.int64)
+    fingerprints = np.zeros(texts, np.uint64)
+    one = np.uint64(1)  # unsigned indices spare a test for negative ones
+    clean[0], place, count = 0, one, np.uint64(0)
+    for text in range(texts):
+        state, inside, keep = np.uint64(0), False, False
+        for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
+            byte = raw[at]
+            if byte < 0x80:
+                byte = ascii_table[byte]
+            else:
+                if byte >= 0xC0:
+                    kind = kinds[_code_point(raw, np.int64(at))]
+                    keep = kind == _INSIDE or (kind == _MARK and inside)
+                byte = byte if keep else np.uint8(0)
+            # Written at every byte and kept at a word's end, so that no branch is mispredicted.
+            clean[place], hashes[count], ends[count] = byte, state, place
+            count += np.uint64(inside & (byte == 0))
+            inside = byte != 0
+            state = ((state ^ np.uint64(byte)) * _MULTIPLIER) & (np.uint64(0) - np.uint64(inside))
+            place += one
+        clean[place], hashes[count], ends[count] = 0, state, place
+        count += np.uint64(inside)
+        place += one
+        starts[text + 1] = count
+        fingerprints[text] = (hashes[starts[text] : starts[text + 1]].sum() * _SCATTER) >> 33
+    return clean, hashes[: starts[-1]], ends, starts, fingerprints
+
+
+@njit(cache=True, inline="always")
+def _code_point(raw: Any, at: int) -> int:
+    lead = np.int64(raw[at])
+    more = 1 + (lead >= 0xE0) + (lead >= 0xF0)
+    point = lead & (0x3F >> more)
+    for step in range(1, more + 1):
+        point = (point << 6) | (raw[at + step] & 0x3F)
+    return point
+
+
+@njit(cache=True, inline="always")
+def _find(slots: Any, key: Any) -> Any:
+    mask = np.uint64(len(slots) - 1)
+    slot = ((key * _SCATTER) >> np.uint64(36)) & mask
+    while slots[slot, 0] != key and slots[slot, 0] != 0:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@njit(cache=True, nogil=True)
+def _look_up(
+    clean: Any, hashes: Any, ends: Any, token: int, slots: Any, known: int, spellings: Any
+) -> Any:
+    """Number tokens until the slots are half full. Returns the new spellings, each ended by 0."""
+    fresh = np.empty(len(clean), np.uint8)
+    written = 0
+    while token < len(hashes) and 2 * known < len(slots):
+        slot = _find(slots, hashes[token])
+        if slots[slot, 0] == 0:
+            slots[slot, 0], slots[slot, 1] = hashes[token], known
+            known += 1
+            start = np.int64(ends[token])
+            while clean[start - 1]:
+                start -= 1
+            for at in range(start, ends[token] + 1):
+                fresh[written] = clean[at]
+                written += 1
+        spellings[token] = slots[slot, 1]
+        token += 1
+    return token, fresh[:written]
+
+
+@njit(cache=True)
+def _enlarged(slots: Any) -> Any:
+    larger = np.zeros((4 * len(slots), 2), np.uint64)
+    for old in range(len(slots)):
+        slot = _find(larger, slots[old, 0])
+        larger[slot, 0], larger[slot, 1] = slots[old, 0], slots[old, 1]
+    return larger
