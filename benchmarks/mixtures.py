@@ -9,10 +9,9 @@ FOLDER holds word counts derived from Liang et al. (2024), arXiv:2404.01268: `co
 import sys
 from pathlib import Path
 
+import interlock
 import numpy as np
 import pandas as pd
-
-import interlock
 from interlock.text.machine import MARKER_RATIO, find_markers
 from interlock.text.tally import Sample
 

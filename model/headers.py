@@ -1,6 +1,6 @@
 """Which of a user's columns is which, and which of their rows are wanted."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,11 @@ def split_unit(header: str) -> tuple[str, float]:
     return (name, UNITS[unit]) if name and unit in UNITS else (header_key(header), 1.0)
 
 
-def spellings(names: Collection[str], columns: Mapping[str, str]) -> set[str]:
+def spellings(names: Mapping[str, Sequence[str]], columns: Mapping[str, str]) -> set[str]:
     """Every header key by which the header row can be recognized."""
-    with_units = {f"{name}_{unit}" for name in names for unit in UNITS}
-    return {*names, *with_units, *map(header_key, columns.values())}
+    usual = {header for headers in names.values() for header in headers}
+    with_units = {f"{header}_{unit}" for header in usual for unit in UNITS}
+    return {*usual, *with_units, *map(header_key, columns.values())}
 
 
 def match_headers(

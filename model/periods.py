@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,7 @@ def day_first(labels: list[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+@lru_cache(maxsize=100_000)
 def read_date(label: str, days_first: bool | None = None) -> date:
     """The first day of the year, quarter, month or day that `label` names, or ValueError."""
     if re.fullmatch(r"\d{4}-\d\d-\d\d", label):
@@ -89,17 +91,17 @@ def read_days(name: str, cells: pd.Series) -> pd.Series:
     refuse = cell_error(name, labels)
     if labels.isna().any():
         raise refuse(labels.isna(), "needs a date")
-    distinct = list(labels.unique())
+    places, distinct = pd.factorize(labels)
+    distinct, days = distinct.tolist(), []
     order = day_first(distinct)
-    days = {}
     for label in distinct:
         try:
-            days[label] = read_date(label, order).toordinal()
+            days.append(read_date(label, order).toordinal())
         except (ValueError, OverflowError) as error:
             ours = "year in four" in str(error) or "month first" in str(error)
             why = str(error) if ours else "is not a date such as 2024, 2024-02 or 2024-02-01"
             raise refuse(labels == label, why) from None
-    return labels.map(days).astype(np.int64)
+    return pd.Series(np.array(days, np.int64)[places], labels.index)
 
 
 def count_generations(

@@ -69,15 +69,13 @@ def read_sheet(path: Path, known: Collection[str]) -> pd.DataFrame:
         raise InputError(f"{path} cannot be read ({error}): save it as CSV or xlsx") from None
     if not rows:
         return pd.DataFrame()
-    body = pd.DataFrame(rows[top + 1 :], index=range(top + 2, len(rows) + 1), dtype="str")
-    body = body.reindex(columns=range(max(body.shape[1], len(rows[top])))).astype("str")
-    beyond = body.iloc[:, len(rows[top]) :].fillna("").map(str.strip).ne("").any(axis=1)
-    if beyond.any():
-        raise InputError(
-            f"{path}, row {beyond.idxmax()}: more cells than headers. Quote any cell that holds "
-            "the separator"
-        )
-    return as_sheet(body.iloc[:, : len(rows[top])].set_axis(rows[top], axis=1))
+    width, body = len(rows[top]), {}
+    for number, row in enumerate(rows[top + 1 :], top + 2):
+        if "".join(row[width:]).strip():
+            mend = "Quote any cell that holds the separator"
+            raise InputError(f"{path}, row {number}: more cells than headers. {mend}")
+        body[number] = row if len(row) == width else (row + width * [""])[:width]
+    return as_sheet(pd.DataFrame(list(body.values()), list(body), rows[top], dtype="str"))
 
 
 def tidy(column: Any) -> pd.Series:

@@ -15,7 +15,7 @@ from .headers import match_headers, select_rows, spellings, split_unit
 from .numerals import is_blank, read_numbers
 from .periods import as_labels, count_generations, period_days, read_days, read_generations
 from .reference import WORDFREQ, resolve_base
-from .sheets import cell_error, as_sheet, read_sheet
+from .sheets import as_sheet, cell_error, read_sheet
 
 MAX_GENERATIONS = 1_000
 MAX_CONDITIONS = 50
@@ -24,7 +24,7 @@ MAX_ROWS = 200_000
 KEYS = ["condition", "series", "generation"]
 _CALENDAR = ("date", "period", "year")
 _VALUES = (*(name + suffix for name in MEASURES for suffix in ("", "_se")), "sample_tokens")
-_NAMES = (*KEYS, *_CALENDAR, "month", *_VALUES, *DECLARED, "source", "base")
+_NAMES = {key: [key] for key in (*KEYS, *_CALENDAR, "month", *_VALUES, *DECLARED, "source", "base")}
 _COUNTS = ("generation", "sample_tokens", "types", "training_tokens", "tail_rank")
 _DESCRIPTIVE = ("tokens", "documents")  # written by `measure` for the reader's eye
 _RANGES = {"entropy": (0, np.inf), "perplexity": (1, np.inf), "quality": (-np.inf, np.inf)}
@@ -117,7 +117,7 @@ def _interpret(
 ) -> Table:
     if sheet.empty:
         raise InputError(f"{name} is empty: it needs a header and a row for each period")
-    headers = match_headers(name, list(sheet.columns), {key: [key] for key in _NAMES}, columns)
+    headers = match_headers(name, list(sheet.columns), _NAMES, columns)
     sheet, selectors = select_rows(name, sheet, headers, where)
     if len(sheet) > MAX_ROWS:
         raise InputError(f"{name} has over {MAX_ROWS:,} rows: pick fewer with --where")

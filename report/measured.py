@@ -109,7 +109,8 @@ def describe_measured(measured: xr.Dataset) -> list[str]:
         whole = series.loc[(series["from"] == last["from"]) & (series["to"] == last["to"])]
         leaders = whole.loc[np.sign(whole["change"]) == np.sign(last["whole_change"])]
         name = " ".join(filter(None, [last["condition"], last["series"]]))
-        line = f"{name + ': ' if name else ''}tail mass {last['whole_change']:+.4f} from {last['from']} to {last['to']}"
+        line = f"{name}: tail mass" if name else "Tail mass"
+        line += f" {last['whole_change']:+.4f} from {last['from']} to {last['to']}"
         if len(leaders):
             line += f", led by {', '.join(leaders['word'][:5])}"
             if leaders["change"][:_TOPIC_WORDS].sum() / last["whole_change"] > 0.5:

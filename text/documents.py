@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +67,7 @@ class Documents:
         aliases = {"year": "date", "period": "date", "group": "condition"}
         self.columns = {aliases.get(key, key): header for key, header in self.columns.items()}
         self._headers = HEADERS | {"count": (*self.count_headers, *HEADERS["count"])}
-        self._known = spellings([h for each in self._headers.values() for h in each], self.columns)
+        self._known = spellings(self._headers, self.columns)
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         if isinstance(self.source, pd.DataFrame):
@@ -144,7 +143,10 @@ class Documents:
         self.unused |= dict.fromkeys(header for header in batch.columns if header not in read)
         text = batch[headers["text"]]
         written = text.notna() & (text != "") & (text != headers["text"])
-        if text.dtype == object and (odd := written & (text.map(type) != str)).any():
+        if (
+            text.dtype == object
+            and (odd := written & ~text.map(lambda cell: isinstance(cell, str))).any()
+        ):
             raise cell_error(name, text)(odd, "is not text")
         labels = {key: header for key, header in headers.items() if key != "text"}
         batch = batch.loc[written]
@@ -169,7 +171,7 @@ class Documents:
         key = "generation" if "generation" in cells and "date" not in self.columns else "date"
         if key not in cells:
             raise InputError(
-                f"{name} has no date, year or generation column: map yours with --column date=HEADER"
+                f"{name} has no date or generation column: map yours with --column date=HEADER"
             )
         labels = as_labels(cells[key])
         if key == "generation" or (len(labels) and labels.str.fullmatch(r"\d{1,3}").all()):
@@ -182,16 +184,21 @@ class Documents:
         if self.time_column == "period" and labels.str.fullmatch(r"\d{4}").any():
             why = f"is only a year, so it cannot be placed in a period of {self.period}"
             raise cell_error(name, labels)(labels.str.fullmatch(r"\d{4}"), why)
-        return days.map({day: _period_label(day, self._days) for day in days.unique()})
+        return _period_labels(days.to_numpy(), self._days)
 
 
-def _period_label(day: int, length: float) -> str:
-    """The start of the calendar period that holds a day. Weeks start on Monday."""
-    months, when = round(length / UNIT_DAYS["month"], 6), date.fromordinal(day)
+def _period_labels(days: np.ndarray, length: float) -> Any:
+    """The start of the calendar period that holds each day. Weeks start on Monday."""
+    months, origin = round(length / UNIT_DAYS["month"], 6), np.datetime64("0001-01-01")
     if months % 1:
-        return date.fromordinal(day - (day - 1) % round(length)).isoformat()
-    year, month = divmod(int((when.year * 12 + when.month - 1) // months * months), 12)
-    return f"{year}-{month + 1:02}" if months % 12 else str(year)
+        starts = origin + (days - 1) // round(length) * round(length)
+    else:
+        zero = np.datetime64("0000-01")
+        elapsed = ((origin + (days - 1)).astype("datetime64[M]") - zero).astype(int)
+        starts = zero + elapsed // int(months) * int(months)
+        starts = starts if months % 12 else starts.astype("datetime64[Y]")
+    distinct, places = np.unique(starts, return_inverse=True)
+    return pd.array(distinct.astype(str), "str").take(places)
 
 
 def _read_path(relative: str) -> dict[str, str]:

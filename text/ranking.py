@@ -64,7 +64,7 @@ def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") ->
         return Ranking(*wordfreq_ranking(vocabulary.language), WORDFREQ + vocabulary.language)
     source = as_source(ranks)
     name = name_of(source)
-    known = spellings([header for each in _HEADERS.values() for header in each], {})
+    known = spellings(_HEADERS, {})
     sheet = read_whole(source, known, encoding, MAX_BYTES)
     headers = match_headers(name, list(sheet.columns), _HEADERS, {})
     if "word" not in headers:

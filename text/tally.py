@@ -22,6 +22,7 @@ MAX_PERIODS = 20_000  # over all conditions and series
 # A period has a bin for each group of documents, then one for each group of passages. Word
 # counts come without documents: they use bin 0, and bin 1 for the documents that hold each word.
 _BINS = 2 * GROUPS
+_MERGE_AFTER = 4_000_000  # entries
 
 type Key = tuple[str, str, str]  # condition, series, period
 
@@ -134,7 +135,7 @@ class Tally:
     def _add(self, *runs: np.ndarray) -> None:
         self._parts.append(_gather(*runs, np.argsort(runs[0]), len(self.vocabulary)))
         entries = [len(part[3]) for part in self._parts]
-        if sum(entries) > 2 * entries[0] + 4_000_000:
+        if sum(entries) > 2 * entries[0] + _MERGE_AFTER:
             self._merge()
 
     def _merge(self) -> None:

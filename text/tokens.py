@@ -75,7 +75,7 @@ class Vocabulary:
                 self._slots = _enlarged(self._slots)
             done, fresh = _look_up(clean, hashes, ends, done, self._slots, known, spellings)
             self._learn(fresh.tobytes().decode().split("\0")[:-1])
-        return Tokens(self._word_of_spelling[spellings], starts, fingerprints)
+        return Tokens(self._word_of_spelling.take(spellings), starts, fingerprints)
 
     def standard(self, words: Iterable[str]) -> list[str]:
         """Words in the case and Unicode form of `wordfreq`'s lists."""

@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import Column, OutFolder, Seed, pairs
+from ..text_options import Encoding, Language, Ranks, TailRank, TokenKind
+
+Vectors = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A .npy array with a vector for each text.")
+]
+
+
+def panel(
+    marked: Annotated[Path, typer.Argument(help="The marked generator's prompts and texts.")],
+    unmarked: Annotated[
+        Path, typer.Argument(help="The unmarked generator's, for the same prompts.")
+    ],
+    out: OutFolder,
+    column: Column = None,
+    marked_vectors: Vectors = None,
+    unmarked_vectors: Vectors = None,
+    language: Language = "en",
+    ranks: Ranks = "wordfreq",
+    tail_rank: TailRank = None,
+    tokens: TokenKind = "alphanumeric",
+    encoding: Encoding = "utf-8",
+    seed: Seed = None,
+) -> None:
+    """Test whether a watermark narrows a generator's output (Hooks 1 and 2)."""
+    from ...report.paneled import write_panel
+    from ...text import panels
+
+    result = panels.panel(
+        marked,
+        unmarked,
+        columns=dict(pairs(column)),
+        marked_vectors=marked_vectors,
+        unmarked_vectors=unmarked_vectors,
+        language=language,
+        ranks=ranks,
+        tail_rank=tail_rank,
+        tokens=tokens,
+        encoding=encoding,
+        seed=seed,
+        progress=True,
+    )
+    print(*write_panel(result, out), sep="\n")

@@ -1,0 +1,46 @@
+"""The files that a hook's report consists of."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..model.sheets import write_csv
+from ..model.storage import read_record, replacing_files, write_json
+from .page import Page
+
+
+def write_findings(
+    out: str | Path,
+    kind: str,
+    result: xr.Dataset,
+    page: Page,
+    summary: Mapping[str, Any],
+    rows: pd.DataFrame,
+) -> list[str]:
+    """Write report.html, summary.json and KIND.csv. Returns the page's answers as lines of text."""
+    settings = read_record(result.attrs, kind)
+    if settings["notes"]:
+        page.heading("Notes").bullets(settings["notes"])
+    with replacing_files(out) as scratch:
+        page.write(scratch / "report.html")
+        write_json(scratch / "summary.json", _plain({**summary, **settings}))
+        write_csv(rows, scratch / f"{kind}.csv")
+    answers = [block for block in page.blocks if block["kind"] == "answer"]
+    lines = [f"{block['question']} {block['answer']} {block['detail']}" for block in answers]
+    return [*lines, *settings["notes"], f"Report: {Path(out) / 'report.html'}"]
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no infinity and no NaN: both become null."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.generic | xr.DataArray):
+        return _plain(value.item())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
