@@ -1,10 +1,12 @@
 """The `interlock` command: each module in `commands` gives one subcommand of its own name."""
 
+import os
 import pkgutil
 import sys
 from importlib import import_module
 
 import typer
+from platformdirs import user_cache_path
 
 from ..model.errors import InputError
 from . import commands
@@ -29,6 +31,9 @@ for _found in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Run the command line. Bad input ends in one line and exit status 2."""
+    # Compiled fits are kept between runs. JAX reads these when it is first imported.
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("interlock") / "jax"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
     try:
         app()
     except (InputError, OSError) as error:

@@ -17,6 +17,10 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Give a setting a value. Repeatable."),
 ]
+Prior = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=LOW,HIGH", help="A prior, as its 90% range. Repeatable."),
+]
 Where = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN=VALUE", help="Keep only these rows. Repeatable."),
@@ -43,6 +47,14 @@ def pairs(items: list[str] | None) -> list[tuple[str, str]]:
 def settings(items: list[str] | None) -> dict[str, Any]:
     """KEY=VALUE pairs with each value read as in a TOML file. A bare word is text."""
     return {key: _toml_value(value) for key, value in pairs(items)}
+
+
+def ranges(items: list[str] | None) -> dict[str, Any]:
+    """NAME=LOW,HIGH pairs."""
+    return {
+        name: [_toml_value(end) for end in ends.strip("[]()").split(",")]
+        for name, ends in pairs(items)
+    }
 
 
 def selections(items: list[str] | None) -> dict[str, list[str]]:

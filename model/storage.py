@@ -31,8 +31,7 @@ def replacing(path: str | Path) -> Iterator[Path]:
 def replacing_files(folder: str | Path) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` only if the block succeeds."""
     target = Path(folder)
-    if target.is_file():
-        raise InputError(f"{target} is a file: give a folder")
+    check_folder(target)
     target.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial-", dir=target) as scratch:
         yield Path(scratch)
@@ -41,6 +40,13 @@ def replacing_files(folder: str | Path) -> Iterator[Path]:
                 destination = target / made.relative_to(scratch)
                 destination.parent.mkdir(parents=True, exist_ok=True)
                 made.replace(destination)
+
+
+def check_folder(folder: str | Path | None) -> None:
+    """Refuse a place that cannot be a folder, before long work and not after it."""
+    for place in (Path(folder), *Path(folder).parents) if folder is not None else ():
+        if place.is_file():
+            raise InputError(f"{place} is a file: give a folder")
 
 
 def resolve_seed(seed: int | None) -> int:

@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import options
+
+
+def fit(
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV or xlsx table.")],
+    out: options.OutFolder,
+    known: options.Set = None,
+    prior: options.Prior = None,
+    where: options.Where = None,
+    column: options.Column = None,
+    period: Annotated[
+        str | None, typer.Option(help='Calendar time that makes one generation, such as "2 years".')
+    ] = None,
+    seed: options.Seed = None,
+    draws: Annotated[int, typer.Option(help="Draws for each of four chains.")] = 500,
+    collapse_level: Annotated[
+        float, typer.Option(help="A plateau of diversity below this is a collapse.")
+    ] = 0.1,
+) -> None:
+    """Fit α* to measurements, and say what they identify. --set declares a value as known."""
+    from ...model.table import read_table
+
+    declared, priors = options.settings(known), options.ranges(prior)
+    measurements = read_table(
+        table, where=options.selections(where), columns=dict(options.pairs(column)), period=period
+    )
+
+    from ...experiments import calibration
+    from ...report.fit_words import terminal_summary
+
+    result = calibration.fit(
+        measurements,
+        out=out,
+        settings=declared,
+        priors=priors,
+        seed=seed,
+        draws=draws,
+        collapse_level=collapse_level,
+        progress=True,
+    )
+    typer.echo(terminal_summary(result))
+    typer.echo(f"Report: {out / 'report.html'}")

@@ -1,0 +1,61 @@
+"""`fit`: from a table of measurements to a posterior, a summary and a report."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..inference.fitting import COLLAPSE_LEVEL, DRAWS, fit_table
+from ..inference.results import summary
+from ..model.storage import check_folder, replacing_files, stamp, write_json
+from ..model.table import read_table
+from ..report.fit_page import fit_page
+
+
+def fit(
+    table: Any,
+    *,
+    out: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    priors: Mapping[str, Sequence[float]] | None = None,
+    where: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    period: str | float | None = None,
+    seed: int | None = None,
+    draws: int = DRAWS,
+    collapse_level: float = COLLAPSE_LEVEL,
+    progress: bool = False,
+) -> xr.DataTree:
+    """Fit the threshold α* to a Hook 6 table. `summary(result)` gives the answers.
+
+    Args:
+        table: A file, a DataFrame, or the result of `measure`. `where`, `columns` and `period`
+            are as in `read_table`.
+        out: A folder for `posterior.nc`, `summary.json` and `report.html`.
+        settings: Values declared known, such as `{"drift": 0}`.
+        priors: 90% ranges that replace the defaults, such as `{"alpha": (0.5, 2)}`.
+        draws: For each of four chains. More are taken if these do not converge.
+        collapse_level: The diversity D below which a plateau counts as collapse.
+    """
+    measurements = read_table(table, where=where, columns=columns, period=period)
+    check_folder(out)
+    result = fit_table(
+        measurements,
+        settings=settings,
+        priors=priors,
+        seed=seed,
+        draws=draws,
+        collapse_level=collapse_level,
+        progress=progress,
+    )
+    if out is not None:
+        with replacing_files(out) as folder:
+            write_fit(result, folder)
+    return result
+
+
+def write_fit(result: xr.DataTree, folder: Path) -> None:
+    result.to_netcdf(folder / "posterior.nc", engine="h5netcdf")
+    write_json(folder / "summary.json", stamp("fit summary", **summary(result)))
+    fit_page(result).write(folder / "report.html")

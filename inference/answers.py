@@ -1,0 +1,221 @@
+"""The two questions, and everything that must hold before either is answered."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..model.columns import ALL_TRACK_B
+from .noise import is_background
+from .problem import Condition, Problem
+from .quantities import OF_RATCHET
+from .rivals import DECISIVE
+
+SURE = 0.95  # the posterior probability that decides a question
+_DATA_ODDS = 3.0  # how far the data must have moved the prior's odds
+_OF_LOOP = ("alpha_star", "p", "plateau", "pruning", "w_H", "g0", "floor", *OF_RATCHET)
+_OF_TRAINING_SIZE = ("alpha_star", "p", "plateau", "pruning", "margin", "effective_margin")
+_MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
+
+type Draws = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How far a fit can be trusted.
+
+    Attributes:
+        unsound: Why the fit decides nothing, if it is poor or has not converged.
+        ratchet: The log Bayes factor for a ratchet. None if m is fixed.
+    """
+
+    unsound: str | None
+    loop_seen: bool
+    size_matters: bool
+    ratchet: float | None
+
+
+def loop_seen(problem: Problem, log_bayes_factor: float) -> bool:
+    """Text in the wild changes for many reasons, so blaming the loop takes measured model text."""
+    return log_bayes_factor > DECISIVE and (not _in_the_wild(problem) or _has_model_text(problem))
+
+
+def size_matters(problem: Problem) -> bool:
+    """Whether the unknown training size would decide the answer, with nothing to check it by."""
+    return "training_tokens" in problem.knowns.assumed and _in_the_wild(problem)
+
+
+def _in_the_wild(problem: Problem) -> bool:
+    text = [name for name in problem.measures if name in ALL_TRACK_B]
+    return bool(text) and all(is_background(problem, name) for name in text)
+
+
+def _has_model_text(problem: Problem) -> bool:
+    positions = [problem.outputs.index(name) for name in _MODEL_TEXT]
+    for condition in problem.conditions:
+        surely = (condition.mean - 3 * np.sqrt(condition.variance))[
+            np.isin(condition.cells.column, positions)
+        ]
+        if (
+            np.r_[surely, condition.course.synthetic_share, condition.fixed_mediation or 0].max()
+            > 0.05
+        ):
+            return True
+    return False
+
+
+def qualify(
+    quantities: dict[str, dict[str, Any]], standing: Standing, condition: Condition
+) -> None:
+    """Withdraw verdicts that hold only inside a model that the data have not established."""
+
+    def withdraw(names: tuple[str, ...], reason: str, verdict: str = "unidentified") -> None:
+        for name in names:
+            entry = quantities[name]
+            audited = {"admission", "novelty"} & {*entry.get("credit", ())} and name in (
+                "w_H",
+                "g0",
+            )
+            if verdict == "not_applicable":
+                quantities[name] = dict.fromkeys(("median", "low", "high")) | {
+                    "verdict": verdict,
+                    "reason": reason,
+                }
+            elif entry["verdict"] not in ("fixed", "not_applicable") and not audited:
+                entry |= {
+                    "verdict": verdict,
+                    "reason": reason,
+                    "needs": "another measurement",
+                    "credit": [],
+                    "would_help": [],
+                }
+
+    if standing.ratchet is None or condition.fixed_mediation is not None:
+        withdraw(OF_RATCHET, "Mediation is fixed, so there is no ratchet.", "not_applicable")
+    elif standing.ratchet < -DECISIVE:
+        withdraw(
+            OF_RATCHET,
+            "Mediation does not answer diversity here, so there is no ratchet.",
+            "not_applicable",
+        )
+    elif standing.ratchet < DECISIVE:
+        withdraw(
+            OF_RATCHET,
+            "Mediation that is steady, or simply rises with time, fits as well as a ratchet. "
+            "Measuring mediation while diversity moves would tell them apart.",
+        )
+    if standing.size_matters:
+        withdraw(
+            _OF_TRAINING_SIZE,
+            "It depends on the size of the training corpus, which these data do not show. "
+            "Declare training_tokens to get a value conditional on it.",
+        )
+    if not standing.loop_seen:
+        withdraw(
+            _OF_LOOP,
+            "The data show no sign of the loop: text that only drifts explains them as well.",
+        )
+    if standing.unsound:
+        for entry in quantities.values():
+            if entry["verdict"] in ("identified", "weak"):
+                entry |= {"verdict": "unidentified", "reason": standing.unsound}
+
+
+def outlook(
+    posterior: Draws, prior: Draws, quantities: dict[str, Any], standing: Standing, level: float
+) -> dict[str, Any]:
+    """With settings held as they are, does D settle below `level`?"""
+
+    def below(draws: Draws, name: str) -> float:
+        # A tail that the fresh text itself has lost is drift, not collapse.
+        return float((draws[name] / np.minimum(draws["fresh_tail"], 1) < level).mean())
+
+    chance = below(posterior, "plateau")
+    side = _side(chance, "collapses", "holds")
+    shown = (
+        _moved(chance, below(prior, "plateau")) or quantities["plateau"]["verdict"] == "identified"
+    )
+    shown |= side == "collapses" and below(posterior, "diversity") >= SURE
+    obstacle = _obstacle(standing, needs_loop=side != "holds") or _doubt(
+        side, shown, f"D settles below {level:g}", chance
+    )
+    reason = (
+        obstacle
+        or f"With settings held as they are, D settles below {level:g} with probability {_percent(chance)}."
+    )
+    return {
+        "outlook": "undecided" if obstacle else side,
+        "outlook_reason": reason,
+        "collapse_probability": chance,
+    }
+
+
+def recovery(
+    posterior: Draws, prior: Draws, quantities: dict[str, Any], standing: Standing
+) -> dict[str, Any]:
+    """Had it collapsed, could it come back?"""
+    margin = quantities["effective_margin"]
+    if margin["verdict"] == "not_applicable" and (standing.ratchet is None or not standing.unsound):
+        return {
+            "recovery": "not_applicable",
+            "recovery_reason": margin["reason"],
+            "trap_probability": None,
+        }
+    chance, before = (float((draws["effective_margin"] < 1).mean()) for draws in (posterior, prior))
+    side = _side(chance, "trapped", "recovers")
+    shown = _moved(chance, before) or margin["verdict"] == "identified"
+    obstacle = _obstacle(standing, needs_loop=True)
+    if not obstacle and (standing.ratchet or 0) < DECISIVE:
+        obstacle = margin["reason"]
+    obstacle = obstacle or _doubt(side, shown, "the margin is below 1", chance)
+    reason = (
+        obstacle
+        or f"The margin is below 1, too low to come back from a collapse, with probability {_percent(chance)}."
+    )
+    return {
+        "recovery": "undecided" if obstacle else side,
+        "recovery_reason": reason,
+        "trap_probability": chance,
+    }
+
+
+def alpha_bound(mediation: np.ndarray, diversity: np.ndarray) -> dict[str, float]:
+    """What a ratchet's α must be if the steady m, over these courses, sits at m_min or at m_max."""
+    needed = (1 - mediation) / np.maximum(diversity, 1e-9)
+    return {
+        "at_least_if_at_minimum": float(np.quantile(needed.max(axis=1), 0.05)),
+        "at_most_if_at_maximum": float(np.quantile(needed.min(axis=1), 0.95)),
+    }
+
+
+def _side(chance: float, likely: str, unlikely: str) -> str:
+    return likely if chance >= SURE else unlikely if chance <= 1 - SURE else "undecided"
+
+
+def _moved(posterior: float, prior: float) -> bool:
+    after, before = (chance / (1 - chance) for chance in np.clip([posterior, prior], 0.002, 0.998))
+    return bool((after / before if posterior > 0.5 else before / after) >= _DATA_ODDS)
+
+
+def _obstacle(standing: Standing, *, needs_loop: bool) -> str | None:
+    if standing.unsound:
+        return standing.unsound
+    if not standing.loop_seen and (needs_loop or standing.size_matters):
+        return "The data show no sign of the loop: text that only drifts explains them as well."
+    if standing.size_matters:
+        return "That depends on the size of the training corpus, which these data do not show."
+    return None
+
+
+def _doubt(side: str, shown: bool, claim: str, chance: float) -> str | None:
+    if side == "undecided":
+        return f"These data cannot tell: {claim} with probability {_percent(chance)}."
+    return (
+        None
+        if shown
+        else "Only the prior and the declared values point one way; the data add little."
+    )
+
+
+def _percent(chance: float) -> str:
+    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"

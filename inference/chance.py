@@ -1,0 +1,67 @@
+"""Process noise: how one run strays from the expected course, in the linear-noise approximation.
+
+Types fluctuate independently, each band with its own memory. Their sums move the columns
+directly, and again through the loop, by way of the trainer's total and the ratchet's D.
+"""
+
+import numpy as np
+
+from ..model.columns import split_source
+from .dynamics import SHOCKS, Course, fluctuations
+from .prediction import STEP, predict
+from .problem import Cells, Problem
+
+
+def process_covariance(
+    problem: Problem, course: Course, cells: Cells, coordinates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One run's covariance over `cells` on their scale; their response to s; their sampling variance."""
+    length = len(course.clock)
+    shocked = len(SHOCKS) * length
+    shocks = STEP * np.eye(shocked + 1, shocked, -1).reshape(-1, len(SHOCKS), length).swapaxes(1, 2)
+    outputs = predict(problem, course, np.tile(coordinates, (shocked + 1, 1)), -shocks)
+    scaled = cells.read(outputs)
+    response = (scaled[0] - scaled[1:]).T / STEP
+    expected = outputs[0, cells.generation, cells.column]
+    slope = cells.slope(expected)
+
+    loadings, memory = fluctuations(coordinates, course, problem.bands, problem.columns)
+    loadings = {name: np.asarray(loading) for name, loading in loadings.items()}
+    if "perplexity" in loadings:  # computed for its log
+        loadings["perplexity"] = (
+            loadings["perplexity"] * outputs[0, :, problem.outputs.index("perplexity"), None, None]
+        )
+    still = np.zeros_like(loadings["tail_mass"])
+    direct = np.stack([loadings.get(name, still) for name in problem.outputs], axis=1)
+    direct = direct[cells.generation, cells.column] * slope[:, None, None]
+    stacked = np.concatenate([loadings[SHOCKS[0]], loadings[SHOCKS[1]], direct])
+    times = np.r_[np.arange(length), np.arange(length), cells.generation]
+
+    decay = np.vstack([np.zeros(stacked.shape[-1]), np.log(memory).cumsum(axis=0)])
+    total = np.zeros((len(times), len(times)))
+    for band, elapsed in zip(np.moveaxis(stacked, -1, 0), decay.T, strict=True):
+        kept = np.exp(-np.abs(elapsed[:, None] - elapsed))
+        total += (band @ band.T) * kept[times][:, times]
+    through = np.hstack([response[:, : 2 * length], np.eye(len(slope))])
+    sampling = _sampling_variance(problem, course, cells, np.maximum(expected, 0)) * slope**2
+    return through @ total @ through.T, response[:, 2 * length :], sampling
+
+
+def _sampling_variance(
+    problem: Problem, course: Course, cells: Cells, expected: np.ndarray
+) -> np.ndarray:
+    """What measuring a sample of independent tokens adds, the least that a real sample can."""
+    sample = course.sample[cells.generation]
+    sources, kinds = np.array([split_source(name) for name in problem.outputs])[cells.column].T
+    tail_types = problem.knowns.types - problem.knowns.tail_rank
+    per_token = np.select(
+        [kinds == "tail_mass", kinds == "coverage", kinds == "entropy", kinds == "simpson"],
+        [
+            expected,
+            sample * expected * (1 - expected) / tail_types,
+            1.5 * expected + 1,
+            2 * expected**1.5,
+        ],
+    )
+    untaken = np.where(sources == "corpus", 1 - sample / course.tokens, 1.0)
+    return np.where(sample > 0, np.maximum(untaken * per_token, 0) / np.maximum(sample, 1), 0.0)

@@ -1,0 +1,96 @@
+"""The distribution of one type's count, and its Markov step c → Poisson(a + r·g(c)).
+
+Counts below `EXACT` keep their own probabilities, since truncation acts there. The rest is a
+shifted gamma with the right mean and variance, so one scheme runs from extinct types to the
+head. Everything is elementwise over bands, which lets XLA make the whole loop one kernel.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from ..model.rules import Array
+
+EXACT = 4
+
+
+class Counts(NamedTuple):
+    """For each band: P(c = 0), …, P(c = EXACT − 1), and the mean and variance of c."""
+
+    low: tuple[Array, ...]
+    mean: Array
+    variance: Array
+
+
+class Atoms(NamedTuple):
+    """The same distribution on a few counts: the exact ones, then two nodes for the rest."""
+
+    counts: tuple[Array, ...]
+    chances: tuple[Array, ...]
+
+    def expect(self, values: Sequence[Array]) -> Array:
+        return sum(chance * value for chance, value in zip(self.chances, values, strict=True))
+
+
+def poisson(rate: Array) -> Counts:
+    return Counts(_poisson_chances(rate), rate, rate)
+
+
+def to_atoms(counts: Counts) -> Atoms:
+    """Two Gauss–Laguerre nodes match the first two moments of the counts past the exact ones."""
+    low, mean, variance = counts
+    rest = jnp.maximum(1 - sum(low), 0) + 1e-10
+    excess = mean - EXACT + sum(chance * (EXACT - k) for k, chance in enumerate(low))
+    excess = jnp.maximum(excess, 0) / rest + 1e-4
+    spread = variance - sum(chance * (k - mean) ** 2 for k, chance in enumerate(low))
+    spread = jnp.maximum(spread / rest - (EXACT + excess - mean) ** 2, 0) + 1e-4
+    scale = spread / excess
+    centre, gap = EXACT + excess + scale, jnp.sqrt(scale * (excess + scale))
+    lower = rest * (1 + scale / gap) / 2
+    return Atoms(
+        (*map(float, range(EXACT)), centre - gap, centre + gap), (*low, lower, rest - lower)
+    )
+
+
+def advance(
+    atoms: Atoms, weights: Sequence[Array], least: Array, arrivals: Array, gain: Array
+) -> Counts:
+    """The next counts, Poisson(arrivals + gain·weight).
+
+    `weights` are the trainer's g at the atoms, and `least` is g(EXACT).
+    """
+    lower, upper = atoms.chances[EXACT:]
+    rest = lower + upper
+    excess = (lower * weights[EXACT] + upper * weights[EXACT + 1]) / rest - least
+    scale = gain * lower * upper * ((weights[EXACT + 1] - weights[EXACT]) / rest) ** 2 / excess
+    # A gamma rate gives negative binomial counts.
+    many = [rest * jnp.exp(-gain * excess / scale * jnp.log1p(scale))]
+    for k in range(1, EXACT):
+        many.append(many[-1] * (gain * excess + (k - 1) * scale) / ((1 + scale) * k))
+    offspring = list(_convolve(many, _poisson_chances(gain * least)))
+    offspring[0] += atoms.chances[0]
+    for chance, weight in zip(atoms.chances[1:EXACT], weights[1:EXACT], strict=True):
+        for k, born in enumerate(_poisson_chances(gain * weight)):
+            offspring[k] += chance * born
+
+    weight = atoms.expect(weights)
+    mean = arrivals + gain * weight
+    variance = mean + gain**2 * atoms.expect([(each - weight) ** 2 for each in weights])
+    return Counts(_convolve(offspring, _poisson_chances(arrivals)), mean, variance)
+
+
+def each(function: Callable[..., Array], *values: Sequence[Array]) -> tuple[Array, ...]:
+    """`function` at every atom."""
+    return tuple(map(function, *values))
+
+
+def _poisson_chances(rate: Array) -> tuple[Array, ...]:
+    chances = [jnp.exp(-rate)]
+    for k in range(1, EXACT):
+        chances.append(chances[-1] * rate / k)
+    return tuple(chances)
+
+
+def _convolve(first: Sequence[Array], second: Sequence[Array]) -> tuple[Array, ...]:
+    return tuple(sum(first[i] * second[k - i] for i in range(k + 1)) for k in range(EXACT))

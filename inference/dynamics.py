@@ -1,0 +1,308 @@
+"""The state side, X' = F(X): the expected course of one ecology, band by band.
+
+Given the few global quantities, each type's count is its own Markov chain. This carries its
+distribution through the rules of `model.rules`. Chance enters later, as a covariance.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.special import ndtri
+
+from ..model import rules
+from ..model.rules import Array
+from .bands import Bands
+from .counts import EXACT, Atoms, Counts, advance, each, poisson, to_atoms
+from .parameters import HEAD_TILTS, decode
+from .readings import Scene, contribution, wobbles
+
+# Columns that cost nothing, so every run gives them. Other columns follow, in the order asked.
+ALWAYS = (
+    "diversity", "pruning", "tail_mass", "mediation", "synthetic_share", "admission", "novelty",
+    "machine_share",
+)  # fmt: skip
+SHOCKS = ("trainer_total", "diversity", "synthetic_share")
+SETTLING_GENERATIONS = 300
+
+_WRITERS = ndtri((np.arange(8) + 0.5) / 8)  # equally likely values of a writer's standard log α
+_WRITERS /= _WRITERS.std()
+
+
+class Course(NamedTuple):
+    """What is known of one condition. Arrays are over generations.
+
+    Attributes:
+        clock: The generation that each schedule is read at. Held settings stop the clock.
+        synthetic_share: s, where `synthetic_known` is 1. Otherwise s is a logistic rise.
+        sample: Tokens in the sample measured, or 0 for the whole.
+        span: The last observed generation.
+        ratchet: 1 if mediation answers diversity, 0 if it only follows time.
+        loop: 0 for the rival in which no model text comes back at all.
+        human_text: 1 if `machine_share` was measured on nominally human text.
+    """
+
+    clock: Array
+    synthetic_share: Array
+    sample: Array
+    synthetic_known: Array
+    span: Array
+    tokens: Array
+    ratchet: Array
+    loop: Array
+    human_text: Array
+    probe_weights: Array
+
+
+class Generation(NamedTuple):
+    """One step's record, from which the columns and their fluctuations are read."""
+
+    always: dict[str, Array]
+    atoms: Atoms
+    weights: tuple[Array, ...]
+    scenes: tuple[Scene, ...]
+    gain: Array
+    tail_tokens: Array
+
+
+class _World:
+    """The parts of one parameter vector that stay the same from step to step."""
+
+    def __init__(self, coordinates: Array, course: Course, bands: Bands) -> None:
+        self.value = value = decode(coordinates)
+        self.course, self.bands = course, bands
+        log_base = bands.log_base - value["zipf_exponent"] * bands.log_rank
+        self.base = self._normalized(jnp.exp(log_base - value["tail_steepening"] * bands.beyond))
+        self.pretrained = self._normalized(
+            self.base * jnp.exp(-value["leak_steepening"] * bands.log_rank)
+        )
+        self.base_tail = self._tail(self.base)
+        head = sum(value[name] * marks for name, marks in zip(HEAD_TILTS, bands.head, strict=True))
+        self.tilt = rules.key_weight(bands.key, value["key_tilt"]) * jnp.exp(head)
+        spread = jnp.exp(value["alpha_spread"] * _WRITERS)
+        self.alphas = value["alpha"] * spread / spread.mean()
+        self.small_weights = [self._weight(jnp.asarray(float(k))) for k in range(EXACT + 1)]
+
+    def start(self) -> Counts:
+        first = rules.mixture(self.value["initial_diversity"], self.base, self.bands.head[0])
+        return poisson(self.course.tokens * first)
+
+    def schedule(self) -> dict[str, Array]:
+        """Everything that depends on time alone."""
+        value, course = self.value, self.course
+        unmeasured = self._rise("synthetic")
+        return {
+            "synthetic_share": jnp.where(
+                course.synthetic_known, course.synthetic_share, unmeasured
+            ),
+            "adoption": self._rise("mediation"),
+            "admission": rules.remapped_admission(
+                course.clock, value["admission"], value["admission_decay"]
+            ),
+            "drift": rules.drift_factor(course.clock + 1, value["drift"]),
+            "sample": course.sample,
+        }
+
+    def step(
+        self, counts: Counts, now: dict[str, Array], shock: Array
+    ) -> tuple[Counts, Generation]:
+        """Train on this corpus, see how writers answer, and mix the next."""
+        value, course, bands = self.value, self.course, self.bands
+        atoms = to_atoms(counts)
+        weights = (*self.small_weights[:EXACT], *each(self._weight, atoms.counts[EXACT:]))
+        mean_weight = atoms.expect(weights)
+        total = (bands.types * self.tilt * mean_weight).sum() + shock[0] * course.tokens
+
+        def model(weight: Array) -> Array:
+            return rules.mixture(value["leak"], self.pretrained, self.tilt * weight / total)
+
+        tail_mass = self._tail(counts.mean) / course.tokens
+        diversity = tail_mass / self.base_tail
+        answer = rules.ratchet(
+            diversity + shock[1], self.alphas, value["mediation_min"], value["mediation_max"]
+        )
+        mediation = jnp.where(course.ratchet, answer.mean(), now["adoption"])
+        synthetic = now["synthetic_share"] + shock[2]
+
+        fresh = (
+            self.base
+            * (1 + bands.in_tail * (now["drift"] - 1))
+            / (1 + self.base_tail * (now["drift"] - 1))
+        )
+        share = self._if_loop(
+            rules.fresh_share(synthetic, mediation, now["admission"], value["novelty"])
+        )
+        arrivals = course.tokens * rules.mixture(share, fresh, value["leak"] * self.pretrained)
+        gain = (
+            course.tokens * (1 - share) * jnp.maximum(1 - value["leak"], 1e-9) * self.tilt / total
+        )
+        following = advance(atoms, weights, self.small_weights[EXACT], arrivals, gain)
+
+        unaided = self._if_loop(rules.fresh_share(0.0, mediation, 1.0, value["novelty"]))
+
+        def scene(count: Array, weight: Array, wobble: Array) -> Scene:
+            shares = {"corpus": count / course.tokens, "model": model(weight)}
+            shares["human"] = rules.mixture(unaided, fresh, shares["model"])
+            return Scene(
+                count, shares, self.base, course.tokens, now["sample"], wobble, course.probe_weights
+            )
+
+        always = {
+            "diversity": diversity,
+            "pruning": 1 - self._tail(model(mean_weight)) / (tail_mass + 1e-30),
+            "tail_mass": tail_mass,
+            "mediation": mediation,
+            "synthetic_share": synthetic,
+            "admission": now["admission"] * jnp.exp(value["admission_bias"]),
+            "novelty": value["novelty"] * jnp.exp(value["novelty_bias"]),
+        }
+        scenes = each(scene, atoms.counts, weights, wobbles(atoms.counts))
+        return following, Generation(
+            always, atoms, weights, scenes, gain, course.tokens * self.base_tail
+        )
+
+    def _weight(self, count: Array) -> Array:
+        return rules.count_weight(count, self.value["temperature"], self.value["singleton_weight"])
+
+    def _rise(self, name: str) -> Array:
+        start, rise = self.value[f"{name}_start"], self.value[f"{name}_rise"]
+        return rules.logistic(
+            self.course.clock / self.course.span,
+            start,
+            start + (1 - start) * rise,
+            self.value[f"{name}_steepness"],
+            self.value[f"{name}_midpoint"],
+        )
+
+    def _if_loop(self, fresh_share: Array) -> Array:
+        return jnp.clip(jnp.where(self.course.loop, fresh_share, 1.0), 0.0, 1 - 1e-9)
+
+    def _normalized(self, weights: Array) -> Array:
+        return weights / (self.bands.types * weights).sum()
+
+    def _tail(self, amounts: Array) -> Array:
+        return (self.bands.types * self.bands.in_tail * amounts).sum()
+
+
+def _population(bands: Bands) -> Array:
+    return bands.types + bands.probes.sum(axis=0)
+
+
+def _run(world: _World, shocks: Array, start: Counts | None, read: Any) -> Any:
+    def step(counts: Counts, inputs: Any) -> tuple[Counts, Any]:
+        following, generation = world.step(counts, *inputs)
+        return following, read(counts, generation)
+
+    return jax.lax.scan(
+        step, world.start() if start is None else start, (world.schedule(), shocks)
+    )[1]
+
+
+def trajectory(
+    coordinates: Array,
+    shocks: Array,
+    course: Course,
+    bands: Bands,
+    columns: tuple[str, ...],
+    start: Counts | None = None,
+) -> tuple[dict[str, Array], Counts]:
+    """The expected `ALWAYS` and `columns`, and the corpus's counts, at every generation.
+
+    `shocks` has shape (generations, SHOCKS): small additions, to measure the loop's response.
+    """
+
+    def read(counts: Counts, generation: Generation) -> Any:
+        totals = {
+            column: (_population(bands) * generation.atoms.expect(terms)).sum()
+            for column, terms in _terms(columns, generation, bands).items()
+        }
+        return generation.always | totals, counts
+
+    values, counts = _run(_World(coordinates, course, bands), shocks, start, read)
+    offered = rules.machine_share(values["synthetic_share"], values["mediation"])
+    in_corpus = jnp.concatenate([jnp.zeros(1), offered[:-1]])  # row n mixes corpus n + 1
+    values["machine_share"] = jnp.where(course.human_text, values["mediation"], in_corpus)
+    if "perplexity" in values:
+        values["perplexity"] = jnp.exp(values["perplexity"])
+    return values, counts
+
+
+def _terms(columns: tuple[str, ...], generation: Generation, bands: Bands) -> dict[str, Any]:
+    return {
+        column: each(
+            lambda scene, column=column: contribution(column, scene, bands), generation.scenes
+        )
+        for column in columns
+    }
+
+
+@partial(jax.jit, static_argnames="columns")
+def fluctuations(
+    coordinates: Array, course: Course, bands: Bands, columns: tuple[str, ...]
+) -> tuple[dict[str, Array], Array]:
+    """How sums over types stray by chance, before the loop answers.
+
+    Returns, for the first two `SHOCKS`, `tail_mass` and `columns`, loadings of shape
+    (generations, atoms, bands) whose products sum to covariances within a generation; and each
+    band's correlation between one generation's count and the next.
+    """
+    world = _World(coordinates, course, bands)
+
+    def read(counts: Counts, generation: Generation) -> Any:
+        atoms, real = generation.atoms, bands.types > 0
+        terms = _terms(("tail_mass", *columns), generation, bands)
+        terms["trainer_total"] = [real * world.tilt * w / course.tokens for w in generation.weights]
+        terms["diversity"] = [term / world.base_tail for term in terms["tail_mass"]]
+        root = jnp.sqrt(_population(bands) * jnp.maximum(jnp.stack(atoms.chances), 0))
+        loadings = {
+            name: root * jnp.stack([value - atoms.expect(values) for value in values])
+            for name, values in terms.items()
+        }
+        pairs = zip(atoms.counts, generation.weights, strict=True)
+        carried = generation.gain * atoms.expect([(k - counts.mean) * w for k, w in pairs])
+        return loadings, carried, jnp.maximum(counts.variance, 1e-30)
+
+    still = jnp.zeros((len(course.clock), len(SHOCKS)))
+    loadings, carried, variance = _run(world, still, None, read)
+    return loadings, jnp.clip(carried[:-1] / jnp.sqrt(variance[:-1] * variance[1:]), 1e-3, 1)
+
+
+@jax.jit
+def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
+    """Where D comes to rest with the last row's settings held, within `SETTLING_GENERATIONS`."""
+
+    def final(row: Array) -> Array:
+        world = _World(row, course, bands)
+        schedule, last = world.schedule(), course.span.astype(int)
+
+        def step(state: Any) -> Any:
+            index, counts, before, change = state
+            now = {name: values[jnp.minimum(index, last)] for name, values in schedule.items()}
+            counts, generation = world.step(counts, now, jnp.zeros(len(SHOCKS)))
+            after = generation.always["diversity"]
+            # The memory keeps a turning point from passing as rest.
+            change = jnp.maximum(0.7 * change, jnp.abs(after - before) / (after + 1e-7))
+            return index + 1, counts, after, change
+
+        def moving(state: Any) -> Array:
+            index, *_, change = state
+            return (index <= last + 5) | (change > 3e-4) & (index < last + SETTLING_GENERATIONS)
+
+        return jax.lax.while_loop(moving, step, (0, world.start(), 1.0, 1.0))[2]
+
+    return jax.lax.map(final, coordinates)
+
+
+@partial(jax.jit, static_argnames="columns")
+def trajectories(
+    coordinates: Array, shocks: Array, course: Course, bands: Bands, columns: tuple[str, ...]
+) -> Array:
+    """Shape (rows, generations, ALWAYS + columns), for rows of coordinates and shocks."""
+
+    def one(row: tuple[Array, Array]) -> Array:
+        values, _ = trajectory(*row, course, bands, columns)
+        return jnp.stack([values[name] for name in (*ALWAYS, *columns)], axis=-1)
+
+    return jax.lax.map(one, (coordinates, shocks))

@@ -1,0 +1,121 @@
+"""What the user declares to a fit: known values and priors, checked once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..model import rules
+from ..model.errors import InputError, unknown_name
+from ..model.table import Table
+from .parameters import PARAMETERS
+
+# The paper's world, assumed where neither the table nor the user says otherwise.
+_SIZES = {"types": 50_000, "training_tokens": 1_000_000, "tail_rank": 20_000}
+_SIZE_LIMITS = {"types": 10**7, "training_tokens": 10**13, "tail_rank": 10**7}
+_CONSTANTS = ("synthetic_share", "mediation")
+_MEASURED_BASE_EXPONENT = (-0.15, 0.15)
+
+
+@dataclass(frozen=True)
+class Knowns:
+    """Attributes:
+    values: Parameters declared known, and a constant `synthetic_share` or `mediation`.
+    priors: 90% ranges that replace the defaults.
+    assumed: The sizes that nobody declared.
+    """
+
+    types: int
+    training_tokens: float
+    tail_rank: int
+    probe_weights: tuple[float, ...]
+    values: dict[str, float]
+    priors: dict[str, tuple[float, float]]
+    assumed: tuple[str, ...]
+
+
+def check_knowns(
+    table: Table, settings: Mapping[str, Any], priors: Mapping[str, Sequence[float]]
+) -> Knowns:
+    """Merge the table's declarations with the user's, which take precedence."""
+    given = {key: value for key, value in table.declared.items() if key != "source"} | dict(
+        settings
+    )
+    weights = _probe_weights(given.pop("probe_weights", rules.PROBE_WEIGHTS))
+    ranges = {name: _range(name, limits) for name, limits in priors.items()}
+    if both := set(ranges) & set(settings):
+        raise InputError(f"{min(both)} has both a known value and a prior: give one")
+    values = {key: _value(key, value) for key, value in given.items() if key not in ranges}
+
+    if table.base is not None:
+        values["types"] = len(table.base)
+        if "zipf_exponent" not in values:
+            ranges.setdefault("zipf_exponent", _MEASURED_BASE_EXPONENT)
+    if "admission" in values and "admission_decay" not in ranges:
+        values.setdefault("admission_decay", 0.0)  # a known w_H is known throughout
+    if "mediation" in values and (clash := {"alpha", "mediation_min", "mediation_max"} & {*values}):
+        raise InputError(f"mediation is fixed, so there is no ratchet and {min(clash)} has no part")
+
+    assumed = tuple(key for key in _SIZES if key not in values)
+    types, tokens, tail_rank = (values.pop(key, default) for key, default in _SIZES.items())
+    if tail_rank >= types:
+        raise InputError(
+            f"tail_rank ({tail_rank:,.0f}) must be below types ({types:,.0f}): declare both with --set"
+        )
+    if any(name in table.rows for name in ("coverage", "entropy", "simpson", "tail_mass")):
+        largest = np.nan_to_num(table.rows["sample_tokens"].to_numpy(float)).max()
+        if largest > tokens and "training_tokens" not in assumed:
+            raise InputError(
+                f"sample_tokens ({largest:,.0f}) exceeds training_tokens ({tokens:,.0f}), "
+                "but a sample of the corpus cannot be larger than the corpus"
+            )
+        tokens = max(tokens, largest)
+    return Knowns(int(types), float(tokens), int(tail_rank), weights, values, ranges, assumed)
+
+
+def _value(key: str, value: Any) -> float:
+    if key not in (valid := {*_SIZES, *_CONSTANTS, *PARAMETERS, "probe_weights"}):
+        raise unknown_name("setting", key, valid)
+    low, high = PARAMETERS[key].bounds if key in PARAMETERS else (0, 1)
+    if key in _SIZES:
+        low, high = 10, _SIZE_LIMITS[key]
+    if not (_is_number(value) and low <= value <= high):
+        raise InputError(f"{key} must be a number from {low:g} to {high:g}, not {value!r}")
+    if key in ("admission", "novelty") and value == 0:
+        raise InputError(f"{key} must be above 0: with no fresh text at all, α* is infinite")
+    return float(value)
+
+
+def _range(name: str, limits: Any) -> tuple[float, float]:
+    if name not in PARAMETERS:
+        raise unknown_name("prior", name, PARAMETERS)
+    if np.shape(limits) != (2,) or not all(map(_is_number, limits)) or limits[0] >= limits[1]:
+        raise InputError(f"the prior of {name} is a 90% range LOW,HIGH, not {limits!r}")
+    low, high = map(float, limits)
+    parameter = PARAMETERS[name]
+    if parameter.scale == "log" and low <= 0:
+        raise InputError(f"the prior of {name} is on a log scale, so it must start above 0")
+    if parameter.scale == "remainder" and high >= 1:
+        raise InputError(f"the prior of {name} is on the scale log(1 − x), so it must end below 1")
+    if high <= parameter.bounds[0] or low >= parameter.bounds[1]:
+        raise InputError(f"the prior of {name} lies outside its range {parameter.bounds}")
+    return low, high
+
+
+def _probe_weights(weights: Any) -> tuple[float, ...]:
+    if (
+        np.shape(weights) != (3,)
+        or not all(_is_number(w) and w >= 0 for w in weights)
+        or not any(weights)
+    ):
+        raise InputError(f"probe_weights is [head, mid, tail], none below 0, not {weights!r}")
+    return tuple(float(weight) / sum(weights) for weight in weights)
+
+
+def _is_number(value: Any) -> bool:
+    return (
+        isinstance(value, int | float | np.number)
+        and not isinstance(value, bool)
+        and bool(np.isfinite(value))
+    )

@@ -1,0 +1,124 @@
+"""The NumPyro model. All data arrive as arrays, so tables of one shape share one compilation."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+from numpyro import distributions
+
+from ..model.rules import Array, namespace
+from .bands import Bands
+from .dynamics import SHOCKS, Course, trajectory
+from .laplace import TAILS, Point
+from .prior import Prior, fullest_prior
+from .problem import Cells
+
+
+class Layout(NamedTuple):
+    """The columns that the likelihood reads, and those of them that the dynamics must add."""
+
+    measures: tuple[str, ...]
+    columns: tuple[str, ...]
+
+
+class Data(NamedTuple):
+    """Arrays with conditions on the first axis, padded to one size, except `prior` and `bands`.
+
+    Attributes:
+        error_shares: Shape (conditions, cells, unstated errors). The share of each whitened
+            cell's variance that an unstated error makes up at its estimated size.
+        error_sizes: The log of that size over the prior's centre.
+    """
+
+    prior: Prior
+    bands: Bands
+    courses: Course
+    cells: Cells
+    targets: Array
+    whiteners: Array
+    present: Array
+    error_shares: Array
+    error_sizes: Array
+
+
+def ecology_model(data: Data, layout: Layout) -> None:
+    """z holds the parameters in prior standard deviations, then the log of each unstated error."""
+    parameters, errors = data.prior.loading.shape[-1], len(data.error_sizes)
+    z: Array = numpyro.sample(
+        "z", distributions.Normal().expand((parameters + errors,)).to_event(1)
+    )
+    numpyro.factor("bounds", -data.prior.penalty(z[:parameters]))
+    observe(data, layout, data.prior.coordinates(z[:parameters]), z[parameters:])
+
+
+def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -> None:
+    """The likelihood of the table, given coordinates of shape (conditions, parameters)."""
+
+    def expected(condition: tuple[Array, Course, Cells]) -> Array:
+        row, course, cells = condition
+        still = jnp.zeros((len(course.clock), len(SHOCKS)))
+        values, _ = trajectory(row, still, course, data.bands, layout.columns)
+        return cells.read(jnp.stack([values[name] for name in layout.measures], axis=-1))
+
+    residuals = data.targets - jax.lax.map(expected, (coordinates, data.courses, data.cells))
+    errors = (data.whiteners * residuals[:, None, :]).sum(axis=-1)
+    student = distributions.StudentT(TAILS, 0.0, error_scale(data, log_errors))
+    numpyro.sample("errors", student.mask(data.present), obs=errors)
+
+
+def error_scale(data: Data, log_errors: Array) -> Array:
+    """Each whitened cell's standard deviation, with the unstated errors at these sizes."""
+    growth = namespace(log_errors).expm1(2 * (log_errors - data.error_sizes))
+    return (1 + (data.error_shares * growth).sum(axis=-1)) ** 0.5
+
+
+def unstated_errors(point: Point) -> list[int]:
+    """Positions, among the noise's parts, of the measurement errors that are estimated."""
+    return [index for index, part in enumerate(point.noise.parts) if part.kind == "error"]
+
+
+def gather(point: Point) -> tuple[Data, Layout]:
+    """The sampler's input for the model and the noise at `point`."""
+    problem, noise, prior = point.problem, point.noise, point.prior
+    fullest = fullest_prior(problem)
+    # The ratchet has one wall more than the rising form, for each condition.
+    size, walls = fullest.loading.shape[-1], len(fullest.wall_offset) + len(problem.conditions)
+    size = max(size, prior.loading.shape[-1])
+    padded = Prior(
+        prior.centre,
+        pad(prior.loading, (*prior.centre.shape, size)),
+        pad(prior.wall_slope, (walls, size)),
+        pad(prior.wall_offset, (walls,)),
+    )
+    positions = np.array(
+        [problem.measures.index(n) if n in problem.measures else 0 for n in problem.outputs]
+    )
+    most, errors = max(len(c.mean) for c in problem.conditions), unstated_errors(point)
+    rows = []
+    for index, (condition, course) in enumerate(
+        zip(problem.conditions, point.courses, strict=True)
+    ):
+        cells = condition.cells._replace(column=positions[condition.cells.column])
+        whitener, shares = noise.whiteners[index], np.zeros((most, len(errors)))
+        for column, part in enumerate(errors):
+            members, block = noise.blocks[index][part]
+            shares[: len(whitener), column] = (
+                whitener[:, members] ** 2 @ np.diag(block) * noise.sizes[part] ** 2
+            )
+        rows.append((
+            course,
+            Cells(*(np.pad(field, (0, most - len(field)), mode="edge") for field in cells)),
+            pad(noise.targets[index], (most,)),
+            pad(whitener, (most, most)),
+            np.arange(most) < len(whitener),
+            shares,
+        ))  # fmt: skip
+    stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *rows)
+    sizes = np.log([noise.sizes[part] / noise.parts[part].usual for part in errors])
+    return Data(padded, problem.bands, *stacked, sizes), Layout(problem.measures, problem.columns)
+
+
+def pad(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return np.pad(array, [(0, full - size) for size, full in zip(array.shape, shape, strict=True)])

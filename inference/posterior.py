@@ -1,0 +1,83 @@
+"""Draws of z as draws of everything that a fit reports."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .laplace import Point, errors_at
+from .likelihood import Data, error_scale
+from .parameters import INDEX, PARAMETERS, Z_90
+from .prediction import predict
+from .quantities import all_quantities, thresholds
+
+PRIOR_DRAWS = 400
+COURSE_DRAWS = 50  # for each chain: draws whose whole courses are kept
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Draws of z from the posterior or the prior, of shape (chains, draws, z)."""
+
+    point: Point
+    z: np.ndarray
+    seed: int
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        """Shape (chains × draws, conditions, parameters)."""
+        return self.point.prior.coordinates(self._parameters)
+
+    @cached_property
+    def quantities(self) -> list[dict[str, np.ndarray]]:
+        """For each condition, every parameter and quantity over chains × draws."""
+        point, rng, found = self.point, np.random.default_rng(self.seed), []
+        for index, course in enumerate(point.courses):
+            coordinates = self.coordinates[:, index].copy()
+            if not course.ratchet and "alpha" not in point.problem.knowns.values:
+                coordinates[:, INDEX["alpha"]] = self._unseen_alpha(rng)
+            found.append(all_quantities(point.problem, index, course, coordinates, rng))
+        return found
+
+    @cached_property
+    def thinned(self) -> np.ndarray:
+        """Positions, among chains × draws, of the draws whose courses are kept."""
+        chains, draws = self.z.shape[:2]
+        kept = np.unique(np.linspace(0, draws - 1, COURSE_DRAWS).astype(int))
+        return (draws * np.arange(chains)[:, None] + kept).ravel()
+
+    @cached_property
+    def courses(self) -> list[np.ndarray]:
+        """For each condition, expected courses of shape (thinned, generations, outputs)."""
+        return [
+            predict(self.point.problem, course, self.coordinates[self.thinned, index])
+            for index, course in enumerate(self.point.courses)
+        ]
+
+    def errors(self, data: Data) -> np.ndarray:
+        """Standardized one-step-ahead errors, of shape (thinned, cells)."""
+        log_errors = self.z.reshape(-1, self.z.shape[-1])[
+            self.thinned, data.prior.loading.shape[-1] :
+        ]
+        scales = np.array([error_scale(data, row)[data.present] for row in log_errors])
+        return errors_at(self.point, self._parameters[self.thinned]) / scales
+
+    def watched(self) -> np.ndarray:
+        """What must converge, of shape (chains, draws, any): the sampled z and the thresholds."""
+        columns = [*self._parameters.T]
+        for index, course in enumerate(self.point.courses):
+            columns += thresholds(self.coordinates[:, index], course, np.zeros(1)).values()
+        return np.stack(columns, axis=-1).round(9).reshape(*self.z.shape[:2], -1)
+
+    @property
+    def _parameters(self) -> np.ndarray:
+        return self.z.reshape(-1, self.z.shape[-1])[:, : len(self.point.z)]
+
+    def _unseen_alpha(self, rng: np.random.Generator) -> np.ndarray:
+        """Without a ratchet in the model, α keeps its prior."""
+        ends = np.log(self.point.problem.knowns.priors.get("alpha", PARAMETERS["alpha"].prior))
+        return rng.normal(ends.mean(), np.ptp(ends) / (2 * Z_90), len(self.coordinates))
+
+
+def prior_sample(point: Point, seed: int) -> Sample:
+    return Sample(point, point.prior.draw(np.random.default_rng(seed), PRIOR_DRAWS)[None], seed)

@@ -1,0 +1,191 @@
+"""A choice of mechanisms as a prior: coordinates = centre + loading·z, with z standard normal."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..model.rules import Array, namespace
+from .dynamics import Course
+from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS, Z_90
+from .problem import Condition, Problem
+
+type Mediation = Literal["ratchet", "rising", "steady"]
+
+_ALWAYS_FREE = (
+    "admission", "admission_decay", "novelty", "drift", "temperature", "singleton_weight",
+    "zipf_exponent",
+)  # fmt: skip
+_RISE = ("start", "rise", "midpoint", "steepness")
+MEDIATION: dict[Mediation, tuple[str, ...]] = {
+    "ratchet": ("alpha", "alpha_spread", "mediation_min", "mediation_max"),
+    "rising": tuple(f"mediation_{part}" for part in _RISE),
+    "steady": ("mediation_start",),
+}
+# Mechanisms that are left out unless the data, or the user's prior, ask for them.
+EXTRAS = {
+    "leak": ("leak", "leak_steepening"),
+    "steeper tail": ("tail_steepening",),
+    "depleted start": ("initial_diversity",),
+    "keyed tilt": ("key_tilt", *HEAD_TILTS),
+    "audit bias": ("admission_bias",),
+    "survey bias": ("novelty_bias",),
+}
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Which mechanisms a model has. `without` holds parameters at their absent values."""
+
+    mediation: Mediation
+    extras: frozenset[str] = field(default_factory=frozenset)
+    without: frozenset[str] = field(default_factory=frozenset)
+    loop: bool = True
+
+    def course(self, condition: Condition) -> Course:
+        ratchet = self.mediation == "ratchet" and condition.fixed_mediation is None
+        return condition.course._replace(ratchet=np.float64(ratchet), loop=np.float64(self.loop))
+
+
+class Prior(NamedTuple):
+    """Attributes:
+    centre: Shape (conditions, parameters).
+    loading: Shape (conditions, parameters, z). Conditions share part of each parameter.
+    wall_slope: Shape (walls, z). Each wall takes softplus(slope·z + offset) from the log prior.
+    """
+
+    centre: Array
+    loading: Array
+    wall_slope: Array
+    wall_offset: Array
+
+    def coordinates(self, z: Array) -> Array:
+        """Shape (..., conditions, parameters)."""
+        return self.centre + namespace(z).tensordot(z, self.loading, axes=(-1, -1))
+
+    def walls(self, z: Array) -> Array:
+        return z @ self.wall_slope.T + self.wall_offset
+
+    def penalty(self, z: Array) -> Array:
+        return namespace(z).logaddexp(0.0, self.walls(z)).sum(axis=-1)
+
+    def nearest(self, coordinates: np.ndarray) -> np.ndarray:
+        """The z that comes closest to `coordinates`, in which NaN leaves a parameter at its centre."""
+        gap = np.nan_to_num(coordinates - self.centre).ravel()
+        return np.linalg.lstsq(self.loading.reshape(len(gap), -1), gap)[0]
+
+    def draw(self, rng: np.random.Generator, draws: int) -> np.ndarray:
+        """Draws of z, by Metropolis steps along one axis at a time, which only the walls refuse."""
+        z = np.zeros((draws, self.loading.shape[-1]))
+        walls = self.walls(z)
+        for axis in np.tile(np.arange(z.shape[1]), 12):
+            near = np.flatnonzero(self.wall_slope[:, axis])
+            step = rng.standard_normal(draws) - z[:, axis]
+            moved = walls[:, near] + step[:, None] * self.wall_slope[near, axis]
+            rise = (np.logaddexp(0, moved) - np.logaddexp(0, walls[:, near])).sum(axis=1)
+            step *= rise < rng.exponential(size=draws)
+            z[:, axis] += step
+            walls[:, near] += step[:, None] * self.wall_slope[near, axis]
+        return z
+
+    @property
+    def free(self) -> np.ndarray:
+        """Shape (conditions, parameters)."""
+        return self.loading.any(axis=-1)
+
+
+def make_prior(problem: Problem, structure: Structure, widen: float = 1.0) -> Prior:
+    """The prior of `structure`. `widen` > 1 gives the default ranges that much wider, unwalled."""
+    conditions, knowns = problem.conditions, problem.knowns
+    free = [_free(problem, structure, condition) for condition in conditions]
+    centre = np.zeros((len(conditions), len(NAMES)))
+    blocks = []
+    for position, (name, parameter) in enumerate(PARAMETERS.items()):
+        centre[:, position] = [parameter.encode(_pinned(problem, c, name)) for c in conditions]
+        members = np.flatnonzero([name in names for names in free])
+        if not len(members):
+            continue
+        ends = parameter.encode(np.array(knowns.priors.get(name, parameter.prior)))
+        width = np.ptp(ends)
+        if widen > 1:
+            width = widen * max(width, np.ptp(parameter.encode(np.array(parameter.prior))))
+        shared = np.ones((len(members), 1))
+        if parameter.pooling < 1:
+            shared = np.linalg.cholesky(
+                parameter.pooling + (1 - parameter.pooling) * np.eye(len(members))
+            )
+        block = np.zeros((*centre.shape, shared.shape[1]))
+        block[members, position] = shared * width / (2 * Z_90)
+        centre[members, position] = ends.mean()
+        blocks.append(block)
+    loading = np.concatenate([*blocks, np.zeros((*centre.shape, 0 if blocks else 1))], axis=-1)
+    slope, offset = _walls(problem, centre, loading)
+    keep = slope.any(axis=1) & (widen == 1)
+    return Prior(centre, loading, slope[keep], offset[keep])
+
+
+def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
+    """The extras that the user asked for, and those left for the data to decide."""
+    knowns = problem.knowns
+    asked = {
+        extra
+        for extra, names in EXTRAS.items()
+        if any(
+            name in knowns.priors
+            or knowns.values.get(name, PARAMETERS[name].absent) != PARAMETERS[name].absent
+            for name in names
+        )
+    }
+    considered = {
+        "leak": True,
+        "steeper tail": "zipf_exponent" not in knowns.values,
+        "depleted start": "zipf_exponent" in knowns.values,
+        "keyed tilt": problem.keyed,
+    }
+    undecided = [
+        e for e, open_ in considered.items() if open_ and EXTRAS[e][0] not in knowns.values
+    ]
+    return frozenset(asked), tuple(extra for extra in undecided if extra not in asked)
+
+
+def fullest_prior(problem: Problem) -> Prior:
+    """The prior with the most parameters and walls, whose size every sampler run is padded to."""
+    asked, undecided = possible_extras(problem)
+    return make_prior(problem, replace(Structure("rising"), extras=asked | {*undecided}))
+
+
+def _free(problem: Problem, structure: Structure, condition: Condition) -> set[str]:
+    names = {*_ALWAYS_FREE, *(name for extra in structure.extras for name in EXTRAS[extra])}
+    if condition.fixed_mediation is None:
+        names |= {*MEDIATION[structure.mediation]}
+    if not condition.course.synthetic_known:
+        names |= {f"synthetic_{part}" for part in _RISE}
+    return names - structure.without - {*problem.knowns.values}
+
+
+def _pinned(problem: Problem, condition: Condition, name: str) -> float:
+    if name == "mediation_start" and condition.fixed_mediation is not None:
+        return condition.fixed_mediation
+    return problem.knowns.values.get(name, PARAMETERS[name].absent)
+
+
+def _walls(
+    problem: Problem, centre: np.ndarray, loading: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each wall stands two softnesses past its bound. w_H has one at each end of the series."""
+    slopes, offsets = [], []
+    for index, condition in enumerate(problem.conditions):
+        for name, parameter in PARAMETERS.items():
+            if not parameter.softness:
+                continue
+            ends = {"linear": zip((-1, 1), parameter.bounds, strict=True)}.get(
+                parameter.scale, [(1, 0.0)]
+            )
+            rows = np.eye(len(NAMES))[[INDEX[name]] * (2 if name == "admission" else 1)]
+            if name == "admission":
+                rows[:, INDEX["admission_decay"]] = 1, condition.last + 1
+            for sign, bound in ends:
+                for row in rows:
+                    slopes.append(sign * row @ loading[index] / parameter.softness)
+                    offsets.append(sign * (row @ centre[index] - bound) / parameter.softness - 2)
+    return np.array(slopes), np.array(offsets)

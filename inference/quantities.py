@@ -1,0 +1,122 @@
+"""What users ask about, as functions of one condition's parameters."""
+
+import numpy as np
+
+from ..model import rules
+from ..model.lifetime import pruning_probability
+from .bands import Bands
+from .dynamics import Course, settle
+from .parameters import PARAMETERS, decode
+from .prediction import batches, predict
+from .problem import Problem
+
+MEANINGS = {
+    "alpha_star": "α* = p/(w_H·g₀), the threshold at the last generation",
+    "alpha": "α, how fast mediation lets go as diversity returns",
+    "margin": "α(1 − s)/α*; recovery needs more than 1",
+    "effective_margin": "the margin, allowing for the drift in the fresh text's tail so far",
+    "p": "1 ÷ the tokens that one fresh singleton ever contributes",
+    "w_H": "the share of human text admitted at par, at the last generation",
+    "g0": "g₀, the share of unmediated text that is fresh",
+    "floor": "w_H·g₀",
+    "plateau": "where diversity D settles if settings stay as they are",
+    "pruning": "the share of tail mass that training loses a generation, on average",
+}
+SYMBOLS = {
+    "alpha_star": "α*", "alpha": "α", "margin": "the margin", "effective_margin": "the effective margin",
+    "w_H": "w_H", "g0": "g₀", "floor": "w_H·g₀", "plateau": "the plateau", "p": "p", "pruning": "pruning",
+}  # fmt: skip
+OF_RATCHET = ("alpha", "margin", "effective_margin")
+
+
+def natural(coordinates: np.ndarray) -> dict[str, np.ndarray]:
+    """Parameters by name, each within its physical range."""
+    return {
+        name: np.clip(value, *PARAMETERS[name].bounds)
+        for name, value in decode(coordinates).items()
+    }
+
+
+def thresholds(
+    coordinates: np.ndarray, course: Course, synthetic_share: np.ndarray, *, bounded: bool = True
+) -> dict[str, np.ndarray]:
+    """The quantities that need no run. `coordinates` has shape (draws, parameters).
+
+    Unbounded, w_H and g₀ may pass 1 and p keeps a slope at its ends, which derivatives need.
+    """
+    value = decode(coordinates)
+    admission = rules.remapped_admission(course.span, value["admission"], value["admission_decay"])
+    novelty, temperature, singleton = (
+        value["novelty"],
+        value["temperature"],
+        value["singleton_weight"],
+    )
+    if bounded:
+        admission, novelty = _at_most_one(admission, novelty)
+        temperature, singleton = np.minimum(temperature, 1), np.clip(singleton, 0, 1)
+    p = pruning_probability(temperature, singleton, course.tokens)
+    alpha_star = rules.threshold(p, admission, novelty)
+    margin = rules.margin(
+        value["alpha"], np.clip(synthetic_share, 0, 1), np.maximum(alpha_star, 1e-6)
+    )
+    return {
+        "alpha_star": alpha_star,
+        "alpha": value["alpha"],
+        "margin": margin,
+        "effective_margin": margin * fresh_tail(coordinates, course),
+        "p": p,
+        "w_H": admission,
+        "g0": novelty,
+        "floor": admission * novelty,
+    }
+
+
+def fresh_tail(coordinates: np.ndarray, course: Course) -> np.ndarray:
+    """The fresh text's tail now, against generation 0's."""
+    return rules.drift_factor(course.span + 1, decode(coordinates)["drift"])
+
+
+def plateau(coordinates: np.ndarray, course: Course, bands: Bands) -> np.ndarray:
+    settled = [settle(coordinates[batch], course, bands) for batch in batches(len(coordinates))]
+    return np.maximum(np.concatenate(settled)[: len(coordinates)], 0)
+
+
+def courses_of(problem: Problem, course: Course, outputs: np.ndarray) -> dict[str, np.ndarray]:
+    """The quantities read off expected courses of shape (draws, generations, outputs)."""
+    observed = dict(
+        zip(problem.outputs, np.moveaxis(outputs[:, : int(course.span) + 1], -1, 0), strict=True)
+    )
+    last = {
+        name: np.maximum(observed[name][:, -1], 0)
+        for name in ("diversity", "mediation", "synthetic_share")
+    }
+    return last | {"pruning": np.clip(observed["pruning"], -1, 1).mean(axis=1)}
+
+
+def all_quantities(
+    problem: Problem, index: int, course: Course, coordinates: np.ndarray, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Every parameter and quantity of one condition, for each draw."""
+    parts = [
+        courses_of(problem, course, predict(problem, course, part))
+        for part in np.array_split(coordinates, 1 + len(coordinates) // 512)
+    ]
+    values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    last = int(course.span)
+    doubt = np.sqrt(max(problem.conditions[index].synthetic_covariance[last, last], 0))
+    synthetic = np.clip(rng.normal(values["synthetic_share"], doubt), 0, 1)
+    values |= {"synthetic_share": synthetic, "plateau": plateau(coordinates, course, problem.bands)}
+    values["fresh_tail"] = fresh_tail(coordinates, course)
+    return natural(coordinates) | values | thresholds(coordinates, course, synthetic)
+
+
+def _at_most_one(admission: np.ndarray, novelty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Bring draws past 1 back along the ridge between the two, so that the product keeps its value."""
+    logs = np.log([admission, novelty])
+    covariance = np.cov(logs) if len(admission) > 1 else np.zeros((2, 2))
+    for one, other in ((0, 1), (1, 0)):
+        trade = np.clip(-covariance[0, 1] / (covariance[one, one] + 1e-12), 0, 1)
+        logs[other] += trade * np.maximum(logs[one], 0)
+        logs[one] = np.minimum(logs[one], 0)
+    admission, novelty = np.exp(np.minimum(logs, 0))
+    return admission, novelty

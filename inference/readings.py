@@ -1,0 +1,90 @@
+"""The observation side, Y = M(X): what one type adds to each column, given its count."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from ..model import rules
+from ..model.columns import split_source
+from ..model.rules import Array
+from .bands import Bands
+from .counts import EXACT
+
+_UNSAMPLED = 50  # a distribution read whole is taken as a sample of this many corpora
+_TINY = 1e-30
+
+
+class Scene(NamedTuple):
+    """One generation, at one of the counts that a type may have. Arrays are over bands.
+
+    Attributes:
+        shares: The type's probability in the corpus, the model and the human text.
+        base: Its probability in H0.
+        sample: Tokens in the sample measured, or 0 for the whole.
+        wobble: How far the model's log probability varies around this count.
+    """
+
+    count: Array
+    shares: dict[str, Array]
+    base: Array
+    tokens: Array
+    sample: Array
+    wobble: Array
+    probe_weights: Array
+
+
+def contribution(column: str, scene: Scene, bands: Bands) -> Array:
+    """One type's term in `column`, which is the sum over types. Perplexity is given as its log."""
+    if column.startswith("recall_") or column == "benchmark":
+        return _recall(column, scene, bands)
+    real = bands.types > 0
+    if column in ("quality", "perplexity"):
+        score = real * scene.base * rules.floored_log(jnp.maximum(scene.shares["model"], 0))
+        if column == "perplexity":
+            return -score
+        in_head = bands.log_rank < jnp.log(bands.probes[0].sum())
+        return in_head * score / (in_head * bands.types * scene.base).sum()
+    return real * _track_b(*split_source(column), scene, bands)
+
+
+def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
+    share = scene.shares[source]
+    if measure == "tail_mass":
+        return bands.in_tail * share
+    share = jnp.maximum(share, _TINY)
+    whole = scene.tokens * (1 if source == "corpus" else _UNSAMPLED)
+    size = jnp.where(scene.sample > 0, scene.sample, whole)
+    # The corpus is sampled without replacement, which leaves no noise when all of it is taken.
+    untaken = (
+        jnp.maximum(1 - size / whole, _TINY) if source == "corpus" else 1.0 * (scene.sample > 0)
+    )
+    if measure == "coverage":
+        missed = scene.count * jnp.log(untaken) if source == "corpus" else -size * share
+        return bands.in_tail * -jnp.expm1(missed) / (bands.types * bands.in_tail).sum()
+    if measure == "simpson":
+        return share * (share + untaken / size)
+    # For a Poisson count k of mean μ, E[k log k] = μ·log(μ + lift) to within 0.2%.
+    mean = size * share
+    lift = 0.5 + 0.5 / (1 + 0.614 * mean + 0.22 * mean**2)
+    return -share * (jnp.log(share) + untaken * jnp.log1p(lift / mean))
+
+
+def _recall(column: str, scene: Scene, bands: Bands) -> Array:
+    """The recall rule, softened by the spread of ranks and counts that a band stands for."""
+    headroom = jnp.log(
+        jnp.maximum(scene.shares["model"], _TINY) / (rules.RECALL_SHARE * scene.base)
+    )
+    width = 0.55 * jnp.sqrt(bands.blur**2 + scene.wobble**2 + 1e-4)
+    each_probe = (bands.probes > 0) / bands.probes.sum(axis=1, keepdims=True)
+    if column == "benchmark":
+        weight = (scene.probe_weights[:, None] * each_probe).sum(axis=0)
+    else:
+        weight = each_probe[list(rules.PROBE_BANDS).index(column.removeprefix("recall_"))]
+    return weight * jax.nn.sigmoid(headroom / width)
+
+
+def wobbles(counts: tuple[Array, ...]) -> tuple[Array, ...]:
+    """For each atom, the spread in log count of the counts that it stands for."""
+    gap = 0.35 * jnp.log(counts[EXACT + 1] / counts[EXACT])
+    return (*[0.0] * EXACT, gap, gap)

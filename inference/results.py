@@ -1,0 +1,181 @@
+"""A fit as an ArviZ `DataTree`, and the way back from one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..model.errors import InputError
+from ..model.storage import read_record, record
+from ..model.table import Table
+from .checks import replicate
+from .knowns import check_knowns
+from .laplace import Point, locate
+from .noise import first_noise
+from .parameters import NAMES
+from .posterior import Sample
+from .prior import Structure, make_prior
+from .problem import make_problem
+from .quantities import MEANINGS, OF_RATCHET
+
+_STATE = ("diversity", "mediation", "synthetic_share", "fresh_tail")
+_DRAW = ("chain", "draw")
+
+
+def to_tree(
+    table: Table,
+    posterior: Sample,
+    prior: Sample,
+    sample_stats: dict[str, np.ndarray],
+    **fields: Any,
+) -> xr.DataTree:
+    """docs/report.md lists the groups. A table with one condition gives no `condition` dimension."""
+    point = posterior.point
+    problem, chains = point.problem, len(posterior.z)
+    length = len(problem.conditions[0].course.clock)
+    cells = ("condition", "generation")
+    shape = (len(posterior.thinned), len(problem.conditions), length, len(problem.outputs))
+    observed, replicated = np.full(shape[1:], np.nan), np.full(shape, np.nan, np.float32)
+    expected, rng = (
+        np.stack(posterior.courses, axis=1).astype(np.float32),
+        np.random.default_rng(posterior.seed),
+    )
+    for index, (condition, course) in enumerate(
+        zip(problem.conditions, posterior.courses, strict=True)
+    ):
+        at = condition.cells.generation, condition.cells.column
+        observed[index, *at] = condition.mean
+        replicated[:, index, *at] = replicate(point, index, condition.cells.read(course), rng)
+        expected[:, index, condition.last + 1 :] = np.nan
+    fitted = [
+        name
+        for position, name in enumerate(problem.outputs)
+        if np.isfinite(observed[..., position]).any()
+    ]
+
+    def by_column(values: np.ndarray, dims: tuple[str, ...], names: Any) -> dict[str, Any]:
+        shaped = values.reshape(chains, -1, *values.shape[1:]) if "chain" in dims else values
+        return {name: (dims, shaped[..., problem.outputs.index(name)]) for name in names}
+
+    z = posterior.z.reshape(-1, posterior.z.shape[-1])
+    log_prior = (-(z**2).sum(axis=1) / 2 - point.prior.penalty(z[:, : len(point.z)])).reshape(
+        chains, -1
+    )
+    kept = posterior.thinned[: len(posterior.thinned) // chains]
+    groups = {
+        "posterior": _quantities(posterior),
+        "prior": _quantities(prior),
+        "unconstrained_posterior": {
+            "coordinates": (
+                (*_DRAW, "condition", "parameter"),
+                posterior.coordinates.reshape(chains, -1, *point.prior.centre.shape),
+            )
+        },
+        "sample_stats": {name: (_DRAW, values) for name, values in sample_stats.items()},
+        "log_prior": {"parameters": (_DRAW, log_prior)},
+        "log_likelihood": {"table": (_DRAW, sample_stats["lp"] - log_prior)},
+        "observed_data": by_column(observed, cells, fitted),
+        "posterior_predictive": by_column(replicated, (*_DRAW, *cells), fitted),
+        "predictions": by_column(expected, (*_DRAW, *cells), problem.outputs),
+    }
+    labels = {
+        "condition": [c.name for c in problem.conditions],
+        "generation": np.arange(length),
+        "parameter": list(NAMES),
+    }
+    nodes = {}
+    for name, variables in groups.items():
+        node = xr.Dataset(variables)
+        known = labels | ({"draw": kept} if name in ("posterior_predictive", "predictions") else {})
+        node = node.assign_coords(
+            {dim: known.get(str(dim), np.arange(size)) for dim, size in node.sizes.items()}
+        )
+        nodes[name] = (
+            node.squeeze("condition", drop=True) if node.sizes.get("condition") == 1 else node
+        )
+    rows = {
+        name: ("row", values.to_numpy(str if values.dtype.kind == "O" else None))
+        for name, values in table.rows.items()
+    }
+    nodes["constant_data"] = xr.Dataset(
+        rows | ({} if table.base is None else {"base": ("rank", table.base)})
+    )
+    mode = {
+        "z": point.z.tolist(),
+        "mediation": point.structure.mediation,
+        "extras": sorted(point.structure.extras),
+        "noise": point.noise.sizes.tolist(),
+    }
+    source = {
+        "declared": table.declared,
+        "unused": table.unused,
+        "notes": table.notes,
+        "name": table.name,
+    }
+    return xr.DataTree.from_dict(
+        {"/": xr.Dataset(attrs=record("fit", **fields, table=source, mode=mode)), **nodes}
+    )
+
+
+def _quantities(sample: Sample) -> dict[str, Any]:
+    point = sample.point
+    free = [
+        name for name, is_free in zip(NAMES, point.prior.free.any(axis=0), strict=True) if is_free
+    ]
+    no_ratchet = np.array(
+        [condition.fixed_mediation is not None for condition in point.problem.conditions]
+    )
+    variables = {}
+    for name in dict.fromkeys((*MEANINGS, *_STATE, *free)):
+        values = np.stack([draws[name] for draws in sample.quantities], axis=-1)
+        if not (name in OF_RATCHET and no_ratchet.all()):
+            values = np.where(no_ratchet & (name in OF_RATCHET), np.nan, values)
+            variables[name] = ((*_DRAW, "condition"), values.reshape(*sample.z.shape[:2], -1))
+    return variables
+
+
+def load_fit(source: str | Path | xr.DataTree) -> xr.DataTree:
+    """A fit, from its folder, its `posterior.nc` or itself."""
+    if not isinstance(source, xr.DataTree):
+        path = Path(source) / "posterior.nc" if Path(source).is_dir() else Path(source)
+        if not path.is_file():
+            raise InputError(f"{path} does not exist: give the folder that `interlock fit` wrote")
+        try:
+            source = xr.load_datatree(path, engine="h5netcdf")
+        except OSError as error:
+            raise InputError(f"{path} is not a saved fit: {error}") from error
+    read_record(source.attrs, "fit")
+    return source
+
+
+def summary(fit: str | Path | xr.DataTree) -> dict[str, Any]:
+    """What `summary.json` holds."""
+    return read_record(load_fit(fit).attrs, "fit")["summary"]
+
+
+def stored_table(fit: xr.DataTree) -> Table:
+    """The measurements that a fit was made from."""
+    source, data = read_record(fit.attrs, "fit")["table"], fit["constant_data"].to_dataset()
+    rows = data.drop_vars("base", errors="ignore").to_dataframe().reset_index(drop=True)
+    base = data["base"].to_numpy() if "base" in data else None
+    return Table(
+        rows,
+        source["declared"],
+        base,
+        tuple(source["unused"]),
+        tuple(source["notes"]),
+        source["name"],
+    )
+
+
+def stored_mode(fit: xr.DataTree) -> Point:
+    """The fitted model at its mode, with its noise. Call it within `numerics()`."""
+    fields, table = read_record(fit.attrs, "fit"), stored_table(fit)
+    problem = make_problem(table, check_knowns(table, fields["settings"], fields["priors"]))
+    mode = fields["mode"]
+    structure = Structure(mode["mediation"], frozenset(mode["extras"]))
+    noise = replace(first_noise(problem), sizes=np.array(mode["noise"]))
+    point = locate(structure, make_prior(problem, structure), noise, np.array(mode["z"]))
+    return replace(point, noise=noise.along(point.courses, point.coordinates))

@@ -1,0 +1,120 @@
+"""Which model the data prefer: a ratchet or plain adoption, any extra mechanism, or no loop."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .laplace import Point, climb, locate, moved_to, with_fitted_noise
+from .noise import Noise, first_noise
+from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
+from .prior import MEDIATION, Mediation, Structure, make_prior, possible_extras
+from .problem import Problem
+
+DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
+_STARTS = 4
+_EXTRA_STARTS = {
+    "leak": [{"leak": 0.01}, {"leak": 0.3}],
+    "steeper tail": [{"tail_steepening": 0.0}],
+    "depleted start": [{"initial_diversity": 0.9}, {"initial_diversity": 0.1}],
+    "keyed tilt": [{"key_tilt": 0.04} | dict.fromkeys(HEAD_TILTS, 0.0)],
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The preferred model at its mode, with log Bayes factors in favour of each named claim.
+
+    Attributes:
+        ratchet: Against the better of steady and rising mediation. None if m is fixed.
+        loop: Against text that only drifts.
+    """
+
+    best: Point
+    ratchet: float | None
+    loop: float
+    extras: dict[str, float]
+
+
+def compare_rivals(problem: Problem) -> Comparison:
+    asked, undecided = possible_extras(problem)
+    noise, forms = first_noise(problem), _mediation_forms(problem)
+    modes = {form: _search(Structure(form, asked), noise) for form in forms}
+    best, extras, remaining = _preferred(modes), {}, list(undecided)
+    while remaining:
+        trials = {extra: _with_extra(best, extra) for extra in remaining}
+        extras |= {extra: trial.log_evidence - best.log_evidence for extra, trial in trials.items()}
+        winner = max(remaining, key=extras.__getitem__)
+        if extras[winner] < DECISIVE:
+            break
+        remaining.remove(winner)
+        best = trials[winner]
+        for form in forms:
+            structure = replace(best.structure, mediation=form)
+            modes[form] = _search(structure, noise, best, _with_extra(modes[form], winner))
+        best = _preferred(modes)
+
+    ratchet = None
+    if "ratchet" in modes:
+        others = [mode.log_evidence for form, mode in modes.items() if form != "ratchet"]
+        ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
+    # Without a loop there is no D for a ratchet to answer.
+    plain: Mediation = "rising" if "rising" in forms else forms[0]
+    unlooped = _search(replace(best.structure, mediation=plain, loop=False), noise, modes[plain])
+    best = with_fitted_noise(best, rounds=1)
+    return Comparison(best, ratchet, best.log_evidence - unlooped.log_evidence, extras)
+
+
+def _mediation_forms(problem: Problem) -> tuple[Mediation, ...]:
+    if all(condition.fixed_mediation is not None for condition in problem.conditions):
+        return ("steady",)
+    return ("ratchet",) if "alpha" in problem.knowns.values else tuple(MEDIATION)
+
+
+def _preferred(modes: dict[Mediation, Point]) -> Point:
+    return max(modes.values(), key=lambda mode: mode.log_evidence)
+
+
+def _with_extra(point: Point, extra: str) -> Point:
+    structure = replace(point.structure, extras=point.structure.extras | {extra})
+    starts = [moved_to(point, structure, _as_coordinates(start)) for start in _EXTRA_STARTS[extra]]
+    best = min(map(climb, starts), key=lambda trial: trial.cost)
+    # Refitting the noise is the costly part, and cannot rescue a mechanism that changed nothing.
+    return best if best.misfit > point.misfit - 0.5 else with_fitted_noise(best)
+
+
+def _search(structure: Structure, noise: Noise, *known: Point) -> Point:
+    """The best mode from several starts, including where `known` points stand."""
+    problem = noise.problem
+    prior = make_prior(problem, structure)
+    starts = [moved_to(point, structure).z for point in known]
+    rng = np.random.default_rng(0)
+    for attempt in range(1 if known else _STARTS):
+        z = 0.8 * bool(attempt) * rng.standard_normal(prior.loading.shape[-1])
+        guesses = _guesses(problem, attempt)
+        starts.append(prior.nearest(np.where(np.isnan(guesses), prior.coordinates(z), guesses)))
+    with np.errstate(all="ignore"):
+        points = [
+            climb(locate(structure, prior, noise, z), steps=30, tolerance=0.1) for z in starts
+        ]
+    return with_fitted_noise(min(points, key=lambda point: point.cost))
+
+
+def _guesses(problem: Problem, attempt: int) -> np.ndarray:
+    """Starts with the ratchet's bounds inside the measured m: outside, nothing would move them."""
+    rows = []
+    for condition in problem.conditions:
+        seen = condition.mean[condition.cells.column == problem.outputs.index("mediation")]
+        guess = {"admission_decay": 0.0, "drift": 0.0}
+        if len(seen):
+            low, high = np.clip([seen.min() + 0.01, seen.max() - 0.01], 0.0, 0.98)
+            guess |= {"mediation_min": low, "mediation_max": high, "mediation_start": low}
+            guess["alpha"] = (1 - low) * (1.0, 1.5, 2.5, 5.0)[attempt]
+        rows.append(_as_coordinates(guess))
+    return np.array(rows)
+
+
+def _as_coordinates(values: dict[str, float]) -> np.ndarray:
+    coordinates = np.full(len(NAMES), np.nan)
+    for name, value in values.items():
+        coordinates[INDEX[name]] = PARAMETERS[name].encode(value)
+    return coordinates

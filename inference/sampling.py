@@ -1,0 +1,155 @@
+"""NUTS in coordinates in which the posterior is close to a standard normal."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from arviz_stats.base import array_stats
+from numpyro.infer.hmc import hmc
+from numpyro.infer.util import ParamInfo, log_density
+
+from ..model.rules import Array
+from .laplace import Point
+from .likelihood import Data, Layout, ecology_model
+from .posterior import Sample
+from .transport import Transport, first_transport
+
+CHAINS = 4
+MAX_R_HAT, MIN_ESS = 1.01, 400
+_WARMUP = 80
+# Each attempt: the target acceptance rate, and transitions for each draw kept.
+_ATTEMPTS = ((0.88, 1), (0.93, 1), (0.97, 2), (0.99, 3))
+_STATS = ("diverging", "n_steps", "acceptance_rate", "energy", "lp", "step_size")
+
+
+class Draws(NamedTuple):
+    """`z` has shape (chains, draws, z), and each of `stats` (chains, draws)."""
+
+    z: np.ndarray
+    stats: dict[str, np.ndarray]
+    diagnostics: dict[str, Any]
+
+
+def sample(
+    point: Point,
+    data: Data,
+    layout: Layout,
+    *,
+    draws: int,
+    seed: int,
+    advance: Callable[..., None],
+) -> Draws:
+    """Sample until the chains have converged, each attempt learning from the last."""
+    transport = first_transport(point, data)
+    rng, gradients, runs = np.random.default_rng(seed), 0, []
+    starts = 0.5 * rng.standard_normal((CHAINS, len(transport.centre)))
+    for attempt, (acceptance, thinning) in enumerate(_ATTEMPTS, 1):
+        advance(0, "Sampling" if attempt == 1 else f"Sampling with smaller steps (try {attempt})")
+
+        def run(
+            start: np.ndarray, key: int, settings: Any = (transport, acceptance, thinning)
+        ) -> Any:
+            with jax.enable_x64(True):  # the setting is per thread
+                return jax.device_get(
+                    _chain(start, key, data, *settings, layout=layout, draws=draws)
+                )
+
+        with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as pool:
+            chains = list(pool.map(run, starts, rng.integers(2**31, size=CHAINS)))
+        u, stats = jax.tree.map(lambda *leaves: np.stack(leaves), *chains)
+        gradients += int(stats["n_steps"].sum())
+        z, log_volume = transport(u)
+        runs.append((z, stats | {"lp": stats["lp"] - log_volume}))
+        z, stats = jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1), *runs)
+        diagnostics = diagnose(Sample(point, z, seed).watched(), stats) | {
+            "attempts": attempt,
+            "gradients": gradients,
+        }
+        if diagnostics["converged"]:
+            break
+        if diagnostics["divergences"] or diagnostics["r_hat"] > 1.03:
+            runs.clear()  # those draws served as warm-up; sound ones that were only too few stay
+        transport, starts = transport.refitted(u)
+    return Draws(z, stats, diagnostics)  # pyright: ignore[reportPossiblyUnboundVariable]
+
+
+def diagnose(values: np.ndarray, stats: dict[str, np.ndarray]) -> dict[str, Any]:
+    """The worst figures over the last axis of `values`, and whether they pass."""
+    moving = np.moveaxis(values[..., np.ptp(values, axis=(0, 1)) > 0], -1, 0)
+    with np.errstate(all="ignore"):
+        r_hat = float(np.nanmax(array_stats.rhat(moving), initial=1.0))
+        bulk = float(np.nanmin(array_stats.ess(moving, method="bulk"), initial=values[..., 0].size))
+        tail = float(
+            np.nanmin(
+                array_stats.ess(moving, method="tail", prob=(0.05, 0.95)),
+                initial=values[..., 0].size,
+            )
+        )
+    divergences = int(stats["diverging"].sum())
+    stuck = (stats["acceptance_rate"].mean(axis=1) < 0.05).any()
+    converged = r_hat <= MAX_R_HAT and min(bulk, tail) >= MIN_ESS and not divergences and not stuck
+    return {
+        "converged": bool(converged),
+        "r_hat": min(r_hat, 99.0),
+        "ess_bulk": bulk,
+        "ess_tail": tail,
+        "divergences": divergences,
+    }
+
+
+@partial(jax.jit, static_argnames=("layout", "draws"))
+def _chain(
+    start: Array,
+    seed: Array,
+    data: Data,
+    transport: Transport,
+    acceptance: Array,
+    thinning: Array,
+    *,
+    layout: Layout,
+    draws: int,
+) -> tuple[Array, dict[str, Array]]:
+    def potential(u: Array) -> Array:
+        z, log_volume = transport(u)
+        return -log_density(ecology_model, (data, layout), {}, {"z": z})[0] - log_volume
+
+    initialize, transition = hmc(potential, algo="NUTS")
+    # An infinite first energy would diverge and a true one would compile the gradient twice.
+    # A huge one makes the first step of warm-up accept and bring the true values with it.
+    state = initialize(
+        ParamInfo(start, jnp.asarray(1e10), jnp.zeros_like(start)),
+        _WARMUP,
+        step_size=0.2,
+        adapt_mass_matrix=False,
+        target_accept_prob=acceptance,
+        max_tree_depth=8,
+        rng_key=jax.random.key(seed),
+    )
+
+    def step(index: Array, carried: Any) -> Any:
+        state, kept, stats = carried
+        state = transition(state)
+        slot = jnp.maximum(index - _WARMUP, 0) // thinning
+        # Divergences and steps count over the transitions that thinning drops, too.
+        counts = jnp.stack([state.diverging, state.num_steps]) + (index > _WARMUP) * stats[slot, :2]
+        latest = jnp.stack(
+            [state.accept_prob, state.energy, -state.potential_energy, state.adapt_state.step_size]
+        )
+        return (
+            state,
+            kept.at[slot].set(state.z),
+            stats.at[slot].set(jnp.concatenate([counts, latest])),
+        )
+
+    empty = jnp.zeros((draws, len(start))), jnp.zeros((draws, len(_STATS)))
+    _, kept, stats = jax.lax.fori_loop(0, _WARMUP + draws * thinning, step, (state, *empty))
+    named = dict(zip(_STATS, stats.T, strict=True))
+    return kept, named | {
+        "diverging": named["diverging"] > 0,
+        "n_steps": named["n_steps"].astype(int),
+    }

@@ -1,0 +1,157 @@
+"""Everything in `summary.json`."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.columns import ALL_TRACK_B, split_source
+from ..model.table import Table
+from . import answers
+from .information import Information
+from .mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
+from .noise import is_background
+from .parameters import NAMES
+from .posterior import Sample
+from .problem import Condition, Problem
+from .rivals import Comparison
+from .verdicts import interval, judge
+
+
+def summarize(
+    table: Table,
+    comparison: Comparison,
+    posterior: Sample,
+    prior: Sample,
+    diagnostics: dict[str, Any],
+    checks: dict[str, Any],
+    collapse_level: float,
+) -> dict[str, Any]:
+    """The answers for each condition. Those of the first also stand at the top level."""
+    point = comparison.best
+    problem, unsound = point.problem, None
+    if checks["faults"]:
+        unsound = f"The model does not fit these data: {'; '.join(checks['faults'][:3])}."
+    elif not diagnostics["converged"]:
+        unsound = "The sampler did not converge. More draws, or more declared values, may help."
+    seen = answers.loop_seen(problem, comparison.loop)
+    standing = answers.Standing(unsound, seen, answers.size_matters(problem), comparison.ratchet)
+    information, evidence = Information.at(point), weigh_mechanisms(comparison)
+
+    conditions = {}
+    for index, condition in enumerate(problem.conditions):
+        after, before = posterior.quantities[index], prior.quantities[index]
+        quantities, combinations = judge(information, index, after, before)
+        answers.qualify(quantities, standing, condition)
+        if point.structure.mediation == "steady" and condition.fixed_mediation is None:
+            courses = posterior.courses[index][:, : condition.last + 1]
+            paths = (
+                courses[..., problem.outputs.index(name)] for name in ("mediation", "diversity")
+            )
+            quantities["alpha"]["bound"] = answers.alpha_bound(*paths)
+        mechanisms = describe_mechanisms(evidence, information, index, after)
+        if unsound or not seen:
+            for entry in mechanisms.values():
+                entry["status"] = (
+                    entry["status"] if entry["log_bayes_factor"] is None else "undecided"
+                )
+        mappings = check_mappings(
+            point, index, posterior.coordinates[posterior.thinned, index], mechanisms
+        )
+        if unsound or not seen:
+            mappings = {claim: entry | {"result": "untested"} for claim, entry in mappings.items()}
+        margin_known = quantities["effective_margin"]["verdict"] == "identified"
+        free = [
+            name for name, is_free in zip(NAMES, point.prior.free[index], strict=True) if is_free
+        ]
+        conditions[condition.name] = {
+            **answers.outlook(after, before, quantities, standing, collapse_level),
+            **answers.recovery(after, before, quantities, standing),
+            "last_generation": condition.last,
+            "quantities": quantities,
+            "identified_combinations": [
+                words
+                for words in combinations
+                if seen and not unsound and (margin_known or "margin" not in words)
+            ],
+            "mechanisms": mechanisms,
+            "mappings": mappings,
+            "now": {
+                name: interval(after[name])
+                for name in ("diversity", "mediation", "synthetic_share")
+            },
+            "parameters": {name: interval(after[name]) for name in free},
+            "changes": _changes(problem, condition),
+        }
+    first = problem.conditions[0].name
+    return {
+        "condition": first,
+        "converged": diagnostics["converged"],
+        "fit": "poor" if checks["faults"] else "ok",
+        "loop": "seen" if seen else "no sign",
+        **conditions[first],
+        "conditions": conditions if len(conditions) > 1 else {},
+        "collapse_level": collapse_level,
+        "model": {
+            "mediation": point.structure.mediation,
+            "extras": sorted(point.structure.extras),
+            "loop_log_bayes_factor": float(np.clip(comparison.loop, -999, 999)),
+            "noise": [
+                {"kind": part.kind, "column": part.column, "size": float(size)}
+                for part, size in zip(point.noise.parts, point.noise.sizes, strict=True)
+            ],
+        },
+        "information": information.spectrum(),
+        "diagnostics": diagnostics,
+        "checks": checks,
+        "table": {
+            "name": table.name,
+            "rows": len(table.rows),
+            "used": table.measures,
+            "unused": list(table.unused),
+        },
+        "conditional_on": {name: getattr(problem.knowns, name) for name in problem.knowns.assumed},
+        "notes": [*table.notes, *_notes(problem, conditions)],
+    }
+
+
+def _changes(problem: Problem, condition: Condition) -> dict[str, dict[str, Any]]:
+    """What the table shows with no model: each column's first and last value."""
+    changes = {}
+    for position in np.unique(condition.cells.column):
+        ends = np.flatnonzero(condition.cells.column == position)[[0, -1]]
+        (first, last), error = condition.mean[ends], np.sqrt(condition.variance[ends].sum())
+        clear = 0 < 3 * error < abs(last - first)
+        direction = ("rose" if last > first else "fell") if clear else None
+        changes[problem.outputs[position]] = {
+            "first": float(first),
+            "last": float(last),
+            "direction": direction,
+        }
+    return changes
+
+
+def _notes(problem: Problem, conditions: dict[str, dict[str, Any]]) -> list[str]:
+    notes = []
+    if assumed := problem.knowns.assumed:
+        values = ", ".join(f"{name} = {getattr(problem.knowns, name):,.0f}" for name in assumed)
+        notes.append(
+            f"Everything is conditional on {values}, which nobody declared. Give yours with --set."
+        )
+    diversity = [
+        name for name in problem.measures
+        if name in ALL_TRACK_B and is_background(problem, name) and split_source(name)[1] != "simpson"
+    ]  # fmt: skip
+    contrary = [
+        name or "this table"
+        for name, answer in conditions.items()
+        if (moved := {column: change["direction"] for column, change in answer["changes"].items()})
+        and moved.get("machine_share") == "rose"
+        and "rose" in (directions := [moved.get(column) for column in diversity])
+        and "fell" not in directions
+    ]
+    if contrary:
+        notes.append(
+            f"In {', '.join(contrary)}, diversity rose while the model-written share did. The toy "
+            "model can only make it fall, so its direction may be wrong for this text."
+        )
+    return notes
