@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from . import rules
 
 _NODES = 16
-_CRITICAL = 1 - 1e-9  # nearer to T = 1 than this, p is below what the solve can resolve
+# With (1/T − 1)·M below this, chance outweighs sharpening and a lineage can take over the corpus.
+_CRITICAL = 3
 
 
 def pruning_probability(
@@ -21,7 +22,7 @@ def pruning_probability(
     sharpness, weight, tokens = np.broadcast_arrays(*(np.asarray(x, float) for x in given))
     p = np.where(weight > 0, 0.0, 1.0)
     p[np.isnan(sharpness + weight + tokens)] = np.nan
-    mortal = (p == 0) & (sharpness < _CRITICAL)
+    mortal = (p == 0) & ((1 - sharpness) * tokens > _CRITICAL * sharpness)
     p[mortal] = 1 / _lifetime(sharpness[mortal, None], weight[mortal, None], tokens[mortal, None])
     return p
 

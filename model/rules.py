@@ -88,3 +88,37 @@ def threshold(p: Array, admission: Array, novelty: Array) -> Array:
 def margin(alpha: Array, synthetic_share: Array, alpha_star: Array) -> Array:
     """α(1 − s)/α*. A collapsed ecology recovers only above 1."""
     return alpha * (1 - synthetic_share) / alpha_star
+
+
+PAPER_TYPES = 50_000
+PROBABILITY_FLOOR = 1e-12  # what a lost type scores, so that log-likelihoods stay finite
+
+
+def probe_bands(types: int) -> dict[str, tuple[int, int]]:
+    """The paper's probe bands as inclusive ranks, scaled in proportion to `types`."""
+    scale = types / PAPER_TYPES
+    return {
+        name: (1 if first == 1 else max(round(first * scale), 1), max(round(last * scale), 1))
+        for name, (first, last) in PROBE_BANDS.items()
+    }
+
+
+def recalled(model: Array, base: Array, recall_share: Array = RECALL_SHARE) -> Array:
+    """Whether the model still gives each type `recall_share` of its base rate."""
+    return model >= recall_share * base
+
+
+def floored_log(probability: Array, floor: Array = PROBABILITY_FLOOR) -> Array:
+    """log max(P, floor)."""
+    xp = namespace(probability, floor)
+    return xp.log(xp.maximum(probability, floor))
+
+
+def quality(model: Array, weights: Array, floor: Array = PROBABILITY_FLOOR) -> Array:
+    """Σ w·log max(P, floor) / Σ w over the last axis. The proxy takes the head band, w = H0."""
+    return (weights * floored_log(model, floor)).sum(axis=-1) / weights.sum(axis=-1)
+
+
+def perplexity(model: Array, base: Array, floor: Array = PROBABILITY_FLOOR) -> Array:
+    """exp of the model's floored cross-entropy on H0, over all types."""
+    return namespace(model, base, floor).exp(-quality(model, base, floor))

@@ -1,0 +1,196 @@
+"""Saving, resuming and branching an ecology. A checkpoint holds arrays and JSON, never code.
+
+An agent's state is whatever differs from the same agent newly built, so a subclass has nothing
+to declare, and a branch's new settings reach every trait.
+"""
+
+import json
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..model import casting
+from ..model.errors import InputError
+from ..model.scenario import Scenario, load_scenario
+from ..model.storage import RECORD, read_record, record, replacing
+
+if TYPE_CHECKING:
+    from .ecology import AgentClasses, Ecology
+
+type Snapshot = dict[str, Any]
+
+KIND = "checkpoint"
+_ARRAY, _TUPLE = "<array>", "<tuple>"
+
+
+def capture(ecology: "Ecology") -> Snapshot:
+    """A copy of everything that the next generation depends on, and of the records so far."""
+    new = _assembled(type(ecology), ecology.settings, *ecology.streams, ecology.kinds.values())
+    return {
+        "seed": ecology.streams.seed,
+        "replicate": ecology.streams.replicate,
+        "generation": ecology.generation,
+        "history": [[since, settings.to_mapping()] for since, settings in ecology.history],
+        "classes": [kind.__name__ for kind in ecology.kinds.values()],
+        "agents": [_state(*pair) for pair in _paired(ecology, new)],
+        "fresh": ecology.fresh.copy(),
+        "postings": ecology.population.postings.copy(),
+        "records": ecology.recorder.trajectory().values,
+        "random": [ecology.random.getstate(), ecology.rng.bit_generator.state],
+    }
+
+
+def restore[E: Ecology](
+    kind: type[E],
+    snapshot: Snapshot,
+    settings: Mapping[str, Any] | Scenario | None,
+    agents: "AgentClasses",
+) -> E:
+    """The ecology of a snapshot, under `settings` from its next generation."""
+    history = [(since, load_scenario(given)) for since, given in snapshot["history"]]
+    generation, before = snapshot["generation"], history[-1][1]
+    after = settings if isinstance(settings, Scenario) else before.changed(settings)
+    _refuse_new_structure(before, after)
+    ecology = _assembled(kind, after, snapshot["seed"], snapshot["replicate"], agents)
+    for saved, given in zip(snapshot["classes"], ecology.kinds.values(), strict=True):
+        if saved != given.__name__:
+            raise InputError(
+                f"this run was made with {saved}, not {given.__name__}: give that agent"
+            )
+    old = _assembled(kind, before, *ecology.streams, ecology.kinds.values())
+    for (agent, former), state in zip(_paired(ecology, old), snapshot["agents"], strict=True):
+        if state is None:
+            agent.remove()
+            continue
+        reset = _changed(agent, former)
+        vars(agent).update({name: _plain(x) for name, x in state.items() if name not in reset})
+    ecology.history = history if after is before else [*history, (generation + 1, after)]
+    ecology.generation = ecology.steps = generation
+    ecology.running = generation < after.generations
+    ecology.fresh = snapshot["fresh"].copy()
+    ecology.population.postings[:] = snapshot["postings"]
+    for name, values in snapshot["records"].items():
+        if values.ndim == 1:
+            ecology.datacollector.model_vars[name] = values.tolist()
+        else:
+            ecology.recorder.details[name] = list(values)
+    ecology.row = {name: series[-1] for name, series in ecology.datacollector.model_vars.items()}
+    ecology.random.setstate(snapshot["random"][0])
+    ecology.rng.bit_generator.state = snapshot["random"][1]
+    return ecology
+
+
+def write(path: str | Path, snapshots: Iterable[Snapshot]) -> None:
+    """Store snapshots in one zip of NumPy arrays and JSON, one at a time."""
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+
+        def stored(value: Any) -> Any:
+            if isinstance(value, np.ndarray):
+                name = f"{len(archive.filelist)}.npy"
+                with archive.open(name, "w", force_zip64=True) as file:
+                    np.save(file, value, allow_pickle=False)
+                return {_ARRAY: name}
+            if isinstance(value, dict):
+                return {key: stored(item) for key, item in value.items()}
+            if isinstance(value, tuple):
+                return {_TUPLE: stored(list(value))}
+            return [stored(item) for item in value] if isinstance(value, list) else value
+
+        count = 0
+        for count, snapshot in enumerate(snapshots, start=1):
+            archive.writestr(f"snapshot-{count}.json", json.dumps(stored(snapshot)))
+        archive.writestr("record.json", record(KIND, snapshots=count)[RECORD])
+
+
+def read(path: str | Path) -> Iterator[Snapshot]:
+    """The snapshots in a checkpoint, one at a time."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+
+            def loaded(table: dict[str, Any]) -> Any:
+                if _ARRAY in table:
+                    with archive.open(table[_ARRAY]) as file:
+                        return np.load(file, allow_pickle=False)
+                return tuple(table[_TUPLE]) if _TUPLE in table else table
+
+            count = read_record({RECORD: archive.read("record.json")}, KIND)["snapshots"]
+            for number in range(1, count + 1):
+                yield json.loads(archive.read(f"snapshot-{number}.json"), object_hook=loaded)
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
+        raise InputError(f"{path} is not a checkpoint that can be read: {error}") from None
+
+
+def _assembled[E: Ecology](
+    kind: type[E], settings: Scenario, seed: int, replicate: int, agents: "AgentClasses"
+) -> E:
+    ecology = kind.__new__(kind)
+    ecology.assemble(settings, seed, replicate, agents)
+    return ecology
+
+
+def _paired(ecology: "Ecology", new: "Ecology") -> list[tuple[Any, Any]]:
+    """Each agent of a new ecology, after the same agent in `ecology` (None if removed)."""
+    present = {agent.unique_id: agent for agent in ecology.agents}
+    return [(present.get(agent.unique_id), agent) for agent in new.agents]
+
+
+def _changed(agent: Any, new: Any) -> list[str]:
+    def same(value: Any, other: Any) -> bool:
+        if isinstance(value, np.ndarray) or isinstance(other, np.ndarray):
+            return np.array_equal(value, other)
+        try:
+            return bool(value == other)
+        except ValueError:  # a container of arrays
+            return False
+
+    fresh = vars(new)
+    return [
+        name
+        for name, value in vars(agent).items()
+        if name != "model" and not (name in fresh and same(value, fresh[name]))
+    ]
+
+
+def _state(agent: Any, new: Any) -> dict[str, Any] | None:
+    if agent is None:
+        return None
+    owner = type(agent).__name__
+    return {name: _plain(vars(agent)[name], f"{owner}.{name}") for name in _changed(agent, new)}
+
+
+def _plain(value: Any, owner: str = "") -> Any:
+    """A deep copy made of arrays and JSON values."""
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return value.copy()
+    if isinstance(value, np.generic):
+        return value.item()
+    if type(value) in (list, tuple):
+        return type(value)(_plain(item, owner) for item in value)
+    if type(value) is dict and all(isinstance(key, str) for key in value):
+        return {key: _plain(item, owner) for key, item in value.items()}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    raise InputError(
+        f"cannot save {owner}, a {type(value).__name__}: keep an agent's state in numbers, "
+        "text, arrays, lists and dicts with text keys"
+    )
+
+
+def _refuse_new_structure(before: Scenario, after: Scenario) -> None:
+    def structure(scenario: Scenario) -> dict[str, Any]:
+        fixed = ("types", "base", "zipf_exponent", "tail_rank", "start", "start_fresh")
+        return {name: getattr(scenario, name) for name in fixed} | {
+            "writers.individuals": scenario.writers.individuals,
+            "writers.record": scenario.writers.record,
+            "the number of writers in each group": list(casting.group_sizes(scenario).items()),
+            "the niches": casting.niche_names(scenario),
+            "the trainers' names": casting.trainer_names(scenario),
+        }
+
+    new = structure(after)
+    for name, value in structure(before).items():
+        if new[name] != value:
+            raise InputError(f"a branch cannot change {name}: start a new run for that")

@@ -1,0 +1,264 @@
+"""The Mesa model: the only generation loop."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import mesa
+import numpy as np
+
+from ..model import casting, kernels, rules
+from ..model.errors import InputError
+from ..model.measures import Instruments
+from ..model.scenario import Scenario, ScenarioLike, load_scenario
+from ..model.storage import resolve_seed
+from ..model.streams import Streams
+from ..model.traits import level
+from . import checkpoint, recording
+from .curator import Curator
+from .keyholder import Keyholder
+from .member import Member, drawn
+from .population import Population
+from .provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Intake, Lot, Reception, curate
+from .trainer import Trainer
+from .writer import Writer
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+type AgentClasses = type[Member] | Iterable[type[Member]] | None
+
+ROLES = (Writer, Curator, Trainer, Keyholder)
+
+
+class Ecology(mesa.Model):
+    """Writers, curators, trainers and a keyholder. With one of each, it is the paper's toy.
+
+    A new Ecology has lived generation 0, and each `step()` is one more. `agents` are subclasses
+    of Writer, Curator, Trainer or Keyholder to use in their place. `settings` is its Scenario,
+    `row` the latest measures, and `datacollector` holds all rows so far.
+    """
+
+    def __init__(
+        self,
+        scenario: ScenarioLike = "full-loop",
+        *,
+        seed: int | None = None,
+        replicate: int = 0,
+        settings: Mapping[str, Any] | None = None,
+        agents: AgentClasses = None,
+    ) -> None:
+        self.assemble(load_scenario(scenario, settings), resolve_seed(seed), replicate, agents)
+        self._live()
+
+    def assemble(self, settings: Scenario, seed: int, replicate: int, agents: AgentClasses) -> None:
+        """Build the world and its agents, up to the moment before generation 0."""
+        self.streams = streams = Streams(seed, replicate)
+        super().__init__(rng=streams.number("mesa"))
+        self.settings, self.generation = settings, 0
+        self.history = [(0, settings)]  # each scenario, and the first generation that it governed
+        self.kinds = kinds = agent_classes(agents)
+        self.base = self.fresh = self.pretrained = settings.base_distribution()
+        if settings.pretrained_exponent is not None:
+            self.pretrained = rules.zipf(settings.types, settings.pretrained_exponent)
+        self.instruments = Instruments(settings, self.base)
+        self._remembered: dict[str, tuple[Any, Any]] = {}
+        self.trainers: list[Trainer] = []
+        self.curators: list[Curator] = []
+        for name in casting.trainer_names(settings):
+            traits = drawn(casting.trainer_traits(settings, name), streams, "trainer", name)
+            self.trainers.append(kinds[Trainer](self, name, traits))
+            traits = drawn(casting.curator_traits(settings, name), streams, "curator", name)
+            self.curators.append(kinds[Curator](self, name, traits))
+        traits = {**dict(settings.keyholder), "key_tilt": settings.key_tilt}
+        self.keyholder: Keyholder = kinds[Keyholder](self, "keyholder", traits)
+        self.population = Population(self, kinds[Writer])
+        self.writers = self.population.writers
+        self.recorder = recording.Recorder(self)
+        self.datacollector = self.recorder.collector
+
+    def step(self) -> None:
+        """Live one more generation."""
+        self.generation += 1
+        self._live()
+
+    def _live(self) -> None:
+        self.train()
+        self.write()
+        self.curate()
+        self.row = self.recorder.record()
+        self.respond()
+        self.running = self.generation < self.settings.generations
+
+    def train(self) -> None:
+        """Each trainer draws its corpus and trains on it, and the keyholder marks its own."""
+        for trainer in self.trainers:
+            trainer.collect(self.fresh, self._machine_text(trainer))
+        for trainer in self.trainers:
+            trainer.learned = marked = _checked(trainer, "train", trainer.train(trainer.counts))
+            if self.keyholder.marks(trainer):
+                marked = _checked(self.keyholder, "mark", self.keyholder.mark(marked))
+            trainer.distribution = _checked(trainer, "release", trainer.release(marked))
+        total = sum(trainer.market_share for trainer in self.trainers)
+        self.market = [trainer.market_share / total for trainer in self.trainers]
+
+    def write(self) -> None:
+        """Writers see how diverse the corpora are, and they and the models offer text."""
+        population = self.population
+        population.write(self.recorder.read_corpora())
+        self.fresh = self._fresh_text()
+        text, keyholder = population.total, self.keyholder
+        demand = 1 - level(self.settings.synthetic_share, self.generation)
+        # Synthetic text also takes the place of any writers who have left.
+        synthetic = max(1 - demand * text.volume, 0.0)
+        self.by_source = population.by_source(self.market)
+        lots = [Lot(demand * text.fresh, HUMAN, FRESH)]
+        for index, trainer in enumerate(self.trainers):
+            derivative, declared, hidden = self.by_source[index]
+            marked, own = float(keyholder.marks(trainer)), synthetic * self.market[index]
+            edited = marked * keyholder.edit_survival
+            lots += [
+                Lot(demand * derivative, HUMAN, index),
+                Lot(demand * declared, MEDIATED, index, True, edited),
+                Lot(demand * hidden, MEDIATED, index, False, edited),
+                Lot(own * trainer.disclosure, SYNTHETIC, index, True, marked),
+                Lot(own * (1 - trainer.disclosure), SYNTHETIC, index, False, marked),
+            ]
+        self.lots = [lot for lot in lots if lot.volume > 0]
+        self.offered_synthetic_share = synthetic
+        volume = text.volume
+        self.offered_mediation = (text.declared + text.hidden) / volume if volume else np.nan
+
+    def curate(self) -> None:
+        """Each curator decides, from labels alone, the mixture of its trainer's next corpus."""
+        self.intakes: list[Intake] = []
+        for index, (trainer, curator) in enumerate(zip(self.trainers, self.curators, strict=True)):
+            checked = self.keyholder.checks(trainer)
+            intake = curate(
+                self.lots, curator, checked, index, len(self.trainers), self.offered_mediation
+            )
+            if trainer.distillation:
+                teacher = [other.name for other in self.trainers].index(str(trainer.teacher))
+                intake = intake.distilled(teacher, trainer.distillation)
+            trainer.fresh_share, trainer.model_shares = intake.fresh_share, intake.model_shares
+            machine = rules.machine_share(intake.synthetic_share, intake.mediation)
+            trainer.next_machine_share = 1.0 if np.isnan(machine) else machine
+            self.intakes.append(intake)
+
+    def respond(self) -> None:
+        """Writers learn how their text fared across the market."""
+        admitted = np.dot(self.market, [intake.admitted for intake in self.intakes]).tolist()
+        reception = Reception(*admitted, synthetic_share=self.offered_synthetic_share)
+        for writer in self.writers:
+            writer.respond(reception)
+
+    def run(self) -> Self:
+        """Step to the scenario's last generation."""
+        while self.generation < self.settings.generations:
+            self.step()
+        return self
+
+    def to_dataset(self) -> "xr.Dataset":
+        """The generations so far, in the form that `simulate` returns."""
+        from .results import dataset
+
+        return dataset([self.recorder.trajectory()])
+
+    def save(self, path: str | Path) -> None:
+        """Write a checkpoint, of arrays and JSON."""
+        checkpoint.write(path, [checkpoint.capture(self)])
+
+    @classmethod
+    def load(
+        cls,
+        path: str | Path,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        agents: AgentClasses = None,
+        replicate: int | None = None,
+    ) -> Self:
+        """Resume a checkpoint (its first replicate by default), or branch it with `settings`."""
+        for snapshot in checkpoint.read(path):
+            if replicate in (None, snapshot["replicate"]):
+                return checkpoint.restore(cls, snapshot, settings, agents)
+        raise InputError(f"{path} has no replicate {replicate}")
+
+    def branch(self, settings: Mapping[str, Any] | None = None) -> Self:
+        """A copy that shares this past and its noise, with `settings` from the next generation."""
+        snapshot = checkpoint.capture(self)
+        return checkpoint.restore(type(self), snapshot, settings, self.kinds.values())
+
+    def dissolve(self) -> None:
+        """Free the memory now. Mesa's models and agents refer to each other, so else it lingers."""
+        for part in [*self.agents, self.population, self.recorder]:
+            vars(part).clear()
+        vars(self).clear()
+
+    def deregister_agent(self, agent: Any) -> None:
+        """A removed writer writes no more."""
+        super().deregister_agent(agent)
+        if isinstance(agent, Writer):
+            self.population.has_removals = True
+
+    def blend(self, shares: Sequence[float]) -> np.ndarray:
+        """The models' text in these proportions, as one distribution."""
+        used = [(x, t.distribution) for x, t in zip(shares, self.trainers, strict=True) if x > 0]
+        if len(used) <= 1:
+            return used[0][1] if used else self.base
+        total = sum(shares)
+        blend = used[0][1] * (used[0][0] / total)
+        for share, distribution in used[1:]:
+            blend += distribution * (share / total)
+        return blend
+
+    def remembered(self, name: str, inputs: Any, make: Callable[[], Any]) -> Any:
+        """`make()`, worked out again only when `inputs` change. Checkpoints leave it out."""
+        if name not in self._remembered or self._remembered[name][0] != inputs:
+            self._remembered[name] = (inputs, make())
+        return self._remembered[name][1]
+
+    def _machine_text(self, trainer: Trainer) -> np.ndarray:
+        if self.generation:
+            return self.blend(trainer.model_shares)
+        if self.settings.start == "healthy":
+            return self.base
+        trainer.fresh_share = self.settings.start_fresh
+        return np.eye(1, self.base.size)[0]
+
+    def _fresh_text(self) -> np.ndarray:
+        """The distribution of the next corpus's fresh text: H0, with drift and niches."""
+        settings, population = self.settings, self.population
+        if not (settings.drift or population.niches):
+            return self.base
+        fresh = self.base.copy()
+        tail = fresh[settings.tail_rank :]
+        if population.niches and population.total.fresh:
+            voices = population.by("niche").fresh / population.total.fresh
+            weights = voices * self.instruments.base_tail_mass / self.recorder.niche_bases
+            tail *= np.resize(weights, tail.size)
+        tail *= rules.drift_factor(self.generation + 1, settings.drift)
+        kernels.normalize(fresh)
+        return fresh
+
+
+def agent_classes(agents: AgentClasses) -> dict[type, Any]:
+    """The class that plays each of the four roles."""
+    kinds: dict[type, Any] = {}
+    for kind in [agents] if isinstance(agents, type | str) else agents or ():
+        role = next((r for r in ROLES if isinstance(kind, type) and issubclass(kind, r)), None)
+        if role is None:
+            raise InputError(f"{kind!r} is not a subclass of Writer, Curator, Trainer or Keyholder")
+        if kinds.setdefault(role, kind) is not kind:
+            raise InputError(f"two classes were given for {role.__name__}: give one")
+    return {role: kinds.get(role, role) for role in ROLES}
+
+
+def _checked(agent: Member, method: str, distribution: Any) -> np.ndarray:
+    """Compiled code trusts its input, so check what a user's subclass returns."""
+    if type(agent) in ROLES:
+        return distribution
+    values = np.ascontiguousarray(distribution, dtype=float)
+    if values.shape != agent.model.base.shape or not (values.min() >= 0 < values.sum() < np.inf):
+        name = f"{type(agent).__name__}.{method}"
+        raise InputError(f"{name} must return a weight of 0 or more for each type, not all 0")
+    return values if abs(values.sum() - 1) < 1e-12 else values / values.sum()

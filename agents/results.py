@@ -1,0 +1,66 @@
+"""Trajectories as an xarray Dataset that carries its own record, and as data frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..model.errors import InputError, unknown_name
+from ..model.storage import read_record, record
+from .recording import LEVELS, VARIABLES, Trajectory
+
+KIND = "simulation"
+_NEEDS = {
+    "trainer": "two or more [trainers]",
+    "group": "[writers.groups]",
+    "niche": "writers.niche",
+    "writer": "writers.record = true",
+}
+
+
+def dataset(trajectories: Sequence[Trajectory]) -> xr.Dataset:
+    """Replicates of one scenario under one seed, along (replicate, generation)."""
+    first = trajectories[0]
+    variables: dict[str, Any] = {}
+    coords: dict[str, Any] = {
+        "replicate": [trajectory.replicate for trajectory in trajectories],
+        "generation": np.arange(len(first.values["tail_mass"])),
+    }
+    for name in first.values:
+        values = np.array([trajectory.values[name] for trajectory in trajectories])
+        level = () if name in VARIABLES else (name.partition("_")[0],)
+        if name == "writer_group":
+            coords[name] = ("writer", np.array(first.names["group"])[values[0, 0]])
+            continue
+        variables[name] = (("replicate", "generation", *level), values)
+        if level and level[0] not in coords:
+            coords[level[0]] = first.names.get(level[0], np.arange(values.shape[-1]))
+    *earlier, (since, scenario) = [(n, settings.to_mapping()) for n, settings in first.history]
+    attrs = record(
+        KIND,
+        scenario=scenario,
+        seed=first.seed,
+        replicates=len(trajectories),
+        agents=[kind.__name__ for kind in first.kinds],
+        since=since,
+        earlier=earlier,
+    )
+    run = xr.Dataset(variables, coords, attrs)
+    if first.kinds:
+        run.encoding["agents"] = first.kinds  # for `observe`; it stays in memory
+    return run
+
+
+def records(run: xr.Dataset, level: str) -> pd.DataFrame:
+    """One row for each replicate, generation and "trainer", "group", "niche" or "writer"."""
+    read_record(run.attrs, KIND)
+    if level not in LEVELS:
+        raise unknown_name("level", level, LEVELS)
+    if level not in run.dims:
+        raise InputError(f"this run has no {level} records: its scenario needs {_NEEDS[level]}")
+    names = [name for name, variable in run.data_vars.items() if level in variable.dims]
+    order = [dim for dim in ("replicate", "generation", level) if dim in run.dims]
+    frame = run[names].to_dataframe(order).reset_index()
+    return frame.rename(columns=lambda name: name.removeprefix(f"{level}_"))

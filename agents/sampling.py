@@ -1,0 +1,118 @@
+"""Track B on a sample of the text. A result keeps no per-type state, so the run is lived again."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from ..model import draws
+from ..model.columns import ALL_TRACK_B, split_source
+from ..model.errors import InputError
+from ..model.instruments import Observation
+from ..model.scenario import load_scenario
+from ..model.storage import read_record
+from ..model.streams import Streams
+from . import checkpoint
+from .ecology import AgentClasses, Ecology
+from .results import KIND
+
+_LARGEST_URN = 10**9  # NumPy draws without replacement only from fewer tokens than this
+
+
+def sampled_measures(
+    run: xr.Dataset, plan: Observation, streams: Streams, agents: AgentClasses
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Each chosen Track B column of one replicate: its plug-in values and their standard errors."""
+    columns = [name for name in plan.columns if name in ALL_TRACK_B]
+    sources, size = {split_source(name)[0] for name in columns}, plan.sample_tokens or 0
+    found = {}
+    for ecology in replay(run, agents):
+        found[ecology.generation] = row = {}
+        for source in sources:
+            row |= _sample(ecology, source, size, streams)
+    rows = [found[generation] for generation in run["generation"].to_numpy().tolist()]
+    tables = {name: np.array([row[name] for row in rows]) for name in columns}
+    return {name: (table[:, 0], table[:, 1]) for name, table in tables.items()}
+
+
+def replay(run: xr.Dataset, agents: AgentClasses = None) -> Iterator[Ecology]:
+    """One replicate's ecology at each of its generations, rebuilt from the run's record."""
+    made = read_record(run.attrs, KIND)
+    (_, first), *later = [*made["earlier"], (made["since"], made["scenario"])]
+    ecology = Ecology(first, seed=made["seed"], replicate=int(run["replicate"]), agents=agents)
+    branches = dict(later)
+    for generation, entropy in sorted(
+        zip(run["generation"].to_numpy(), run["entropy"].to_numpy(), strict=True)
+    ):
+        while ecology.generation < generation:
+            if scenario := branches.get(ecology.generation + 1):
+                snapshot, kinds = checkpoint.capture(ecology), ecology.kinds.values()
+                ecology = checkpoint.restore(Ecology, snapshot, load_scenario(scenario), kinds)
+            ecology.step()
+        if not np.isclose(ecology.row["entropy"], entropy, rtol=1e-9):
+            mend = f"give agents={made['agents']}" if made["agents"] else "simulate it again"
+            raise InputError(f"this run cannot be rebuilt from its record to sample it: {mend}")
+        yield ecology
+
+
+def _sample(
+    ecology: Ecology, source: str, size: int, streams: Streams
+) -> dict[str, tuple[float, float]]:
+    """With several trainers, the market-weighted mean of one sample from each, as in the run."""
+    texts: list[tuple[str, float, np.ndarray]]
+    if source == "human":
+        share, fresh, rest = ecology.recorder.human_text()
+        texts = [("writers", 1.0, share * fresh + (1 - share) * rest)]
+    else:
+        texts = [
+            (trainer.name, weight, trainer.counts if source == "corpus" else trainer.distribution)
+            for trainer, weight in zip(ecology.trainers, ecology.market, strict=True)
+        ]
+    names, values, variances = (
+        [name for name in ALL_TRACK_B if split_source(name)[0] == source],
+        np.zeros(4),
+        np.zeros(4),
+    )
+    for name, weight, text in texts:
+        stream, total = streams.number("sample", source, name, ecology.generation), text.sum()
+        if np.isnan(total):  # every writer has left
+            return dict.fromkeys(names, (np.nan, np.nan))
+        if source == "corpus":
+            counts, unseen = _subsample(text, size, stream), (1 - size / total) ** text
+        else:
+            counts, unseen = draws.multinomial(size, 1.0, text, text, stream), np.exp(-size * text)
+        values += weight * np.array([*ecology.instruments.of_counts(source, counts, size).values()])
+        unsampled = 1 - size / total if source == "corpus" else 1.0
+        variances += weight**2 * _variances(
+            text / total, unseen, unsampled / size, ecology.settings.tail_rank
+        )
+    return dict(
+        zip(names, zip(values.tolist(), np.sqrt(variances).tolist(), strict=True), strict=True)
+    )
+
+
+def _subsample(counts: np.ndarray, size: int, stream: int) -> np.ndarray:
+    total, generator = int(counts.sum()), np.random.default_rng(stream)
+    if size > total:
+        raise InputError(f"sample_tokens is {size:,}, but the corpus has only {total:,}: lower it")
+    urn = counts.astype(np.int64)
+    # Keeping each token by chance leaves a uniform subset, from which the exact number is drawn.
+    while total >= _LARGEST_URN:
+        thinned = generator.binomial(urn, (size + _LARGEST_URN) / 2 / total)
+        if thinned.sum() >= size:
+            urn, total = thinned, int(thinned.sum())
+    return generator.multivariate_hypergeometric(urn, size).astype(float)
+
+
+def _variances(shares: np.ndarray, unseen: np.ndarray, scale: float, tail_rank: int) -> np.ndarray:
+    """Sampling variances of the four measures, to first order."""
+    live, missed = shares[shares > 0], unseen[tail_rank:]
+    tail = shares[tail_rank:].sum()
+
+    def variance(score: np.ndarray) -> float:
+        return scale * float(live @ (score - live @ score) ** 2)
+
+    coverage = (missed * (1 - missed)).sum() / missed.size**2
+    return np.array(
+        [scale * tail * (1 - tail), coverage, variance(np.log(live)), variance(2 * live)]
+    )

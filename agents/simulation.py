@@ -1,0 +1,115 @@
+"""`simulate`: replicates of a scenario, from the start or from a checkpoint."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from operator import index
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..model import casting
+from ..model.errors import InputError
+from ..model.progress import progress_bar
+from ..model.scenario import Scenario, ScenarioLike, load_scenario
+from ..model.storage import resolve_seed
+from . import checkpoint
+from .ecology import AgentClasses, Ecology, agent_classes
+from .recording import VARIABLES, Trajectory
+from .results import dataset
+
+MOST_VALUES = 250_000_000  # recorded numbers in one result: 2 GB
+
+
+def simulate(
+    scenario: ScenarioLike,
+    *,
+    seed: int | None = None,
+    replicates: int | Iterable[int] = 1,
+    settings: Mapping[str, Any] | None = None,
+    agents: AgentClasses = None,
+    save: str | Path | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Run a scenario, and return every measure along (replicate, generation).
+
+    `replicates` is a count, or the replicates' own numbers: a replicate depends only on the seed
+    and its number. `agents` are your subclasses of Writer, Curator, Trainer or Keyholder. `save`
+    names a checkpoint to write, which `resume` continues.
+    """
+    scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
+    kinds = list(agent_classes(agents).values())
+    numbers = _replicate_numbers(replicates, scenario)
+    worlds = (Ecology(scenario, seed=seed, replicate=number, agents=kinds) for number in numbers)
+    return _finish(worlds, len(numbers) * scenario.generations, save, progress)
+
+
+def resume(
+    path: str | Path,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    agents: AgentClasses = None,
+    save: str | Path | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Continue every replicate of a checkpoint to `generations`, and return the whole run.
+
+    Other `settings` make it a branch: they act from the generation after the saved one.
+    """
+    kinds = list(agent_classes(agents).values())
+
+    def worlds() -> Iterator[Ecology]:
+        for count, snapshot in enumerate(checkpoint.read(path), start=1):
+            ecology = checkpoint.restore(Ecology, snapshot, settings, kinds)
+            _replicate_numbers(count, ecology.settings)
+            if not ecology.running:
+                raise InputError(
+                    f"{path} is at generation {ecology.generation}: set generations above that"
+                )
+            yield ecology
+
+    return _finish(worlds(), None, save, progress)
+
+
+def _finish(
+    worlds: Iterable[Ecology], steps: int | None, save: str | Path | None, progress: bool
+) -> xr.Dataset:
+    trajectories: list[Trajectory] = []
+
+    def finished() -> Iterator[Ecology]:
+        with progress_bar("Simulating", steps, progress) as advance:
+            for ecology in worlds:
+                while ecology.running:
+                    ecology.step()
+                    advance()
+                trajectories.append(ecology.recorder.trajectory())
+                yield ecology
+                ecology.dissolve()
+
+    if save is None:
+        for _ in finished():
+            pass
+    else:
+        checkpoint.write(save, map(checkpoint.capture, finished()))
+    return dataset(trajectories)
+
+
+def _replicate_numbers(replicates: int | Iterable[int], scenario: Scenario) -> range | list[int]:
+    try:
+        many = isinstance(replicates, Iterable)
+        numbers = [index(n) for n in replicates] if many else range(index(replicates))
+    except TypeError:
+        numbers = []
+    if not numbers or (isinstance(numbers, list) and len(set(numbers)) < len(numbers)):
+        raise InputError(
+            f"replicates must be a count of 1 or more, or distinct numbers, not {replicates!r}"
+        )
+    sizes = casting.group_sizes(scenario)
+    members = len(sizes) + len(casting.niche_names(scenario))
+    members += sum(sizes.values()) * scenario.writers.record
+    row = len(VARIABLES) * (1 + len(scenario.trainers)) + 7 * members
+    if (values := len(numbers) * (scenario.generations + 1) * row) > MOST_VALUES:
+        raise InputError(
+            f"this run would record {values:,} numbers, and the limit is {MOST_VALUES:,}: "
+            "use fewer replicates, generations or recorded writers, or a sweep"
+        )
+    return numbers

@@ -1,0 +1,112 @@
+"""Trainers: each draws a corpus from what its curator admitted, and trains a model on it."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..model import draws, kernels, rules
+from ..model.lifetime import pruning_probability
+from .member import Member
+
+if TYPE_CHECKING:
+    from .ecology import Ecology
+
+_TABLED = 4096  # counts below this look their weight up
+
+
+class Trainer(Member):
+    """One lineage of models.
+
+    `counts` is its training data, `learned` is what training made of them, and `distribution`
+    is what the model writes, with any watermark. Each is an array over the types.
+    """
+
+    market_share: float
+    training_tokens: int
+    temperature: float
+    singleton_weight: float
+    truncation: int
+    data: str
+    human_text: str
+    top_p: float
+    leak: float
+    carry_over: float
+    disclosure: float
+    teacher: str | None
+    distillation: float
+
+    def __init__(self, model: "Ecology", name: str, traits: Mapping[str, Any]) -> None:
+        super().__init__(model, name, traits)
+        self.counts = self.learned = self.distribution = self.first_corpus = np.empty(0)
+        self.tokens = 0
+        self.machine_share = 0.0  # of `counts`
+        # The next corpus: its share of fresh text, of each model's, and of machine-written text.
+        self.fresh_share, self.model_shares, self.next_machine_share = 1.0, [], 0.0
+
+    def collect(self, fresh: np.ndarray, machine: np.ndarray) -> None:
+        """Draw this generation's corpus from its mixture of fresh and model text."""
+        generation, size = self.model.generation, self.training_tokens
+        if self.human_text == "reuse" and generation:
+            fresh = self.first_corpus
+        stream = self.model.streams.number("corpus", self.name, generation)
+        counts = draws.multinomial(size, self.fresh_share, fresh, machine, stream)
+        if not generation:
+            self.first_corpus = counts / size
+        if self.data == "accumulate" and generation:
+            self.counts, self.tokens = self.counts + counts, self.tokens + size
+        else:
+            self.counts, self.tokens = counts, size
+        newest = size / self.tokens
+        self.machine_share = rules.mixture(newest, self.next_machine_share, self.machine_share)
+
+    def train(self, counts: np.ndarray) -> np.ndarray:
+        """The distribution learned from `counts`: P ∝ g(count), blended with its last model."""
+        table = _weight_table(self.temperature, self.singleton_weight, self.truncation)
+        learned = np.empty_like(counts)
+        large = kernels.gather(counts, table, learned)
+        learned[large] = rules.count_weight(counts[large], self.temperature, self.singleton_weight)
+        if not kernels.normalize(learned):
+            learned[counts.argmax()] = 1.0  # no type survived, which is total collapse
+        if self.carry_over and self.model.generation:
+            return rules.mixture(self.carry_over, self.learned, learned)
+        return learned
+
+    def release(self, marked: np.ndarray) -> np.ndarray:
+        """What the model writes: with the pretrained base leaking through, then cut to top-p."""
+        if self.leak:
+            marked = rules.mixture(self.leak, self.model.pretrained, marked)
+        return _nucleus(marked, self.top_p) if self.top_p < 1 else marked
+
+    def pruning_probability(self) -> float:
+        """p, or NaN where a type outlives its corpus, so that the formula does not apply."""
+        if self.data == "accumulate" or self.carry_over:
+            return math.nan
+        if self.truncation > 1 or self.top_p < 1:
+            return 1.0
+        return _pruning_probability(self.temperature, self.singleton_weight, self.training_tokens)
+
+
+@lru_cache(maxsize=256)
+def _weight_table(temperature: float, singleton_weight: float, truncation: int) -> np.ndarray:
+    table = rules.count_weight(np.arange(_TABLED + 1.0), temperature, singleton_weight)
+    table[:truncation] = 0
+    return table
+
+
+@lru_cache(maxsize=256)
+def _pruning_probability(temperature: float, singleton_weight: float, tokens: int) -> float:
+    return float(pruning_probability(temperature, singleton_weight, tokens))
+
+
+def _nucleus(distribution: np.ndarray, top_p: float) -> np.ndarray:
+    """Keep the fewest likeliest types that reach `top_p`. Ties go to the commoner in H0."""
+    ranked = np.sort(distribution[distribution > 0])[::-1]
+    size = min(int(np.searchsorted(ranked.cumsum(), top_p)) + 1, ranked.size)
+    kept = distribution > ranked[size - 1]
+    kept[np.flatnonzero(distribution == ranked[size - 1])[: size - np.count_nonzero(kept)]] = True
+    nucleus = distribution * kept
+    kernels.normalize(nucleus)
+    return nucleus

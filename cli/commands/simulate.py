@@ -1,0 +1,108 @@
+"""`interlock simulate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ...model.errors import InputError
+from .. import options
+
+
+def simulate(
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="Trajectories as .nc, or a .csv table that fit reads."),
+    ],
+    scenario: Annotated[
+        str | None,
+        typer.Argument(metavar="SCENARIO", help="A TOML file, or a preset such as full-loop."),
+    ] = None,
+    replicates: Annotated[
+        int | None, typer.Option(min=1, help="How many runs. Default: 1.")
+    ] = None,
+    seed: options.Seed = None,
+    changes: options.Set = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Observe these measures, with noise (.csv).")
+    ] = None,
+    noise: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[COLUMN=]SD", help="Noise of one column, or of all. Repeatable."),
+    ] = None,
+    sample_tokens: Annotated[
+        int | None, typer.Option(help="Measure Track B on a sample of this size.")
+    ] = None,
+    every: Annotated[int | None, typer.Option(help="Observe every so many generations.")] = None,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE.py:CLASS", help="Run this file and use its agent. Repeatable."),
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="CHECKPOINT", help="Also save the final state.")
+    ] = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(metavar="CHECKPOINT", help="Continue a saved state; --set makes a branch."),
+    ] = None,
+) -> None:
+    """Run a scenario. A .csv is exact and has every measure, unless you choose an observation."""
+    chosen: dict[str, Any] = {
+        "columns": columns and [name.strip() for name in columns.split(",")],
+        "noise": _noise(noise),
+        "sample_tokens": sample_tokens,
+        "every": every,
+    }
+    observed = any(value is not None for value in chosen.values())
+    as_table, settings = out.suffix.lower() == ".csv", options.settings(changes)
+    if not as_table and out.suffix.lower() != ".nc":
+        raise InputError(f"--out {out} must end in .nc or .csv")
+    if not as_table and observed:
+        raise InputError("a .nc file holds the exact run: to observe it, give --out a .csv")
+    if (scenario is None) == (resume is None):
+        raise InputError("give either a SCENARIO or --resume CHECKPOINT")
+    if resume and (seed is not None or replicates):
+        raise InputError("a checkpoint has its own seed and replicates: leave those options out")
+    if out.resolve() in [path.resolve() for path in (save, resume) if path]:
+        raise InputError(f"{out} is also the checkpoint: give --out another name")
+
+    from ...model.columns import MEASURES
+    from ...model.scenario import load_scenario
+    from ...model.storage import read_record, replacing
+
+    loaded = load_scenario(scenario, settings) if scenario is not None else None
+
+    from ...agents import simulation
+    from ...agents.loading import load_agent
+    from ...agents.observation import observation_plan, observe
+    from ...agents.results import KIND
+
+    common: dict[str, Any] = {"agents": [load_agent(x) for x in agent or ()], "save": save}
+    with replacing(out) as scratch:
+        if loaded is not None:
+            observation_plan(loaded, chosen)
+            count = replicates or 1
+            run = simulation.simulate(loaded, seed=seed, replicates=count, progress=True, **common)
+        else:
+            run = simulation.resume(str(resume), settings=settings, progress=True, **common)
+        made = read_record(run.attrs, KIND)
+        if as_table:
+            from ...model.sheets import write_csv
+
+            exact = not observed and "observation" not in made["scenario"]
+            table = observe(run, columns=MEASURES, noise=0) if exact else observe(run, **chosen)
+            write_csv(table, scratch)
+        else:
+            run.to_netcdf(scratch, engine="h5netcdf")
+    diversity = run["diversity"].median("replicate").to_numpy()
+    typer.echo(
+        f"Diversity D went from {diversity[0]:.3g} to {diversity[-1]:.3g} by generation "
+        f"{diversity.size - 1} (median of {run.sizes['replicate']}, seed {made['seed']}).\n"
+        f"Wrote {out}"
+    )
+
+
+def _noise(items: list[str] | None) -> Any:
+    if items and len(items) == 1 and "=" not in items[0]:
+        return options.settings([f"all={items[0]}"])["all"]
+    return options.settings(items) or None
