@@ -54,7 +54,7 @@ def to_atoms(counts: Counts) -> Atoms:
 
 
 def advance(
-    atoms: Atoms, weights: Sequence[Array], least: Array, arrivals: Array, gain: Array
+    atoms: Atoms, weights: Sequence[Array], least: Array, arrivals: Array, gain: Array, tokens: Array
 ) -> Counts:
     """The next counts, Poisson(arrivals + gain·weight).
 
@@ -76,7 +76,9 @@ def advance(
 
     weight = atoms.expect(weights)
     mean = arrivals + gain * weight
-    variance = mean + gain**2 * atoms.expect([(each - weight) ** 2 for each in weights])
+    # A type that fills the corpus has no room to vary, however hard sharpening pushes it.
+    room = jnp.maximum(1 - mean / tokens, 0)
+    variance = mean + room * gain**2 * atoms.expect([(one - weight) ** 2 for one in weights])
     return Counts(_convolve(offspring, _poisson_chances(arrivals)), mean, variance)
 
 
