@@ -14,13 +14,15 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, SynthIDTextWatermarkLogitsProcessor
 
 GENERATIONS, LENGTH, TOP_K, TEMPERATURE, LAYERS = 10, 32, 100, 0.7, 30
-PROMPTS = """The harbour authority announced|My grandmother's kitchen always|To prune an apple tree,
+PROMPTS = """\
+The harbour authority announced|My grandmother's kitchen always|To prune an apple tree,
 The trial was adjourned after|Astronomers have long suspected|In the final minutes of the match,
 The recipe calls for|When the glacier retreated,|The senator refused to|A good violin is made from
 The patient was admitted with|Our new database engine|The dragon looked down at|Prices rose because
-The museum's oldest exhibit|Bees find their way by|After the earthquake, engineers|The novel opens in
-To repair a bicycle chain,|The treaty of 1648|Her first album was|The bacteria survive by
-Travellers to Morocco should|The detective noticed that|Teachers in rural schools|The theorem says
+The museum's oldest exhibit|Bees find their way by|After the earthquake, engineers
+The novel opens in|To repair a bicycle chain,|The treaty of 1648|Her first album was
+The bacteria survive by|Travellers to Morocco should|The detective noticed that
+Teachers in rural schools|The theorem says
 A cold front will bring|The monastery was founded|Investors were surprised when|The film's villain
 Volcanic soil is rich in|He opened the letter and|The city council voted|Medieval sailors feared
 The new battery uses|Philosophers disagree about|The puppy would not|Wheat farmers expect

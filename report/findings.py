@@ -11,7 +11,7 @@ import xarray as xr
 
 from ..model.sheets import write_csv
 from ..model.storage import read_record, replacing_files, write_json
-from .page import Page
+from .page import Page, number
 
 
 def write_findings(
@@ -33,6 +33,13 @@ def write_findings(
     answers = [block for block in page.blocks if block["kind"] == "answer"]
     lines = [f"{block['question']} {block['answer']} {block['detail']}" for block in answers]
     return [*lines, *settings["notes"], f"Report: {Path(out) / 'report.html'}"]
+
+
+def span(bounds: xr.DataArray, never: str = "never") -> str:
+    """A generation with its bounds, as in '7 (6 to never)'."""
+    words = {np.inf: never, -np.inf: f"−{never}"}
+    low, estimate, high = (words.get(value, number(value)) for value in bounds.to_numpy())
+    return estimate if low == estimate == high else f"{estimate} ({low} to {high})"
 
 
 def _plain(value: Any) -> Any:

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..model.storage import read_record
-from .findings import write_findings
-from .page import Badge, Page, Tone, number
+from .findings import span, write_findings
+from .page import Badge, Page, Tone
 from .style import GREY, TRACK_A, TRACK_B, axes, band, canvas, literal, styled
 
 _ANSWERS: dict[str, tuple[str, Tone]] = {
@@ -40,12 +40,6 @@ def plot_tracks(result: xr.Dataset, condition: str | None = None, ax: Axes | Non
     return ax
 
 
-def _span(bounds: xr.DataArray, never: str) -> str:
-    words = {np.inf: never, -np.inf: f"−{never}"}
-    low, estimate, high = (words.get(value, number(value)) for value in bounds.to_numpy())
-    return estimate if low == estimate == high else f"{estimate} ({low} to {high})"
-
-
 def write_tracks(result: xr.Dataset, out: str | Path) -> list[str]:
     """Write the report of a two-track test, and return its answers."""
     settings = read_record(result.attrs, "tracks")
@@ -54,7 +48,7 @@ def write_tracks(result: xr.Dataset, out: str | Path) -> list[str]:
     for name, one in conditions.items():
         verdict = one["verdict"].item()
         spans = {"track_a_turn": one["turn"][0], "track_b_turn": one["turn"][1], "lag": one["lag"]}
-        shown = [_span(bounds, "∞" if key == "lag" else "never") for key, bounds in spans.items()]
+        shown = [span(bounds, "∞" if key == "lag" else "never") for key, bounds in spans.items()]
         rows.append([name or "all", *shown, Badge(verdict, _ANSWERS[verdict][1])])
         summary[name] = {"verdict": verdict} | {
             k: v.to_series().to_dict() for k, v in spans.items()

@@ -71,7 +71,7 @@ def test_measures_are_expectations_under_subsampling(corpus):
 
 
 def test_standard_errors_respect_documents():
-    """Over 150 like periods, the mean error is the measures' spread, though words come in bursts."""
+    """Over 150 like periods with bursty words, the mean error is the measures' spread."""
     random = np.random.default_rng(3)
     texts = pd.concat(documents(random, 1800 + year, 60, 40, topical=10) for year in range(150))
     rows = rows_of(texts, sample_tokens=1_500)

@@ -7,7 +7,11 @@ from interlock import InputError, read_table
 from interlock.model.sheets import write_csv
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-CLEAN = "year,tail_mass,tail_mass_se,sample_tokens\n2020,0.25,0.01,12000\n2021,0.2,,12000\n2023,0.125,0,9000\n"
+CLEAN = """year,tail_mass,tail_mass_se,sample_tokens
+2020,0.25,0.01,12000
+2021,0.2,,12000
+2023,0.125,0,9000
+"""
 
 
 @pytest.fixture
@@ -40,7 +44,8 @@ def test_a_clean_table(read):
         CLEAN.upper().replace("_", " "),
         "Tail mass, by year\n\n" + CLEAN + "\n,,,\nSource: our survey\n",
         CLEAN.replace("0.25,0.01", "25%,1 %").replace("0.2,", "20%,n/a"),
-        "year,Tail mass (%),tail_mass_se (%),sample_tokens\n2020,25,1,12000\n2021,20,,12000\n2023,12.5,0,9000",
+        "year,Tail mass (%),tail_mass_se (%),sample_tokens\n"
+        "2020,25,1,12000\n2021,20,,12000\n2023,12.5,0,9000",
         "\n".join(CLEAN.splitlines()[i] for i in (0, 3, 1, 0, 2)),
     ],
 )

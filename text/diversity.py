@@ -26,7 +26,7 @@ def estimate(sample: Sample, terms: Terms, size: int) -> tuple[np.ndarray, np.nd
     size = min(size, total)
     values = terms(sample.counts, total, size).sum(axis=1)
     errors = [_without_each_group(sample.counts, split, terms, size) for split in sample.splits]
-    if total > 2 and (sample.dispersion is not None or np.isnan(errors).all()):
+    if total > 2 and (len(errors) != 1 or np.isnan(errors).all()):  # too few groups to trust alone
         errors.append(_without_each_token(sample, terms, size))
     largest = np.fmax.reduce([values * np.nan, *errors])
     return values, np.where(largest > 1e-12, largest, np.nan)  # a table reads 0 as "exact"

@@ -16,7 +16,6 @@ from ..model.sheets import cell_error, tidy
 from .records import as_source, name_of, read_whole
 from .tokens import Tokens, Vocabulary
 
-MAX_BYTES = 200_000_000
 _HEADERS = {
     "prompt": ("prompt_id", "prompt", "question", "input"),
     "text": ("text", "generation", "response", "completion", "output"),
@@ -39,7 +38,7 @@ def read_sample(
     """A row for each text, with its `prompt` and perhaps its `vector`."""
     source = as_source(source)
     name, known = name_of(source), spellings(_HEADERS, columns)
-    sheet = read_whole(source, known, encoding, MAX_BYTES).rename(columns=str.strip)
+    sheet = read_whole(source, known, encoding).rename(columns=str.strip)
     headers = match_headers(name, list(sheet.columns), _HEADERS, columns)
     if "text" not in headers:
         raise InputError(

@@ -224,7 +224,7 @@ def _measure_sample(
 
 
 def _notes(rows: pd.DataFrame, basis: _Basis, size: int, documents: Documents) -> list[str]:
-    notes = list(basis.ranking.notes)
+    notes = basis.ranking.doubts(rows["tail_mass"].median())
     if rows["period"].nunique() == 1 and documents.time_column != "generation":
         notes.append("All the text falls in one period. Choose a shorter one with --period.")
     if rows["documents"].isna().any():

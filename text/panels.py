@@ -73,6 +73,7 @@ def panel(
         ours["tail_minus_head"] = ours["tail_variety"] - ours["head_variety"]
         theirs["tail_minus_head"] = 0.0
         table = _compare(ours - theirs, random).assign(marked=ours.mean(), unmarked=theirs.mean())
+    notes += ranking.doubts(theirs["tail_mass"].mean())
     if len(ours) < FEWEST_PROMPTS:
         notes.append(f"Intervals resample prompts, so they need at least {FEWEST_PROMPTS}.")
     if table.loc["length", "p_value"] < FALSE_ALARMS:

@@ -13,7 +13,6 @@ from .ranking import Ranking
 from .records import as_source, name_of, read_whole
 from .tokens import Vocabulary
 
-MAX_BYTES = 200_000_000
 RAREST_WORDS = 3
 # What a model is shown. Answers, solutions and labels are left out.
 _SHOWN = (
@@ -52,7 +51,7 @@ def read_probes(
     """Rank the words in the `fields` of a file, by default those that look like a prompt."""
     source = as_source(benchmark)
     name, wanted = name_of(source), [header_key(field) for field in fields or _SHOWN]
-    sheet = read_whole(source, wanted, encoding, MAX_BYTES)
+    sheet = read_whole(source, wanted, encoding)
     keys = [header_key(header) for header in sheet.columns]
     for field in fields or ():
         if header_key(field) not in keys:
@@ -66,7 +65,7 @@ def read_probes(
     parts = [_as_text(column) for _, column in sheet.loc[:, chosen].items()]
     texts = sum((" " + part for part in parts[1:]), parts[0])
     texts = texts.loc[(texts.str.strip() != "") & (parts[0] != parts[0].name)]
-    if lines_per_item < 1 or len(texts) % lines_per_item:
+    if len(texts) % lines_per_item:
         raise InputError(f"{name}: {len(texts):,} lines do not make items of {lines_per_item}")
     tokens = vocabulary.encode(texts)
     if not len(tokens.ids):

@@ -12,7 +12,7 @@ from ..model.errors import InputError
 from ..model.headers import match_headers, spellings
 from ..model.numerals import read_numbers
 from ..model.reference import WORDFREQ, wordfreq_ranking
-from ..model.sheets import MAX_BYTES, cell_error, tidy
+from ..model.sheets import cell_error, header_key, tidy
 from .records import as_source, name_of, read_whole
 from .tokens import Vocabulary
 
@@ -51,6 +51,12 @@ class Ranking:
             )
         return rank
 
+    def doubts(self, tail_share: float) -> list[str]:
+        """Its notes, and a warning if far more of a text is in wordfreq's tail than could be."""
+        if not (self.label.startswith(WORDFREQ) and tail_share > 0.4):
+            return list(self.notes)
+        return [f"{tail_share:.0%} of the words are rare in {self.label}. Check --language."]
+
 
 def ranking_of_counts(counts: pd.Series, label: str) -> Ranking:
     """Rank the words that index `counts`. Ties go alphabetically."""
@@ -65,13 +71,17 @@ def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") ->
     source = as_source(ranks)
     name = name_of(source)
     known = spellings(_HEADERS, {})
-    sheet = read_whole(source, known, encoding, MAX_BYTES)
+    sheet = read_whole(source, known, encoding)
     headers = match_headers(name, list(sheet.columns), _HEADERS, {})
     if "word" not in headers:
         raise InputError(f"{name} needs a column 'word', or to be a .txt file with a word a line")
     sheet = sheet.loc[tidy(sheet[headers["word"]]).notna()]
     cells = {key: tidy(sheet[header]) for key, header in headers.items()}
-    numbers = {key: read_numbers(name, cells[key]) for key in cells if key != "word"}
+    numbers = {
+        key: read_numbers(name, column, whole=header_key(column.name) in ("count", "rank"))
+        for key, column in cells.items()
+        if key != "word"
+    }
     for key, values in numbers.items():
         if not (values >= 0).all():
             raise cell_error(name, cells[key])(~(values >= 0), "is not a number of 0 or more")
@@ -88,6 +98,7 @@ def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") ->
             "of token, use --tokens alphanumeric or --tokens whitespace"
         )
     if "count" in numbers:
+        usable &= (words != "total") | ~np.isclose(2 * numbers["count"], numbers["count"].sum())
         return ranking_of_counts(numbers["count"].loc[usable].groupby(words[usable]).sum(), name)
     order = np.argsort(numbers["rank"].to_numpy() if numbers else sheet.index, kind="stable")
     ordered = list(dict.fromkeys(words[order][usable[order]]))

@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..model.errors import InputError
-from ..model.sheets import WORKBOOKS, find_separator, read_sheet, split_rows
+from ..model.sheets import MAX_BYTES, WORKBOOKS, find_separator, read_sheet, split_rows
 
 BATCH_BYTES = 4_000_000  # also the longest row of a CSV file
 PLAIN = (".txt", ".text", ".md")
@@ -95,13 +95,13 @@ def read_records(source: Any, known: Collection[str], encoding: str) -> Iterator
             raise InputError(f"{source}: its name must end in one of {', '.join(FORMATS)}")
 
 
-def read_whole(source: Any, known: Collection[str], encoding: str, limit: int) -> pd.DataFrame:
-    """All the records at once, refused as soon as they pass `limit` bytes."""
+def read_whole(source: Any, known: Collection[str], encoding: str) -> pd.DataFrame:
+    """All the records at once, refused as soon as they pass MAX_BYTES."""
     batches, size = [], 0
     for batch in read_records(source, known, encoding):
         batches.append(batch)
-        if (size := size + batch.memory_usage(deep=True).sum()) > limit:
-            raise InputError(f"{name_of(source)} is over the limit of {limit // 10**6} MB")
+        if (size := size + batch.memory_usage(deep=True).sum()) > MAX_BYTES:
+            raise InputError(f"{name_of(source)} is over the limit of {MAX_BYTES // 10**6} MB")
     if not sum(map(len, batches)):
         raise InputError(f"{name_of(source)} is empty")
     return pd.concat(batches)
@@ -141,25 +141,31 @@ def _parquet(stream: Any) -> Iterator[pd.DataFrame]:
 
 
 def _json(path: Path, text: io.TextIOWrapper) -> Iterator[pd.DataFrame]:
+    """A record on each line, or one document that is or holds a list of records."""
     for first, lines in _lines(text):
-        records = {}
-        if file_format(path) == ".json":  # one document: a list, or an object that holds one
-            lines = ["".join(lines) + text.read()]
-        for row, line in enumerate(lines, first):
-            try:
-                if not line.isspace():
-                    records[row] = json.loads(line)
-            except json.JSONDecodeError as error:
-                where = f"{path}, line {row + error.lineno - 1 if error.pos < len(line) else row}"
-                mend = "A .json file holds one list, and a .jsonl file a record on each line"
-                raise InputError(f"{where} is not JSON ({error.msg}). {mend}") from None
-        if file_format(path) == ".json" and records:
-            whole = records[first]
+        filled = {row: line for row, line in enumerate(lines, first) if not line.isspace()}
+        opening = next(iter(filled.values()), "").strip()
+        lone = len(filled) == 1 and file_format(path) == ".json"
+        if first == 1 and (lone or opening.startswith("[") or opening == "{"):
+            content = "".join(lines) + text.read(MAX_BYTES)
+            if len(content) > MAX_BYTES:
+                raise InputError(f"{path} is too large for one JSON list: use JSON Lines")
+            whole = _parsed(path, 1, content)
             parts = whole.values() if isinstance(whole, dict) else [whole]
             lists = [part for part in parts if isinstance(part, list)]
             records = dict(enumerate(max(lists, key=len, default=[whole]), 1))
+        else:
+            records = {row: _parsed(path, row, line) for row, line in filled.items()}
         rows = [item if isinstance(item, dict) else {"text": item} for item in records.values()]
         yield pd.DataFrame(rows, index=list(records))
+
+
+def _parsed(path: Path, first_line: int, content: str) -> Any:
+    try:
+        return json.loads(content.rstrip())
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise InputError(f"{path}, line {line} is not JSON: {error.msg}") from None
 
 
 def _delimited(

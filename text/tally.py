@@ -116,7 +116,7 @@ class Tally:
 
     def _add_documents(self, batch: pd.DataFrame, tokens: Tokens, periods: np.ndarray) -> None:
         opens = batch["opens"].to_numpy(bool)
-        groups = (tokens.fingerprints % GROUPS).astype(np.int64)
+        groups = self.vocabulary.fingerprints(tokens) % GROUPS
         for piece in np.flatnonzero(~opens):
             groups[piece] = groups[piece - 1] if piece else self._last_group
         self._last_group = groups[-1]

@@ -1,9 +1,12 @@
 """Text to word numbers, in two compiled passes over its UTF-8 bytes."""
 
+import re
 import unicodedata
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,11 +27,10 @@ _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Tokens:
-    """Text i is `ids[starts[i]:starts[i + 1]]`. Texts with the same words share a fingerprint."""
+    """Text i is `ids[starts[i]:starts[i + 1]]`."""
 
     ids: np.ndarray
     starts: np.ndarray
-    fingerprints: np.ndarray
 
     @property
     def lengths(self) -> np.ndarray:
@@ -41,10 +43,13 @@ class Vocabulary:
     def __init__(self, language: str = "en", tokens: str = "letters") -> None:
         if tokens not in TOKENS:
             raise unknown_name("kind of tokens", tokens, TOKENS)
+        if not re.fullmatch("[a-z]{2,3}", language):
+            raise InputError(f"language '{language}' is not a code such as en or de")
         self.language, self.tokens = language, tokens
         self.index: dict[str, int] = {}
         self._slots = np.zeros((1 << 14, 2), np.uint64)  # a spelling's hash, and its number
         self._word_of_spelling = np.zeros(0, np.int32)
+        self._checksums = np.zeros(0, np.int64)  # of each word
         self._kinds = _character_kinds(TOKENS[tokens])
         self._ascii = np.arange(128, dtype=np.uint8) * (self._kinds[:128] == _INSIDE)
         if tokens != "whitespace":
@@ -66,7 +71,7 @@ class Vocabulary:
         bounds = np.frombuffer(offsets, np.int64)[column.offset :][: len(column) + 1]
         raw = np.frombuffer(content or b"", np.uint8)
         raw.flags.writeable = bounds.flags.writeable = False  # one compiled signature
-        clean, hashes, ends, starts, fingerprints = _scan(raw, bounds, self._ascii, self._kinds)
+        clean, hashes, ends, starts = _scan(raw, bounds, self._ascii, self._kinds)
         spellings = np.empty(len(hashes), np.int32)
         done = 0
         while done < len(hashes):
@@ -75,21 +80,34 @@ class Vocabulary:
                 self._slots = _enlarged(self._slots)
             done, fresh = _look_up(clean, hashes, ends, done, self._slots, known, spellings)
             self._learn(fresh.tobytes().decode().split("\0")[:-1])
-        return Tokens(self._word_of_spelling.take(spellings), starts, fingerprints)
+        return Tokens(self._word_of_spelling.take(spellings), starts)
+
+    def fingerprints(self, tokens: Tokens) -> np.ndarray:
+        """A number for each text, from its length and some evenly spaced words."""
+        lengths = tokens.lengths
+        worded = lengths > 0
+        places = tokens.starts[:-1][worded, None] + lengths[worded, None] * np.arange(17) // 17
+        lengths[worded] += self._checksums[tokens.ids[places]].sum(axis=1)
+        return lengths
 
     def standard(self, words: Iterable[str]) -> list[str]:
         """Words in the case and Unicode form of `wordfreq`'s lists."""
         if self.tokens == "whitespace":
             return list(words)
+        return [word if word.isascii() and word.islower() else self._fold(word) for word in words]
+
+    def _fold(self, word: str) -> str:
         from wordfreq.preprocess import preprocess_text
 
-        fold = partial(preprocess_text, language=self.language)
-        return [word if word.isascii() and word.islower() else fold(word) for word in words]
+        return preprocess_text(unicodedata.normalize("NFKC", word), self.language)
 
     def _learn(self, spellings: list[str]) -> None:
         index = self.index
         numbers = [index.setdefault(word, len(index)) for word in self.standard(spellings)]
         self._word_of_spelling = np.append(self._word_of_spelling, np.array(numbers, np.int32))
+        newest = islice(reversed(index), len(index) - len(self._checksums))
+        checksums = np.fromiter(map(zlib.crc32, map(str.encode, newest)), np.int64)
+        self._checksums = np.append(self._checksums, checksums[::-1])
         if len(index) > MAX_VOCABULARY:
             raise InputError(f"the text has over {MAX_VOCABULARY:,} distinct words: use a sample")
 
@@ -126,7 +144,6 @@ def _scan(raw: Any, bounds: Any, ascii_table: Any, kinds: Any) -> Any:
     hashes = np.empty(len(clean) // 2 + 2, np.uint64)
     ends = np.empty(len(hashes), np.uint32)
     starts = np.zeros(texts + 1, np.int64)
-    fingerprints = np.zeros(texts, np.uint64)
     one = np.uint64(1)  # unsigned indices spare a test for negative ones
     clean[0], place, count = 0, one, np.uint64(0)
     for text in range(texts):
@@ -150,8 +167,7 @@ def _scan(raw: Any, bounds: Any, ascii_table: Any, kinds: Any) -> Any:
         count += np.uint64(inside)
         place += one
         starts[text + 1] = count
-        fingerprints[text] = (hashes[starts[text] : starts[text + 1]].sum() * _SCATTER) >> 33
-    return clean, hashes[: starts[-1]], ends, starts, fingerprints
+    return clean, hashes[: starts[-1]], ends, starts
 
 
 @njit(cache=True, inline="always")
