@@ -29,6 +29,10 @@ Column = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=HEADER", help="Read your own header as this column. Repeatable."),
 ]
+Agent = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE.py:CLASS", help="Run this file and use its agent. Repeatable."),
+]
 Workers = Annotated[int | None, typer.Option(min=1, help="Local workers. Default: one a core.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Join this Dask cluster instead.")

@@ -4,6 +4,8 @@ Types fluctuate independently, each band with its own memory. Their sums move th
 directly, and again through the loop, by way of the trainer's total and the ratchet's D.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..model.columns import split_source
@@ -12,10 +14,25 @@ from .prediction import STEP, predict
 from .problem import Cells, Problem
 
 
+class Chance(NamedTuple):
+    """Arrays over cells, on their scale.
+
+    Attributes:
+        covariance: Of one run.
+        response: Shape (cells, generations). The derivative by s.
+        sampling: The variance that measuring a sample adds.
+    """
+
+    expected: np.ndarray
+    covariance: np.ndarray
+    response: np.ndarray
+    sampling: np.ndarray
+
+
 def process_covariance(
     problem: Problem, course: Course, cells: Cells, coordinates: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One run's covariance over `cells` on their scale; their response to s; their sampling variance."""
+) -> Chance:
+    """The linear-noise approximation around the course of `coordinates`."""
     length = len(course.clock)
     shocked = len(SHOCKS) * length
     shocks = STEP * np.eye(shocked + 1, shocked, -1).reshape(-1, len(SHOCKS), length).swapaxes(1, 2)
@@ -44,7 +61,7 @@ def process_covariance(
         total += (band @ band.T) * kept[times][:, times]
     through = np.hstack([response[:, : 2 * length], np.eye(len(slope))])
     sampling = _sampling_variance(problem, course, cells, np.maximum(expected, 0)) * slope**2
-    return through @ total @ through.T, response[:, 2 * length :], sampling
+    return Chance(scaled[0], through @ total @ through.T, response[:, 2 * length :], sampling)
 
 
 def _sampling_variance(

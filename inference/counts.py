@@ -54,7 +54,12 @@ def to_atoms(counts: Counts) -> Atoms:
 
 
 def advance(
-    atoms: Atoms, weights: Sequence[Array], least: Array, arrivals: Array, gain: Array, tokens: Array
+    atoms: Atoms,
+    weights: Sequence[Array],
+    least: Array,
+    arrivals: Array,
+    gain: Array,
+    tokens: Array,
 ) -> Counts:
     """The next counts, Poisson(arrivals + gain·weight).
 

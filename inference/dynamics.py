@@ -138,7 +138,9 @@ class _World:
         gain = (
             course.tokens * (1 - share) * jnp.maximum(1 - value["leak"], 1e-9) * self.tilt / total
         )
-        following = advance(atoms, weights, self.small_weights[EXACT], arrivals, gain, course.tokens)
+        following = advance(
+            atoms, weights, self.small_weights[EXACT], arrivals, gain, course.tokens
+        )
 
         unaided = self._if_loop(rules.fresh_share(0.0, mediation, 1.0, value["novelty"]))
 

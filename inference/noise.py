@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ..model.columns import ALL_TRACK_B, split_source
-from .chance import process_covariance
+from .chance import Chance, process_covariance
 from .dynamics import Course
 from .problem import Condition, Problem
 from .smoothing import smooth_kernel
@@ -28,7 +28,7 @@ class Part(NamedTuple):
     """One part of the covariance, whose size has a scaled inverse chi-squared prior.
 
     Attributes:
-        kind: `error`, `wander`, `offset`, `trend` or `process`.
+        kind: `error`, `wander`, `offset`, `trend`, `gain` or `process`.
         firmness: The prior's degrees of freedom.
     """
 
@@ -96,16 +96,16 @@ class Noise:
         for condition, course, row, old in zip(
             self.problem.conditions, courses, coordinates, self.blocks, strict=True
         ):
-            process, response, sampling = process_covariance(
-                self.problem, course, condition.cells, row
-            )
-            blocks.append(((old[0][0], process * condition.overlap), *old[1:]))
+            chance = process_covariance(self.problem, course, condition.cells, row)
+            pairs = zip(self.parts, old, strict=True)
+            blocks.append(tuple(_reshaped(part, block, condition, chance) for part, block in pairs))
+            share = np.diag(condition.overlap)
             # A stated error already includes the sampling.
-            stated = _stated_variance(condition) + (condition.variance == 0) * sampling * np.diag(
-                condition.overlap
+            stated = (
+                _stated_variance(condition) + (condition.variance == 0) * chance.sampling * share
             )
-            of_share = response @ condition.synthetic_covariance @ response.T
-            usual = np.diag(process) + stated / np.diag(condition.overlap)
+            of_share = chance.response @ condition.synthetic_covariance @ chance.response.T
+            usual = np.diag(chance.covariance) + stated / share
             fixed.append(np.diag(stated) + of_share + _between_series(condition, usual))
         return replace(self, blocks=tuple(blocks), fixed=tuple(fixed))
 
@@ -168,6 +168,7 @@ def is_background(problem: Problem, column: str) -> bool:
 def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
     if is_background(problem, column):
         sizes = {"error": 0.03 if unstated else 0.005, "wander": 0.02, "offset": 0.3, "trend": 0.02}
+        sizes |= {"gain": 1.0, "offset": 3.0} if column in _UNCALIBRATED else {}
         return [Part(kind, column, size, np.inf) for kind, size in sizes.items()]
     kind = split_source(column)[1]
     is_share = column not in (*ALL_TRACK_B, "admission", "novelty")
@@ -196,6 +197,17 @@ def _block(problem: Problem, condition: Condition, part: Part) -> Block:
         return cells, smooth_kernel(times, 1 / 3)
     shape = times if part.kind == "trend" else np.ones_like(times)
     return cells, np.outer(shape, shape)
+
+
+def _reshaped(part: Part, block: Block, condition: Condition, chance: Chance) -> Block:
+    """The block, redone if it depends on the expected course."""
+    cells = block[0]
+    if part.kind == "process":
+        return cells, chance.covariance * condition.overlap
+    if part.kind == "gain":
+        change = chance.expected[cells] - chance.expected[cells[:1]]
+        return cells, np.outer(change, change)
+    return block
 
 
 def _stated_variance(condition: Condition) -> np.ndarray:

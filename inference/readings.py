@@ -12,6 +12,7 @@ from .bands import Bands
 from .counts import EXACT
 
 _UNSAMPLED = 50  # a distribution read whole is taken as a sample of this many corpora
+_LOST_COUNT = 0.5
 _TINY = 1e-30
 
 
@@ -40,7 +41,9 @@ def contribution(column: str, scene: Scene, bands: Bands) -> Array:
         return _recall(column, scene, bands)
     real = bands.types > 0
     if column in ("quality", "perplexity"):
-        score = real * scene.base * rules.floored_log(jnp.maximum(scene.shares["model"], 0))
+        # Real scores floor a lost type in their own way, so the fit leaves their scale free.
+        floor = _LOST_COUNT / scene.tokens
+        score = real * scene.base * rules.floored_log(scene.shares["model"] + floor, floor / 2)
         if column == "perplexity":
             return -score
         in_head = bands.log_rank < jnp.log(bands.probes[0].sum())

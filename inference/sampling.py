@@ -102,7 +102,12 @@ def diagnose(values: np.ndarray, stats: dict[str, np.ndarray]) -> dict[str, Any]
     }
 
 
-@partial(jax.jit, static_argnames=("layout", "draws"))
+# Higher levels take half as long again to compile, and run no faster.
+@partial(
+    jax.jit,
+    static_argnames=("layout", "draws"),
+    compiler_options={"xla_backend_optimization_level": 1},
+)
 def _chain(
     start: Array,
     seed: Array,

@@ -14,11 +14,13 @@ PROBE_BANDS = {"head": (1, 500), "mid": (5_000, 10_000), "tail": (25_000, 35_000
 PROBE_WEIGHTS = (0.90, 0.09, 0.01)
 RECALL_SHARE = 0.25  # a probe is recalled while the model gives it this share of its base rate
 
+_PLAIN = (float, int, np.ndarray, np.generic)
+
 
 def namespace(*values: Array) -> Any:
     """`jax.numpy` if any value is a JAX array, else NumPy."""
     for value in values:
-        if not isinstance(value, float | int | np.ndarray | np.generic):
+        if not isinstance(value, _PLAIN):
             return value.__array_namespace__()
     return np
 
@@ -32,7 +34,7 @@ def zipf(types: int, exponent: float) -> np.ndarray:
 def count_weight(count: Array, temperature: Array, singleton_weight: Array) -> Array:
     """g(k) = k^(1/T), except that g(1) is the trainer's weight on singletons (0: lost)."""
     xp = namespace(count, temperature, singleton_weight)
-    sharpened = xp.maximum(count, 1.0) ** (1 / temperature)
+    sharpened = xp.exp(xp.log(xp.maximum(count, 1.0)) / temperature)  # XLA's power is slower
     return xp.where(count > 1, sharpened, count * singleton_weight)
 
 
@@ -103,9 +105,14 @@ def probe_bands(types: int) -> dict[str, tuple[int, int]]:
     }
 
 
+def recall_level(base: Array, recall_share: Array = RECALL_SHARE) -> Array:
+    """The probability at which a type still counts as recalled."""
+    return recall_share * base
+
+
 def recalled(model: Array, base: Array, recall_share: Array = RECALL_SHARE) -> Array:
     """Whether the model still gives each type `recall_share` of its base rate."""
-    return model >= recall_share * base
+    return model >= recall_level(base, recall_share)
 
 
 def floored_log(probability: Array, floor: Array = PROBABILITY_FLOOR) -> Array:
