@@ -1,0 +1,176 @@
+"""The report of a fit: the answers first, then the evidence for them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import batched
+from typing import Any
+
+import xarray as xr
+
+from ..model.columns import TRACK_A
+from ..model.storage import read_record
+from . import fit_figures as figures
+from . import fit_tables as tables
+from . import fit_words as words
+from .fit_view import View, views
+from .page import Page
+from .style import COLOURS, canvas, styled
+
+type Panel = Callable[..., Any]  # draws on the axes given as `ax`
+
+
+def fit_page(result: xr.DataTree) -> Page:
+    """The report of a fit or a study. A notebook displays it, and `.write(path)` saves it."""
+    first, *others = conditions = views(result)
+    table = first.summary["table"]
+    subtitle = f"{table['name']}: {table['rows']:,} rows of {words.listed(table['used'])}."
+    if first.truth:
+        subtitle += " The world was simulated, so its true values are marked."
+    page = Page("Is this ecology heading for collapse?", f"{subtitle} Intervals are 90%.")
+
+    _add_answers(page, words.alarms(first))
+    if others:
+        page.table(*words.overview(conditions), "D is tail mass as a share of fresh human text's.")
+        _add_answers(page, words.shared_answers(conditions))
+    else:
+        _add_answers(page, words.course_answers(first) + words.knowledge_answers(first))
+    for caution in words.cautions(first):
+        page.answer("Note", caution, tone="unsure")
+
+    # No figure holds more conditions than there are colours.
+    groups = [list(group) for group in batched(conditions, len(COLOURS))]
+    for title, add in (
+        ("The two tracks", _add_tracks),
+        ("The fit against the data", _add_fit),
+        ("What the data identify", _add_posteriors),
+    ):
+        page.heading(title)
+        for group in groups:
+            add(page, result, group)
+    for view in conditions:
+        if others:
+            page.heading(f"Condition {view.name}")
+            _add_answers(page, words.course_answers(view)[: 3 if view.has_ratchet else 1])
+        tables.add_quantities(page, view)
+        page.heading("Mechanisms and the paper's mappings", level=3 if others else 2)
+        tables.add_mechanisms(page, view)
+        tables.add_mappings(page, view)
+    _add_checks(page, result, conditions)
+    _add_record(page, result)
+    return page
+
+
+def _add_answers(page: Page, answers: list[words.Answer]) -> None:
+    for one in answers:
+        page.answer(one.question, one.answer, f"{one.detail} {one.more}".strip(), tone=one.tone)
+
+
+def _add_tracks(page: Page, result: xr.DataTree, group: list[View]) -> None:
+    names = [view.name for view in group]
+    diversity = partial(figures.plot_diversity, result, conditions=names)
+    tracks = [partial(figures.plot_two_tracks, result, condition=name) for name in names]
+    caption = (
+        "Track A is what a per-item evaluation sees, and Track B what the whole corpus shows. "
+        "Dots are measurements, and lines the fitted course."
+    )
+    if not set(group[0].names("observed_data")) & set(TRACK_A):
+        caption += " This table has no Track A column."
+    course = "Diversity D as the model infers it, and at the right (▶) where it would settle."
+    if len(group) == 1:
+        _add_figure(page, [*tracks, diversity], f"{caption} {course}", columns=2, height=3.5)
+    else:
+        _add_figure(page, tracks, caption, columns=3, height=2.7, sharey=True)
+        _add_figure(page, [diversity], course, columns=1, height=3.5)
+
+
+def _add_fit(page: Page, result: xr.DataTree, group: list[View]) -> None:
+    names = [view.name for view in group]
+    panels = [
+        partial(figures.plot_fit, result, column, conditions=names)
+        for column in group[0].names("observed_data")
+    ]
+    caption = (
+        "Dots are measurements, averaged over replicates. A repeat of them should fall within "
+        "the band 9 times in 10."
+    )
+    _add_figure(page, panels, caption, columns=2 if len(panels) in (2, 4) else 3, height=2.5)
+    tables.add_changes(page, group)
+
+
+def _add_posteriors(page: Page, result: xr.DataTree, group: list[View]) -> None:
+    names, fitted = [view.name for view in group], figures.fitted_quantities(group)
+    panels = [partial(figures.plot_prior_posterior, result, q, conditions=names) for q in fitted]
+    caption = (
+        "Prior against posterior densities, each scaled to the same height. Only a filled "
+        "posterior is a finding: a dotted one is shaped by the prior, however narrow it looks."
+    )
+    _add_figure(page, panels, caption, columns=5 if len(panels) > 8 else 4, height=1.7)
+    if {"w_H", "g0"} & set(fitted):
+        caption = (
+            "The dynamics depend on w_H and g₀ only through their product. Draws that lie along "
+            "a curve mean that the data cannot split it: that takes an audit of admission or a "
+            "survey of novelty. A product near 1 pins both only because neither can exceed 1."
+        )
+        ridge = partial(figures.plot_ridge, result, conditions=names)
+        _add_figure(page, [ridge], caption, columns=1, height=3.6, width=5.0)
+
+
+def _add_checks(page: Page, result: xr.DataTree, conditions: list[View]) -> None:
+    first = conditions[0]
+    page.heading("Can the fit be trusted?")
+    verdict = "converged" if first.summary["converged"] else "did not converge"
+    page.paragraph(
+        f"The sampler {verdict}. At worst: {words.convergence(first)} Convergence takes R-hat at "
+        "most 1.01, both effective sample sizes (ESS) at least 400, and no divergences."
+    )
+    tables.add_sampling(page, conditions)
+    caption = "Chains that mix overlap, with no trend. A cross would mark a divergence."
+    _add_figure(page, [partial(figures.plot_chains, result)], caption, columns=1, height=2.0)
+    tables.add_predictive_checks(page, first)
+    information = first.summary["information"]
+    blind = "; ".join(words.listed(names) for names in information["null_directions"])
+    page.paragraph(
+        f"The data inform {information['rank']} of the model's {information['parameters']} "
+        f"directions in parameter space.{f' They are blind to: {blind}.' if blind else ''}"
+    )
+
+
+def _add_record(page: Page, result: xr.DataTree) -> None:
+    fields = read_record(result.attrs, "fit")
+    declared = fields["table"]["declared"] | fields["settings"]
+    lines = {
+        "Declared": [f"{name} = {value}" for name, value in declared.items()],
+        "Priors changed": [f"{name} {a:g} to {b:g}" for name, (a, b) in fields["priors"].items()],
+        "Seed": [str(fields["seed"])],
+        "Versions": [f"{name} {version}" for name, version in fields["versions"].items()],
+    }
+    page.heading("How it was made")
+    page.bullets(f"{label}: {', '.join(items) or 'none'}" for label, items in lines.items())
+
+
+@styled
+def _add_figure(
+    page: Page,
+    panels: Sequence[Panel],
+    caption: str,
+    *,
+    columns: int,
+    height: float,
+    width: float = 9.0,
+    **shared: bool,
+) -> None:
+    """A grid of panels under one legend. `height` is that of a row."""
+    if not panels:
+        return
+    columns = min(columns, len(panels))
+    rows = -(-len(panels) // columns)
+    figure, grid = canvas(rows, columns, size=(width, 0.4 + rows * height), **shared)
+    entries = {}
+    for draw, ax in zip(panels, grid, strict=False):
+        handles, labels = draw(ax=ax).get_legend_handles_labels()
+        entries = dict(zip(labels, handles, strict=True)) | entries
+    for spare in grid[len(panels) :]:
+        spare.remove()
+    if entries:
+        figure.legend(entries.values(), entries, loc="outside upper left", ncols=int(width / 1.8))
+    page.figure(figure, caption)

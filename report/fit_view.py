@@ -1,0 +1,99 @@
+"""A fit as its report reads it: one condition at a time, whether it has one or several."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..model.errors import unknown_name
+from ..model.storage import read_record
+
+# The symbol and the meaning of each reported quantity.
+QUANTITIES = {
+    "alpha_star": ("α*", "the recovery threshold p/(w_H·g₀)"),
+    "alpha": ("α", "how fast mediation lets go as diversity returns"),
+    "margin": ("margin", "α(1 − s)/α*; recovery needs more than 1"),
+    "effective_margin": ("effective margin", "the margin times the drift in fresh text so far"),
+    "p": ("p", "1 ÷ the tokens that one fresh singleton ever yields"),
+    "w_H": ("w_H", "the share of human text admitted at par"),
+    "g0": ("g₀", "the share of unmediated text that is fresh"),
+    "floor": ("w_H·g₀", "the human floor"),
+    "plateau": ("plateau", "where diversity D settles"),
+    "pruning": ("pruning", "the share of tail mass that training loses a generation"),
+}
+
+
+@dataclass(frozen=True)
+class View:
+    """One condition of a fit.
+
+    Attributes:
+        name: The condition's name, empty if the table gave none.
+        position: Its place among the conditions, which sets its colour.
+        summary: The whole fit's summary, with this condition's answers at the top level.
+    """
+
+    result: xr.DataTree
+    name: str
+    position: int
+    summary: dict[str, Any]
+
+    @property
+    def quantities(self) -> dict[str, dict[str, Any]]:
+        """Those to report. Without drift, the effective margin only repeats the margin."""
+        entries = {name: self.summary["quantities"][name] for name in QUANTITIES}
+        if entries["effective_margin"]["median"] == entries["margin"]["median"]:
+            del entries["effective_margin"]
+        return entries
+
+    @property
+    def truth(self) -> dict[str, float]:
+        """A simulated world's true values."""
+        return {k: v for k, v in (self.summary.get("truth") or {}).items() if v is not None}
+
+    @property
+    def sound(self) -> bool:
+        return self.summary["converged"] and self.summary["fit"] == "ok"
+
+    @property
+    def trusted(self) -> bool:
+        """Whether anything that the model infers about the loop may be read as a finding."""
+        return self.sound and self.summary["loop"] == "seen"
+
+    @property
+    def has_ratchet(self) -> bool:
+        return self.quantities["alpha"]["verdict"] != "not_applicable"
+
+    def having(self, *verdicts: str) -> list[str]:
+        """The quantities with one of these verdicts."""
+        return [name for name, entry in self.quantities.items() if entry["verdict"] in verdicts]
+
+    def names(self, group: str) -> list[str]:
+        return list(map(str, self.result[group].data_vars)) if group in self.result else []
+
+    def values(self, group: str, name: str) -> np.ndarray:
+        """A variable of one group, with dimensions (chain, draw, generation) or some of them."""
+        variable = self.result[group][name].variable
+        return variable.isel(condition=self.position, missing_dims="ignore").to_numpy()
+
+    def true_course(self, name: str) -> np.ndarray | None:
+        """A simulated world's true series, generation by generation."""
+        if name in self.names("truth") and "generation" in self.result["truth"][name].dims:
+            return self.values("truth", name)
+        return None
+
+
+def views(result: xr.DataTree, conditions: str | list[str] | None = None) -> list[View]:
+    """The named conditions of a fit, or all of them."""
+    summary = read_record(result.attrs, "fit")["summary"]
+    answers = summary["conditions"] or {summary["condition"]: {}}
+    known = {
+        name: View(result, name, position, summary | own)
+        for position, (name, own) in enumerate(answers.items())
+    }
+    wanted = [conditions] if isinstance(conditions, str) else conditions or list(known)
+    for name in wanted:
+        if name not in known:
+            raise unknown_name("condition", name, known)
+    return [known[name] for name in wanted]
