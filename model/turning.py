@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 
 # The paper says "inflects" without a definition. This fall reproduces its detection generations.
 TURNING_FALL = 0.054
+HALF = 0.5
 
 
 def turning_point(
     values: ArrayLike,
     times: ArrayLike | None = None,
     *,
-    fall: float = TURNING_FALL,
+    fall: Any = TURNING_FALL,
     worse: str = "lower",
 ) -> Any:
     """The first time at which a series is worse than at its start by the share `fall`.
@@ -37,7 +38,7 @@ def turning_point(
 
 def half_life(values: ArrayLike, times: ArrayLike | None = None) -> Any:
     """The first time at which a series is at most half of its start."""
-    return turning_point(values, times, fall=0.5)
+    return turning_point(values, times, fall=HALF)
 
 
 def lag(track_a: ArrayLike, track_b: ArrayLike) -> Any:

@@ -1,0 +1,28 @@
+"""`interlock reproduce`."""
+
+from typing import Annotated
+
+import typer
+
+from .. import options
+
+
+def reproduce(
+    out: options.OutFolder,
+    seed: options.Seed = None,
+    scale: Annotated[
+        float, typer.Option(help="Multiply every sample size: 0.1 is a quick look.")
+    ] = 1.0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Regenerate the paper's findings and figures, and test how far they hold."""
+    from ...experiments import reproduction
+    from ...report.reproduction import answers
+
+    result = reproduction.reproduce(
+        out=out, seed=seed, scale=scale, workers=workers, scheduler=scheduler, progress=True
+    )
+    for answer in answers(result):
+        typer.echo(f"{answer.question}\n  {answer.answer} {answer.detail}")
+    typer.echo(f"Wrote {out / 'report.html'}")

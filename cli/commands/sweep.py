@@ -1,0 +1,50 @@
+"""`interlock sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import options
+
+
+def sweep(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="A TOML file: what to vary.")],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="PATH", help="A Zarr store. An unfinished one is resumed."),
+    ],
+    seed: options.Seed = None,
+    changes: options.Set = None,
+    agent: options.Agent = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML page of the results.")
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Run a scenario over grids, Sobol' samples and replicates."""
+    from ...agents.loading import load_agent
+    from ...experiments import sweeping
+    from ...experiments.sensitivity import sensitivity
+    from ...model.storage import read_record, replacing
+    from ...report import sweeps
+
+    result = sweeping.sweep(
+        spec,
+        out=out,
+        seed=seed,
+        settings=options.settings(changes),
+        agents=[load_agent(name) for name in agent or ()],
+        workers=workers,
+        scheduler=scheduler,
+        progress=True,
+    )
+    made = read_record(result.attrs, "sweep")
+    indices = sensitivity(result) if made["spec"]["sensitivity"] else None
+    typer.echo(sweeps.summary_text(result, indices))
+    typer.echo(f"Wrote {out}: {result['done'].size:,} runs, seed {made['seed']}")
+    if report is not None:
+        with replacing(report) as scratch:
+            sweeps.sweep_page(result, indices).write(scratch)
+        typer.echo(f"Wrote {report}")
