@@ -1,5 +1,6 @@
 """The Mesa model: the only generation loop."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -19,7 +20,7 @@ from .curator import Curator
 from .keyholder import Keyholder
 from .member import Member, drawn
 from .population import Population
-from .provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Intake, Lot, Reception, curate
+from .provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Intake, Lot, Offer, Reception, curate
 from .trainer import Trainer
 from .writer import Writer
 
@@ -110,45 +111,43 @@ class Ecology(mesa.Model):
         text, keyholder = population.total, self.keyholder
         demand = 1 - level(self.settings.synthetic_share, self.generation)
         # Synthetic text also takes the place of any writers who have left.
-        synthetic = max(1 - demand * text.volume, 0.0)
+        volume = text.volume
+        synthetic = max(1 - demand * population.participation, 0.0)
         self.by_source = population.by_source(self.market)
         lots = [Lot(demand * text.fresh, HUMAN, FRESH)]
         for index, trainer in enumerate(self.trainers):
             derivative, declared, hidden = self.by_source[index]
             marked, own = float(keyholder.marks(trainer)), synthetic * self.market[index]
             edited = marked * keyholder.edit_survival
-            lots += [
-                Lot(demand * derivative, HUMAN, index),
-                Lot(demand * declared, MEDIATED, index, True, edited),
-                Lot(demand * hidden, MEDIATED, index, False, edited),
-                Lot(own * trainer.disclosure, SYNTHETIC, index, True, marked),
-                Lot(own * (1 - trainer.disclosure), SYNTHETIC, index, False, marked),
-            ]
-        self.lots = [lot for lot in lots if lot.volume > 0]
-        self.offered_synthetic_share = synthetic
-        volume = text.volume
-        self.offered_mediation = (text.declared + text.hidden) / volume if volume else np.nan
+            parts = (
+                (demand * derivative, HUMAN, index, False, 0.0),
+                (demand * declared, MEDIATED, index, True, edited),
+                (demand * hidden, MEDIATED, index, False, edited),
+                (own * trainer.disclosure, SYNTHETIC, index, True, marked),
+                (own * (1 - trainer.disclosure), SYNTHETIC, index, False, marked),
+            )
+            lots += [Lot(*part) for part in parts if part[0] > 0]
+        mediation = (text.declared + text.hidden) / volume if volume else math.nan
+        self.offer = Offer(lots, len(self.trainers), synthetic, mediation)
 
     def curate(self) -> None:
         """Each curator decides, from labels alone, the mixture of its trainer's next corpus."""
         self.intakes: list[Intake] = []
         for index, (trainer, curator) in enumerate(zip(self.trainers, self.curators, strict=True)):
-            checked = self.keyholder.checks(trainer)
-            intake = curate(
-                self.lots, curator, checked, index, len(self.trainers), self.offered_mediation
-            )
+            intake = curate(self.offer, curator, self.keyholder.checks(trainer), index)
             if trainer.distillation:
                 teacher = [other.name for other in self.trainers].index(str(trainer.teacher))
                 intake = intake.distilled(teacher, trainer.distillation)
             trainer.fresh_share, trainer.model_shares = intake.fresh_share, intake.model_shares
             machine = rules.machine_share(intake.synthetic_share, intake.mediation)
-            trainer.next_machine_share = 1.0 if np.isnan(machine) else machine
+            trainer.next_machine_share = 1.0 if math.isnan(machine) else machine
             self.intakes.append(intake)
 
     def respond(self) -> None:
         """Writers learn how their text fared across the market."""
-        admitted = np.dot(self.market, [intake.admitted for intake in self.intakes]).tolist()
-        reception = Reception(*admitted, synthetic_share=self.offered_synthetic_share)
+        kinds = zip(*[intake.admitted for intake in self.intakes], strict=True)
+        unmediated, declared, hidden = [math.sumprod(self.market, kind) for kind in kinds]
+        reception = Reception(unmediated, declared, hidden, self.offer.synthetic_share)
         for writer in self.writers:
             writer.respond(reception)
 

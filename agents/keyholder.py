@@ -52,12 +52,9 @@ class Keyholder(Member):
     def mark(self, learned: np.ndarray) -> np.ndarray:
         """P·exp(δ·k), normalized in each context and averaged over them."""
         self.has_marked = True
-        tilts = self.model.remembered("tilts", (self._key_name(), self.key_tilt), self._tilts)
-        if self.contexts == 1:
-            marked = learned * tilts[0]
-        else:
-            marked = learned * ((1 / (tilts @ learned)) @ tilts)
-        kernels.normalize(marked)
+        down, up = self.model.remembered("tilts", self.key_tilt, self._tilts)
+        marked = np.empty_like(learned)
+        kernels.tilt(learned, self.signs(), down, up, marked)
         return marked
 
     def detect(self, learned: np.ndarray) -> tuple[float, float]:
@@ -69,13 +66,10 @@ class Keyholder(Member):
         if not self.has_marked:
             return math.nan, math.nan
         key = self.model.remembered("tested", self._key_name(), self._tested_key)
-        model = learned[:_TESTED]
-        score = model / (model + self.model.base[:_TESTED])
-        score -= score.sum() / score.size
-        agreement, spread, size = float(key @ score), float(score @ score), float(key @ key)
-        if not spread * size:
+        agreement, spread, size = kernels.key_sums(learned, self.model.base, key)
+        if spread * size < 1e-20:
             return 0.0, 0.0
-        return 4 * agreement / size, agreement / math.sqrt(spread * size / score.size)
+        return 4 * agreement / size, agreement / math.sqrt(spread * size / key.size)
 
     def _key_name(self) -> tuple[Any, ...]:
         return self.key_seed, self.contexts, self.model.generation if self.key == "rotating" else 0
@@ -86,8 +80,8 @@ class Keyholder(Member):
         bits = streams.generator("key", self._key_name()[-1]).integers(2, size=shape, dtype=bool)
         return bits.view(np.int8) * np.int8(2) - np.int8(1)
 
-    def _tilts(self) -> np.ndarray:
-        return rules.key_weight(self.signs(), float(self.key_tilt))
+    def _tilts(self) -> list[float]:
+        return rules.key_weight(np.array([-1.0, 1.0]), self.key_tilt).tolist()
 
     def _tested_key(self) -> np.ndarray:
         return self.signs()[:, :_TESTED].mean(axis=0)

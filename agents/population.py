@@ -73,7 +73,7 @@ class Population:
         self._influenced = any(casting.writer_traits(settings, g)["influence"] for g in sizes)
         self.diversity = np.ones(shape[1])
         self.neighbours_mediation = np.zeros(self.count if self._influenced else 0)
-        self.total = Text(*self._sums[0].tolist())
+        self.total, self.participation = Text(*self._sums[0].tolist()), 1.0
 
     def _recruit(self, kind: type[Writer], index: int, group: str, members: slice) -> None:
         ecology, size = self.ecology, members.stop - members.start
@@ -120,7 +120,9 @@ class Population:
                 "and mediation, novelty and declaration from 0 to 1"
             )
         self._sums /= self.capacity
-        self.total = Text(*self._sums.sum(axis=0).tolist())
+        totals = self._sums.sum(axis=0) if len(self._sums) > 1 else self._sums[0]
+        self.total = Text(*totals.tolist())
+        self.participation = round(self.total.volume, 9)  # exactly 1 until somebody leaves
 
     def post(self, writer: Writer) -> None:
         """Take one writer's offer."""

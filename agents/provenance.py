@@ -1,7 +1,6 @@
 """Between true provenance and what a curator sees: labels, detection and the resulting mixture."""
 
 import math
-from collections import defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..model import rules
@@ -25,6 +24,15 @@ class Lot(NamedTuple):
     marked: float = 0.0  # the share in which the key would find the mark
 
 
+class Offer(NamedTuple):
+    """All of one generation's text, before any curator has seen it."""
+
+    lots: list[Lot]
+    models: int
+    synthetic_share: float
+    mediation: float
+
+
 class Reception(NamedTuple):
     """What writers learn: the share admitted of each kind of text, and the s on offer."""
 
@@ -42,7 +50,7 @@ class Intake(NamedTuple):
     synthetic_share: float
     mediation: float
     admission: float
-    admitted: tuple[float, float, float]  # of unmediated, declared and hidden text
+    admitted: list[float]  # of unmediated, declared and hidden text
     human_purity: float  # the share of the text labelled human that is unmediated
     label_information: float
 
@@ -56,97 +64,94 @@ class Intake(NamedTuple):
         )
 
 
-def labels(lot: Lot, curator: "Curator", checked: float) -> dict[str, float]:
+def labels(lot: Lot, curator: "Curator", checked: float) -> list[tuple[str, float]]:
     """The share of a lot that gets each label, when `checked` of it is tested for the mark."""
     fine = curator.granularity == "fine"
     if curator.granularity == "none":
-        shares = {HUMAN: 1.0}
+        shares = [(HUMAN, 1.0)]
     elif lot.origin == SYNTHETIC or (fine and lot.origin == MEDIATED):
         missed = 0.0 if lot.declared else curator.miss_rate
-        shares = {HUMAN: missed, lot.origin: 1 - missed}
+        shares = [(HUMAN, missed), (lot.origin, 1 - missed)]
     else:
         alarm = curator.false_alarm_rate
-        flagged = {MEDIATED: alarm / 2, SYNTHETIC: alarm / 2} if fine else {SYNTHETIC: alarm}
-        shares = {HUMAN: 1 - alarm, **flagged}
+        as_mediated = alarm / 2 if fine else 0.0
+        shares = [(HUMAN, 1 - alarm), (MEDIATED, as_mediated), (SYNTHETIC, alarm - as_mediated)]
     if found := checked * lot.marked:
-        return {label: share * (1 - found) for label, share in shares.items()} | {MARKED: found}
+        return [*((label, share * (1 - found)) for label, share in shares), (MARKED, found)]
     return shares
 
 
-def curate(
-    lots: list[Lot], curator: "Curator", checked: float, own: int, trainers: int, offered: float
-) -> Intake:
+def curate(offer: Offer, curator: "Curator", checked: float, own: int) -> Intake:
     """Show the curator the labelled volumes, and work out what its answer admits.
 
     Dropped text leaves its place to the rest. Human text that is kept but not admitted at par is
-    replaced by that of trainer `own`. `offered` stands in for m if no human text is kept.
+    replaced by that of trainer `own`.
     """
-    seen = [labels(lot, curator, checked) for lot in lots]
-    volumes, joint = dict.fromkeys(LABELS, 0.0), defaultdict[tuple[str, str], float](float)
-    for lot, shares in zip(lots, seen, strict=True):
-        for label, share in shares.items():
-            volumes[label] += lot.volume * share
-            joint[lot.origin, label] += lot.volume * share
-    keep, admission = curator.weigh(dict(volumes)), float(curator.admit())
-    if keep.keys() != volumes.keys() or not all(0 <= x <= 1 for x in (*keep.values(), admission)):
+    volumes, joint = dict.fromkeys(LABELS, 0.0), {}
+    for lot in offer.lots:
+        for label, share in labels(lot, curator, checked):
+            volumes[label] += (volume := lot.volume * share)
+            joint[lot.origin, label] = joint.get((lot.origin, label), 0.0) + volume
+    keep, admission = _decisions(curator, volumes)
+    lots, admitted = offer.lots, [admission] * 3
+    if keep is not None:
+
+        def kept(lot: Lot) -> float:
+            return sum(share * keep[label] for label, share in labels(lot, curator, checked))
+
+        admitted = [admission * kept(lot) for lot in _writers_kinds(lots)]
+        screened = [lot._replace(volume=lot.volume * kept(lot)) for lot in lots]
+        lots = screened if any(lot.volume for lot in screened) else lots  # a corpus needs text
+
+    origins, sources = {HUMAN: 0.0, MEDIATED: 0.0, SYNTHETIC: 0.0}, [0.0] * (offer.models + 1)
+    for volume, origin, source, _, _ in lots:
+        origins[origin] += volume
+        sources[source] += volume if origin == SYNTHETIC else volume * admission
+    human = origins[HUMAN] + origins[MEDIATED]
+    total = human + origins[SYNTHETIC]
+    synthetic = origins[SYNTHETIC] / total
+    mediation = origins[MEDIATED] / human if human else offer.mediation
+    sources[own] += human * (1 - admission)
+    if fresh := sources.pop():
+        novelty = min(fresh / admission / origins[HUMAN], 1.0)
+        fresh = rules.fresh_share(synthetic, mediation, admission, novelty)
+    purity = joint.get((HUMAN, HUMAN), 0.0) / volumes[HUMAN] if volumes[HUMAN] else math.nan
+    information = _information(joint, volumes) if list(volumes.values()).count(0) < 3 else 0.0
+    shares = [volume / total for volume in sources]
+    return Intake(fresh, shares, synthetic, mediation, admission, admitted, purity, information)
+
+
+def _decisions(
+    curator: "Curator", volumes: dict[str, float]
+) -> tuple[dict[str, float] | None, float]:
+    """The curator's share to keep of each label (None if it drops nothing), and its w_H."""
+    keep, admission = curator.weigh(volumes.copy()), float(curator.admit())
+    drops, valid = False, keep.keys() == volumes.keys() and 0 <= admission <= 1
+    for label, share in keep.items():
+        valid = valid and 0 <= share <= 1
+        drops = drops or (valid and share < 1 and (volumes[label] > 0 or label != MARKED))
+    if not valid:
         raise InputError(
             f"a curator must keep 0 to 1 of each of {LABELS} and admit 0 to 1, "
             f"not {keep} and {admission}"
         )
-    total = sum(volumes[label] * keep[label] for label in LABELS)
-    if not total:  # a corpus has to be made of something
-        keep, total = dict.fromkeys(LABELS, 1.0), sum(volumes.values())
-
-    def kept(shares: dict[str, float]) -> float:
-        return sum([share * keep[label] for label, share in shares.items()])
-
-    origins, sources = dict.fromkeys(LABELS, 0.0), [0.0] * (trainers + 1)
-    for lot, shares in zip(lots, seen, strict=True):
-        share = lot.volume * kept(shares) / total
-        origins[lot.origin] += share
-        sources[lot.source] += share if lot.origin == SYNTHETIC else share * admission
-    human = origins[HUMAN] + origins[MEDIATED]
-    sources[own] += human * (1 - admission)
-    synthetic, mediation = (
-        min(origins[SYNTHETIC], 1.0),
-        origins[MEDIATED] / human if human else offered,
-    )
-    fresh = sources.pop()
-    if fresh:
-        novelty = fresh / admission / origins[HUMAN]
-        fresh = min(rules.fresh_share(synthetic, mediation, admission, novelty), 1.0)
-    admitted = [admission * kept(labels(lot, curator, checked)) for lot in _writers_kinds(lots)]
-    return Intake(
-        fresh_share=fresh,
-        model_shares=sources,
-        synthetic_share=synthetic,
-        mediation=mediation,
-        admission=admission,
-        admitted=(admitted[0], admitted[1], admitted[2]),
-        human_purity=joint[HUMAN, HUMAN] / volumes[HUMAN] if volumes[HUMAN] else math.nan,
-        label_information=information(joint),
-    )
+    return keep if drops else None, admission
 
 
 def _writers_kinds(lots: list[Lot]) -> list[Lot]:
     """Typical unmediated, declared and hidden text, whether or not any is on offer."""
     mediated = [lot for lot in lots if lot.origin == MEDIATED]
-    marked = sum([lot.volume * lot.marked for lot in mediated])
-    marked = marked and marked / sum([lot.volume for lot in mediated])
-    return [
-        Lot(1, HUMAN, FRESH),
-        Lot(1, MEDIATED, 0, True, marked),
-        Lot(1, MEDIATED, 0, False, marked),
-    ]
+    marked = sum(lot.volume * lot.marked for lot in mediated)
+    marked = marked and marked / sum(lot.volume for lot in mediated)
+    return [Lot(1, HUMAN, FRESH), *(Lot(1, MEDIATED, 0, said, marked) for said in (True, False))]
 
 
-def information(joint: dict[tuple[str, str], float]) -> float:
+def _information(joint: dict[tuple[str, str], float], labelled: dict[str, float]) -> float:
     """The share of the entropy of true origin that the labels remove: 0 for none, 1 for all."""
-    origins, given = defaultdict[str, float](float), defaultdict[str, float](float)
-    for (origin, label), volume in joint.items():
+    origins = dict.fromkeys(LABELS, 0.0)
+    for (origin, _), volume in joint.items():
         origins[origin] += volume
-        given[label] += volume
     total = sum(origins.values())
-    unknown = sum([x * math.log(total / x) for x in origins.values() if x > 0])
-    left = sum([x * math.log(given[label] / x) for (_, label), x in joint.items() if x > 0])
-    return max(1 - left / unknown, 0.0) if unknown > 0 else math.nan
+    unknown = sum(x * math.log(total / x) for x in origins.values() if x > 0)
+    left = sum(x * math.log(labelled[label] / x) for (_, label), x in joint.items() if x > 0)
+    return max(1 - left / unknown, 0.0) if unknown > 0 else 0.0

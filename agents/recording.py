@@ -51,9 +51,9 @@ class Recorder:
         instruments, trainers = ecology.instruments, ecology.trainers
         self._corpora = [instruments.of_counts("corpus", t.counts, t.tokens) for t in trainers]
         if self.niche_bases is None:
-            masses = [[row["tail_mass"] / instruments.base_tail_mass] for row in self._corpora]
-        else:
-            masses = [self._niche_masses(t.counts) / t.tokens / self.niche_bases for t in trainers]
+            mass = math.sumprod(ecology.market, [row["tail_mass"] for row in self._corpora])
+            return np.array([mass / instruments.base_tail_mass])
+        masses = [self._niche_masses(t.counts) / t.tokens / self.niche_bases for t in trainers]
         return np.dot(ecology.market, masses)
 
     def record(self) -> dict[str, float]:
@@ -97,19 +97,19 @@ class Recorder:
 
     def _of_writers(self) -> dict[str, float]:
         ecology, text = self.ecology, self.ecology.population.total
-        row = ecology.instruments.of_mixture("human", *self.human_text())
-        if not text.volume:
+        row, volume = ecology.instruments.of_mixture("human", *self.human_text()), text.volume
+        if not volume:
             row = dict.fromkeys(row, math.nan)
-        mean_novelty = _ratio(text.novelty_sum, text.volume)
+        mean_novelty = _ratio(text.novelty_sum, volume)
         novelty = _ratio(text.fresh, text.fresh + text.derivative, mean_novelty)
         has_ratchet = ecology.population.has_ratchet
         return row | {
             "novelty": novelty,
-            "alpha": _ratio(text.alpha_sum, text.volume) if has_ratchet else math.nan,
+            "alpha": _ratio(text.alpha_sum, volume) if has_ratchet else math.nan,
             "g0": _ratio(text.alpha_novelty_sum, text.alpha_sum, novelty),
-            "offered_synthetic_share": ecology.offered_synthetic_share,
-            "offered_mediation": ecology.offered_mediation,
-            "participation": text.volume,
+            "offered_synthetic_share": ecology.offer.synthetic_share,
+            "offered_mediation": ecology.offer.mediation,
+            "participation": ecology.population.participation,
             "declaration": _ratio(text.declared, text.declared + text.hidden),
         }
 

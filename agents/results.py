@@ -34,7 +34,7 @@ def dataset(trajectories: Sequence[Trajectory]) -> xr.Dataset:
         if name == "writer_group":
             coords[name] = ("writer", np.array(first.names["group"])[values[0, 0]])
             continue
-        variables[name] = (("replicate", "generation", *level), values)
+        variables[name] = xr.Variable(("replicate", "generation", *level), values, fastpath=True)
         if level and level[0] not in coords:
             coords[level[0]] = first.names.get(level[0], np.arange(values.shape[-1]))
     *earlier, (since, scenario) = [(n, settings.to_mapping()) for n, settings in first.history]

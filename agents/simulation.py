@@ -28,19 +28,30 @@ def simulate(
     settings: Mapping[str, Any] | None = None,
     agents: AgentClasses = None,
     save: str | Path | None = None,
+    workers: int = 1,
     progress: bool = False,
 ) -> xr.Dataset:
     """Run a scenario, and return every measure along (replicate, generation).
 
     `replicates` is a count, or the replicates' own numbers: a replicate depends only on the seed
     and its number. `agents` are your subclasses of Writer, Curator, Trainer or Keyholder. `save`
-    names a checkpoint to write, which `resume` continues.
+    names a checkpoint to write, which `resume` continues. `workers` above 1 forks that many
+    processes, which start at once; for a cluster, or beside JAX, use `sweep`.
     """
     scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
     kinds = list(agent_classes(agents).values())
     numbers = _replicate_numbers(replicates, scenario)
-    worlds = (Ecology(scenario, seed=seed, replicate=number, agents=kinds) for number in numbers)
-    return _finish(worlds, len(numbers) * scenario.generations, save, progress)
+
+    def world(number: int) -> Ecology:
+        return Ecology(scenario, seed=seed, replicate=number, agents=kinds)
+
+    if workers == 1:
+        return _finish(map(world, numbers), len(numbers) * scenario.generations, save, progress)
+    if save is not None:
+        raise InputError("a checkpoint is written by one process: leave workers at 1")
+    from .forking import forked_trajectories
+
+    return dataset(forked_trajectories(world, numbers, workers, progress))
 
 
 def resume(

@@ -12,16 +12,10 @@ from .errors import InputError, unknown_name
 
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """{"a.b": 1} as {"a": {"b": 1}}, with NumPy and pydantic values made plain."""
+    """{"a.b": 1} as {"a": {"b": 1}}. Keys further in are not split: a name may be "gpt-3.5"."""
     table: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, BaseModel):
-            value = value.model_dump(exclude_unset=True)
-        if isinstance(value, Mapping):
-            value = nested(value)
-        elif hasattr(value, "tolist"):
-            value = value.tolist()
-        *parents, last = str(key).split(".")
+    for key, value in _plain(settings).items():
+        *parents, last = key.split(".")
         place = table
         for parent in parents:
             place = place.setdefault(parent, {})
@@ -30,8 +24,16 @@ def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
         both_tables = isinstance(value, dict) and isinstance(place.get(last), dict)
         if last in place and not both_tables:
             raise InputError(f"{key} is set twice: give it once")
-        place[last] = merged(place[last], value) if both_tables else value
+        place[last] = place[last] | value if both_tables else value
     return table
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_unset=True)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def merged(current: Mapping[str, Any], change: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,7 +103,7 @@ def explained(error: ValidationError, schema: type[BaseModel]) -> InputError:
         return InputError(f"{key}: {message}" if key else message)
     if problem["type"] == "model_type":
         message = "it must be a table of settings"
-    return InputError(f"{key} cannot be {problem['input']!r:.60}: {message}")
+    return InputError(f"{key} cannot be {problem['input']!s:.60}: {message}")
 
 
 def table_of(annotation: Any) -> type[BaseModel] | None:

@@ -129,18 +129,15 @@ def _check_ranges(traits: Mapping[str, Any], owner: str) -> None:
             )
 
 
-def refuse_idle(scenario: "Scenario", given: Mapping[str, Any]) -> None:
-    """Refuse a setting among `given` that could not change this scenario's run."""
-    keys = [f"{key}." for key in given]
-    for idle, switch, reason in idle_settings(scenario):
-        if any(key.startswith(f"{idle}.") for key in keys) and not (
-            switch and any(f".{switch}." in f".{key}" for key in keys)
-        ):
-            raise InputError(f"{idle} would have no effect: {reason}")
+def idle_among(scenario: "Scenario", given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Each setting among `given` that could not change this scenario's run, and why."""
+    keys = "".join(f"\n{key}." for key in given)
+    for idle, switch, reason in _idle(scenario):
+        if f"\n{idle}." in keys and not (f"\n{switch}." in keys or f".{switch}." in keys):
+            yield idle, reason
 
 
-def idle_settings(scenario: "Scenario") -> Iterator[Idle]:
-    """Every setting that has no effect in this scenario."""
+def _idle(scenario: "Scenario") -> Iterator[Idle]:
     if scenario.base is not None:
         yield "zipf_exponent", None, "the base is your own frequencies"
     if scenario.start == "healthy":
@@ -175,6 +172,10 @@ def _idle_in_trainers(scenario: "Scenario") -> Iterator[Idle]:
     places = {"curator": set(grains)}
     for name, traits, grain in zip(scenario.trainers, trainers, grains, strict=False):
         places[f"trainers.{name}.curator"] = {grain}
+        if traits["truncation"] > 1:
+            yield f"trainers.{name}.singleton_weight", None, "truncation above 1 loses singletons"
+        if set(grains) == {"none"}:
+            yield f"trainers.{name}.disclosure", "granularity", "set curator.granularity too"
         if not traits["distillation"]:
             yield f"trainers.{name}.teacher", "distillation", "set its distillation too"
     for place, seen in places.items():
@@ -204,10 +205,17 @@ def _idle_in_writers(scenario: "Scenario") -> Iterator[Idle]:
             yield f"writers.groups.{name}.alpha", None, "that group's mediation is fixed"
     if not any(traits["influence"] for traits in groups):
         yield "writers.network", "influence", "nobody follows it; set writers.influence too"
-    if not any(traits["learning"] for traits in groups):
-        yield "writers.candour", "learning", "nobody learns; set writers.learning too"
-    if all(traits["declaration"] in (0, 1) for traits in groups):
-        yield "writers.learning", "declaration", "set writers.declaration between 0 and 1 too"
+    curators = [casting.curator_traits(scenario, name) for name in casting.trainer_names(scenario)]
+    labels_read = any(traits["granularity"] == "fine" for traits in curators)
+    places = {f"writers.groups.{n}": [t] for n, t in zip(writers.groups, groups, strict=False)}
+    for place, covered in (places | {"writers": groups}).items():
+        if not any(traits["learning"] for traits in covered):
+            yield f"{place}.candour", "learning", "nobody learns; set learning too"
+        if all(traits["declaration"] in (0, 1) for traits in covered):
+            yield f"{place}.learning", "declaration", "set declaration between 0 and 1 too"
+        if not labels_read:
+            reason = 'nobody reads labels; set curator.granularity = "fine" too'
+            yield f"{place}.declaration", "granularity", reason
     if (network := writers.network) and network.edges is not None:
         for key in ("kind", "degree", "rewiring"):
             yield f"writers.network.{key}", None, "the edges are your own"

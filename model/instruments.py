@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 from . import rules
 from .columns import MEASURES
 from .errors import unknown_name
-from .traits import Amount, Noise, Settings, Share
+from .traits import Amount, Noise, Settings, Share, Whole
 
-Rank = Annotated[int, Field(ge=1)]
+Rank = Annotated[Whole, Field(ge=1)]
 Floor = Annotated[Share, Field(ge=1e-300)]
 
 
@@ -51,9 +51,9 @@ class Observation(Settings):
     """Standard deviations: one for all, or a table by column. Relative (lognormal, mean one) for
     Track B and perplexity, by default 0.03. Absolute for the rest, by default 0.01, and 0 for
     `synthetic_share`."""
-    sample_tokens: Annotated[int, Field(ge=2, lt=10**9)] | None = None
+    sample_tokens: Annotated[Whole, Field(ge=2, lt=10**9)] | None = None
     """Measure Track B on a sample of this size. By default on the whole."""
-    every: Annotated[int, Field(ge=1)] = 1
+    every: Annotated[Whole, Field(ge=1)] = 1
     """Record generation 0 and each multiple of this."""
 
     @model_validator(mode="after")

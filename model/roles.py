@@ -12,6 +12,7 @@ from .traits import (
     ShareTrait,
     TemperatureTrait,
     Tokens,
+    Whole,
 )
 
 
@@ -58,7 +59,7 @@ class Network(Settings):
 
     kind: Literal["small-world", "scale-free", "random"] = "small-world"
     """Watts–Strogatz, Barabási–Albert or Erdős–Rényi."""
-    degree: Annotated[int, Field(ge=2, le=1000, multiple_of=2)] = 6
+    degree: Annotated[Whole, Field(ge=2, le=1000, multiple_of=2)] = 6
     """The mean number of neighbours: an even number."""
     rewiring: Share = 0.1
     """The share of a small world's ties that are long."""
@@ -69,7 +70,7 @@ class Network(Settings):
 class Writers(WriterTraits):
     """The population of writers."""
 
-    count: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
+    count: Annotated[Whole, Field(ge=1, le=10_000_000)] | None = None
     """How many. By default 1, or 1,000 if they can differ."""
     individuals: bool = False
     """One Mesa agent a writer, not one cohort a group. Results are the same, and slower."""
@@ -107,7 +108,7 @@ class TrainerTraits(Settings):
 
     market_share: AmountTrait = 1.0
     """Its model's share of all model text, relative to the others."""
-    truncation: Annotated[int, Field(ge=1, le=1000)] = 1
+    truncation: Annotated[Whole, Field(ge=1, le=1000)] = 1
     """Types seen fewer times than this are lost, whatever `singleton_weight` is."""
     data: Literal["replace", "accumulate"] = "replace"
     """Train on the newest corpus, or on all so far."""
@@ -145,9 +146,9 @@ class KeyholderTraits(Settings):
 
     key: Literal["fixed", "rotating"] = "fixed"
     """One key for the run, or a new one each generation."""
-    contexts: Annotated[int, Field(ge=1, le=4096)] = 1
+    contexts: Annotated[Whole, Field(ge=1, le=4096)] = 1
     """The number of independent keys whose marked distributions are averaged."""
-    key_seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    key_seed: Annotated[Whole, Field(ge=0, lt=2**63)] | None = None
     """Draw the key from this seed, the same in every replicate. By default each has its own."""
     trainers: list[str] | None = None
     """The trainers that it owns and marks. By default all."""

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,7 +14,18 @@ from . import casting, changes, consistency, rules
 from .errors import InputError, unknown_name
 from .instruments import Observation, Probes
 from .roles import CuratorTraits, KeyholderTraits, NamedTrainer, TrainerTraits, Writers
-from .traits import Amount, Logistic, Number, Schedule, Settings, Share, Temperature, Tokens, level
+from .traits import (
+    Amount,
+    Logistic,
+    Number,
+    Schedule,
+    Settings,
+    Share,
+    Temperature,
+    Tokens,
+    Whole,
+    level,
+)
 
 _PRESET_FOLDER = Path(__file__).with_name("presets")
 PRESETS = tuple(sorted(path.stem for path in _PRESET_FOLDER.glob("*.toml")))
@@ -22,21 +33,23 @@ MOST_TYPES = 20_000_000
 
 Exponent = Annotated[Number, Field(ge=0, le=10)]
 
+_zipf = lru_cache(maxsize=1)(rules.zipf)  # replicates share one base
+
 
 class Scenario(Settings):
     """Every setting of one ecology. The defaults are the paper's `recursion`."""
 
-    types: Annotated[int, Field(ge=2, le=MOST_TYPES)] = rules.PAPER_TYPES
+    types: Annotated[Whole, Field(ge=2, le=MOST_TYPES)] = rules.PAPER_TYPES
     """N, the number of types."""
     zipf_exponent: Exponent = 1.1
     """The base H0 falls with rank to this power."""
     base: tuple[float, ...] | None = Field(default=None, repr=False)
     """Your own H0: positive frequencies, or a text file with one on each line. They are ranked."""
-    tail_rank: Annotated[int, Field(ge=1)] = 20_000
+    tail_rank: Annotated[Whole, Field(ge=1)] = 20_000
     """The tail is the types ranked above this. Unless set, it stays at 40% of `types`."""
     training_tokens: Tokens = 1_000_000
     """M, the size of each corpus."""
-    generations: Annotated[int, Field(ge=0, le=100_000)] = 40
+    generations: Annotated[Whole, Field(ge=0, le=100_000)] = 40
     """The last generation. Rows run from 0 to this."""
     start: Literal["healthy", "collapsed"] = "healthy"
     """Corpus 0 is drawn from H0, or from the commonest type plus `start_fresh` of H0."""
@@ -117,7 +130,8 @@ class Scenario(Settings):
             scenario = Scenario.model_validate(changes.merged(current, change))
         except ValidationError as error:
             raise changes.explained(error, Scenario) from None
-        consistency.refuse_idle(scenario, changes.leaves(change))
+        for key, reason in consistency.idle_among(scenario, changes.leaves(change)):
+            raise InputError(f"{key} would have no effect: {reason}")
         return scenario
 
     def frozen(self, generation: int) -> "Scenario":
@@ -142,7 +156,7 @@ class Scenario(Settings):
     def base_distribution(self) -> np.ndarray:
         """H0, by rank."""
         if self.base is None:
-            return rules.zipf(self.types, self.zipf_exponent)
+            return _zipf(self.types, self.zipf_exponent).copy()
         frequencies = np.array(self.base)
         return frequencies / frequencies.sum()
 
@@ -152,13 +166,14 @@ class Scenario(Settings):
         return {name: getattr(self.probes, name) or ranks for name, ranks in scaled.items()}
 
     def to_mapping(self) -> dict[str, Any]:
-        """The settings that have an effect, as plain values that `load_scenario` reads back."""
+        """The settings, less any that would be refused, as plain values for `load_scenario`."""
         everything = self.model_dump(mode="json", exclude_none=True)
         tables = {name for name, field in Scenario.model_fields.items() if field.default_factory}
         chosen = self.model_dump(mode="json", exclude_none=True, exclude_unset=True, include=tables)
         values = {name: value for name, value in everything.items() if name not in tables} | chosen
-        idle = {key: None for key, _, _ in consistency.idle_settings(self)}
-        return changes.without(values, idle)
+        while idle := dict(consistency.idle_among(self, changes.leaves(values))):
+            values = changes.without(values, idle)
+        return values
 
     def to_toml(self) -> str:
         """The text of a scenario file."""

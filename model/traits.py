@@ -3,15 +3,29 @@
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
 
 from . import rules
 
+
+def _not_a_switch(value: Any) -> Any:
+    return str(value) if isinstance(value, bool) else value
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_switch)]  # 1e6 is a whole number; true is not
 Number = Annotated[float, Field(strict=True)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 Amount = Annotated[Number, Field(ge=0, le=1e9)]
 Temperature = Annotated[Number, Field(ge=0.1, le=100)]
-Tokens = Annotated[int, Field(ge=1, le=10**13)]
+Tokens = Annotated[Whole, Field(ge=1, le=10**13)]
 
 _SHAPE_OF = {"lognormal": "sigma", "beta": "concentration", "uniform": "width", "pareto": "shape"}
 

@@ -45,6 +45,7 @@ def simulate(
         Path | None,
         typer.Option(metavar="CHECKPOINT", help="Continue a saved state; --set makes a branch."),
     ] = None,
+    workers: options.Workers = None,
 ) -> None:
     """Run a scenario. A .csv is exact and has every measure, unless you choose an observation."""
     chosen: dict[str, Any] = {
@@ -61,8 +62,8 @@ def simulate(
         raise InputError("a .nc file holds the exact run: to observe it, give --out a .csv")
     if (scenario is None) == (resume is None):
         raise InputError("give either a SCENARIO or --resume CHECKPOINT")
-    if resume and (seed is not None or replicates):
-        raise InputError("a checkpoint has its own seed and replicates: leave those options out")
+    if resume and (seed is not None or replicates or workers):
+        raise InputError("--resume takes no --seed, --replicates or --workers: leave them out")
     if out.resolve() in [path.resolve() for path in (save, resume) if path]:
         raise InputError(f"{out} is also the checkpoint: give --out another name")
 
@@ -73,6 +74,7 @@ def simulate(
     loaded = load_scenario(scenario, settings) if scenario is not None else None
 
     from ...agents import simulation
+    from ...agents.forking import useful_workers
     from ...agents.loading import load_agent
     from ...agents.observation import observation_plan, observe
     from ...agents.results import KIND
@@ -82,7 +84,10 @@ def simulate(
         if loaded is not None:
             observation_plan(loaded, chosen)
             count = replicates or 1
-            run = simulation.simulate(loaded, seed=seed, replicates=count, progress=True, **common)
+            workers = workers or (1 if save else useful_workers(loaded, count))
+            run = simulation.simulate(
+                loaded, seed=seed, replicates=count, workers=workers, progress=True, **common
+            )
         else:
             run = simulation.resume(str(resume), settings=settings, progress=True, **common)
         made = read_record(run.attrs, KIND)

@@ -1,0 +1,63 @@
+"""Replicates on several cores. A forked process inherits the imports and the compiled code, which
+a new one would take as long to load as it takes to live a hundred runs."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+
+from ..model.casting import group_sizes, trainer_names
+from ..model.errors import InputError
+from ..model.progress import progress_bar
+from ..model.scenario import Scenario
+from .ecology import Ecology
+from .recording import Trajectory
+
+type World = Callable[[int], Ecology]
+
+_inherited: list[World] = []  # in a worker, how to build a replicate
+
+
+def useful_workers(scenario: Scenario, replicates: int) -> int:
+    """One worker a core, for runs that are many and small enough to share the memory."""
+    size = scenario.types * len(trainer_names(scenario)) + sum(group_sizes(scenario).values())
+    if not _can_fork() or replicates < 16 or size > 1_000_000:
+        return 1
+    return min(len(os.sched_getaffinity(0)), replicates // 8)
+
+
+def forked_trajectories(
+    world: World, numbers: Sequence[int], workers: int, progress: bool
+) -> list[Trajectory]:
+    """The trajectory of each numbered replicate."""
+    if not (isinstance(workers, int) and workers >= 1 and _can_fork()):
+        raise InputError(
+            f"workers must be 1, or more on Linux before JAX is loaded, not {workers}: use sweep"
+        )
+    first = world(numbers[0]).run().recorder.trajectory()  # this loads the compiled code
+    trajectories, rest = [first], numbers[1:]
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _inherited.append, (world,))
+    try:
+        # Fork before the progress bar starts its thread.
+        results = pool.map(_values, rest, chunksize=min(len(rest) // (8 * workers) + 1, 16))
+        with progress_bar("Simulating", len(rest), progress) as advance:
+            for number, values in zip(rest, results, strict=True):
+                trajectories.append(first._replace(replicate=number, values=values))
+                advance()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return trajectories
+
+
+def _can_fork() -> bool:
+    return sys.platform == "linux" and "jax" not in sys.modules  # its threads can deadlock a fork
+
+
+def _values(number: int) -> dict[str, np.ndarray]:
+    ecology = _inherited[0](number).run()
+    values = ecology.recorder.trajectory().values
+    ecology.dissolve()
+    return values
