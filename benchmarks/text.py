@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +90,13 @@ def prepare(folder, megabytes):
 
 def commands(folder):
     """These run first, since a child's peak memory counts from its parent's."""
-    for name in ("small", "small", "large"):
+    first = (INTERLOCK, "measure", folder / "small.csv", "--source=human", f"--out={folder}/0.csv")
+    show(
+        "interlock measure, first use (compiling)",
+        command("env", f"NUMBA_CACHE_DIR={folder}", *first)[0],
+    )
+    command(*first)
+    for name in ("small", "large"):
         path, out = folder / f"{name}.csv", folder / "out.csv"
         ours, memory = command(INTERLOCK, "measure", path, "--source", "human", "--out", out)
         theirs, _ = command(sys.executable, "-c", COUNTING + MEASURING, path, out)
@@ -141,8 +148,6 @@ def functions(folder):
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as scratch:
-        from multiprocessing import get_context
-
         arguments = (Path(scratch), float(sys.argv[1]) if len(sys.argv) > 1 else 100)
         maker = get_context("spawn").Process(target=prepare, args=arguments)
         maker.start()

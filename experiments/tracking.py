@@ -54,7 +54,7 @@ def tracks(
     tested = {
         condition: _test(rows, names, fall)
         for condition, rows in paired.groupby("condition", sort=False)
-        if rows["generation"].nunique() > 1
+        if len(set(rows["generation"])) > 1
     }
     if not tested:
         raise InputError(
@@ -115,7 +115,7 @@ def _test(rows: pd.DataFrame, names: list[str], fall: float) -> xr.Dataset:
 def _change(rows: pd.DataFrame, name: str) -> tuple[pd.Series, np.ndarray, np.ndarray, str]:
     """The mean change since the start as a share of it, negative where worse. Then its standard
     error, that error's degrees of freedom, and where the error came from."""
-    values = rows.pivot(index="generation", columns="series", values=name)
+    values: Any = rows.pivot(index="generation", columns="series", values=name)
     values = values.loc[:, values.iloc[0].notna()]
     start = values.iloc[0].abs().replace(0, np.nan)
     better = -1 if name.endswith(("perplexity", "simpson")) else 1
@@ -128,7 +128,7 @@ def _change(rows: pd.DataFrame, name: str) -> tuple[pd.Series, np.ndarray, np.nd
             np.maximum(series - 1.0, 1),
             "the spread of series",
         )
-    errors = rows.pivot(index="generation", columns="series", values=f"{name}_se")[
+    errors: Any = rows.pivot(index="generation", columns="series", values=f"{name}_se")[
         values.columns[0]
     ]
     freedom, origin = 1e9, "stated standard errors"

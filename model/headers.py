@@ -94,8 +94,8 @@ def matching(labels: pd.Series, value: str) -> pd.Series:
     if (labels == value).any():
         return labels == value
     low, high = value.split("..", 1) if ".." in value else (value, value)
-    numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
-    bounds = pd.to_numeric(pd.Series([low or "-inf", high or "inf"]), errors="coerce")
+    numbers: Any = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
+    bounds: Any = pd.to_numeric(pd.Series([low or "-inf", high or "inf"]), errors="coerce")
     if numbers.notna().any() and bounds.notna().all():
         return numbers.between(bounds[0], bounds[1])
     if ".." in value:  # ISO dates sort as text, and ..2021 takes in all of 2021

@@ -13,6 +13,7 @@ from .sheets import cell_error
 
 YEAR = 365.2425
 UNIT_DAYS = {"year": YEAR, "quarter": YEAR / 4, "month": YEAR / 12, "week": 7.0, "day": 1.0}
+_TIME_OF_DAY = r"(?i),?[T ]\d\d?:\d\d[\d:.]*( ?[AP]M)?( ?(Z|UTC|GMT|[+-][\d:]+))*"
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])\s?(\d{1,2})\2\s?(\d{4}|\d{2})(?!\d)")
 
 
@@ -87,7 +88,7 @@ def read_generations(name: str, cells: pd.Series) -> pd.Series:
 
 def read_days(name: str, cells: pd.Series) -> pd.Series:
     """Each cell's date as a count of days, as `date.toordinal` gives it."""
-    labels = as_labels(cells).str.replace(r"[T ]\d\d?:\d\d[\d:.,+Z-]*$", "", regex=True)
+    labels = as_labels(cells).str.replace(_TIME_OF_DAY, "", regex=True)
     refuse = cell_error(name, labels)
     if labels.isna().any():
         raise refuse(labels.isna(), "needs a date")

@@ -53,7 +53,7 @@ def resolve_base(label: str, table: Path | None) -> np.ndarray:
     sheet = read_sheet(path, {"word", "probability"})
     if "probability" not in sheet:
         raise InputError(f"{path} needs a column 'probability'")
-    weights = read_numbers(str(path), sheet["probability"]).to_numpy()
+    weights = read_numbers(str(path), sheet.loc[:, "probability"]).to_numpy()
     if not (len(weights) and (weights > 0).all()):
         raise InputError(f"{path}, column 'probability': every word needs a number above 0")
     return np.sort(weights)[::-1] / weights.sum()

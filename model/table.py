@@ -121,7 +121,8 @@ def _interpret(
     sheet, selectors = select_rows(name, sheet, headers, where)
     if len(sheet) > MAX_ROWS:
         raise InputError(f"{name} has over {MAX_ROWS:,} rows: pick fewer with --where")
-    cells = {key: sheet[header] for key, header in headers.items() if sheet[header].notna().any()}
+    cells: dict[str, pd.Series] = {key: sheet.loc[:, header] for key, header in headers.items()}
+    cells = {key: column for key, column in cells.items() if column.notna().any()}
     measures = [key for key in MEASURES if key in cells and not is_blank(cells[key]).all()]
     if not measures:
         raise InputError(
@@ -171,7 +172,7 @@ def _read_keys(
             f"{name} has no time column: name one generation, year, date or period, or map yours "
             "with --column generation=HEADER"
         )
-    rows = pd.DataFrame(index=cells[time].index)
+    rows: Any = pd.DataFrame(index=cells[time].index)
     for key in ("condition", "series"):
         rows[key] = as_labels(cells[key]) if key in cells else ""
         if rows[key].isna().any():
@@ -224,7 +225,7 @@ def _check_values(
         slack = np.minimum(4 * errors.fillna(0), 0.1)  # a noisy estimate may stray past a bound
         if (outside := (values < low - slack) | (values > high + slack)).any():
             why = f"is below {low}. Leave a missing value empty, or use --column {key}=none"
-            if values[outside].iloc[0] > high:
+            if values.loc[outside].iloc[0] > high:
                 why = "is a share above 1. For percentages, put % in the cells or the header"
             raise cell_error(name, cells[key])(outside, why)
         if (errors > 0).any() and _in_percent(cells[key]) > _in_percent(cells[f"{key}_se"]):
@@ -274,6 +275,6 @@ def _varies(name: str, cells: pd.Series) -> InputError:
 def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
     """Conditions as they first appear, and series 2 before series 10."""
     series = pd.factorize(rows["series"], sort=True)[0]
-    number = pd.to_numeric(rows["series"], errors="coerce")
+    number: Any = pd.to_numeric(rows["series"], errors="coerce")
     order = np.lexsort((rows["generation"], series, number, pd.factorize(rows["condition"])[0]))
     return rows.iloc[order].reset_index(drop=True)

@@ -37,14 +37,14 @@ def plot_measure(measured: xr.Dataset, name: str, ax: Axes | None = None) -> Axe
     times = periods.to_numpy().astype("datetime64[D]" if dated else int)
     for index, condition in enumerate(measured["condition"].to_numpy()):
         label = literal(condition)
-        for series in measured["series"].to_numpy():
-            one = measured[[name, f"{name}_se"]].sel(condition=condition, series=series)
-            seen = one[name].notnull().to_numpy()
-            value, reach = one[name].to_numpy()[seen], _Z90 * one[f"{name}_se"].to_numpy()[seen]
-            look = {"color": colour(index), "linestyle": _DASHES[index // len(COLOURS) % 3]}
-            look |= {"marker": ".", "linewidth": 1.2, "markersize": 5 if len(times) < 50 else 2}
-            band(ax, times[seen], value - reach, value, value + reach, label=label, **look)
-            label = None
+        own = measured.sel(condition=condition)
+        for value, error in zip(own[name].to_numpy(), own[f"{name}_se"].to_numpy(), strict=True):
+            if (seen := np.isfinite(value)).any():
+                value, reach = value[seen], _Z90 * error[seen]
+                look = {"color": colour(index), "linestyle": _DASHES[index // len(COLOURS) % 3]}
+                look |= {"marker": ".", "linewidth": 1.2, "markersize": 5 if len(times) < 50 else 2}
+                band(ax, times[seen], value - reach, value, value + reach, label=label, **look)
+                label = None
     if dated:
         ax.tick_params(axis="x", labelrotation=30)
     else:

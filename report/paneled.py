@@ -29,7 +29,7 @@ _HOOK_1: dict[str, tuple[str, Tone]] = {
     "narrower": ("Yes: the marked texts repeat one another more.", "bad"),
     "wider": ("No: the marked texts are the more varied.", "good"),
     "mixed": ("The measures disagree.", "unsure"),
-    "null": ("No difference was found.", "plain"),
+    "null": ("No clear difference was found.", "plain"),
     "undecided": ("There are too few prompts to tell.", "unsure"),
 }
 _HOOK_2: dict[str, tuple[str, Tone]] = {
@@ -68,6 +68,8 @@ def write_panel(result: xr.Dataset, out: str | Path) -> list[str]:
     page = Page("Marked against unmarked", sizes)
     answer, tone = _HOOK_1[verdicts["hook_1"]]
     detail = f"Self-BLEU differs by {spans['self_bleu']}, from {table['unmarked'].iloc[0]:.3g}."
+    if verdicts["hook_1"] != "undecided":
+        detail += f" Over all the measures, p = {table['family_p_value'].min():.2g}."
     page.answer("Does the mark narrow the ensemble?", answer, detail, tone=tone)
     answer, tone = _HOOK_2[verdicts["hook_2"]]
     detail = f"Variety kept, tail minus common words: {spans['tail_minus_head']}."

@@ -30,7 +30,13 @@ def plot_tracks(result: xr.Dataset, condition: str | None = None, ax: Axes | Non
         change = 100 * one["change"].sel(track=track).dropna("generation", how="all")
         label = f"Track {track}: {settings[f'track_{track.lower()}']}"
         band(ax, change["generation"], *change.transpose("bound", ...), color=colour, label=label)
-    ax.axhline(-100 * settings["fall"], color=GREY, linestyle="--", linewidth=1, label="A turn")
+    ax.axhline(
+        -100 * settings["fall"],
+        color=GREY,
+        linestyle="--",
+        linewidth=1,
+        label="Below this, a track has turned",
+    )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(
         xlabel="Generation",
@@ -40,6 +46,7 @@ def plot_tracks(result: xr.Dataset, condition: str | None = None, ax: Axes | Non
     return ax
 
 
+@styled
 def write_tracks(result: xr.Dataset, out: str | Path) -> list[str]:
     """Write the report of a two-track test, and return its answers."""
     settings = read_record(result.attrs, "tracks")

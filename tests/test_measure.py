@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 
 WORDS = np.array(["".join(word) for word in islice(product(ascii_lowercase, repeat=3), 2_000)])
 BASE = zipf(len(WORDS), 1.0)
-RANKS = pd.DataFrame({"word": WORDS, "count": BASE})
+RANKS = pd.DataFrame({"word": WORDS, "probability": BASE})
 TRACK_B = ["tail_mass", "coverage", "entropy", "simpson"]
 
 
@@ -99,6 +99,23 @@ def test_every_form_of_input_gives_the_same_table(corpus, tmp_path):
     counted = rows_of(words.groupby(["year", "word"]).size().reset_index(name="count"))
     np.testing.assert_allclose(counted[TRACK_B], expected[TRACK_B])
     np.testing.assert_allclose(counted["entropy_se"], expected["entropy_se"], rtol=0.5)
+
+
+@pytest.mark.parametrize(
+    ("period", "labels"),
+    [
+        ("50 years", ["2000"]),
+        ("year", ["2020", "2021"]),
+        ("quarter", ["2020-10", "2021-01"]),
+        ("week", ["2020-12-28", "2021-01-04"]),
+    ],
+)
+def test_periods_follow_the_calendar(period, labels):
+    texts = pd.DataFrame({"date": ["2020-12-31", "2021-01-03", "2021-01-04"], "text": "aaa aab"})
+    assert (
+        measure(texts, source="human", ranks=RANKS, period=period)["period"].values.tolist()
+        == labels
+    )
 
 
 def test_a_long_file_is_one_document(corpus, tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 WORDS = np.array([f"w{rank}" for rank in range(1_000)])
 BASE = zipf(len(WORDS), 1.0)
-OPTIONS = {"ranks": pd.DataFrame({"word": WORDS, "count": BASE}), "tail_rank": 100, "seed": 0}
+OPTIONS = {"ranks": pd.DataFrame({"word": WORDS, "probability": BASE}), "tail_rank": 100, "seed": 0}
 
 
 def sample(random, prompts=20, texts=6, length=25):

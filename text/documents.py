@@ -141,7 +141,7 @@ class Documents:
         batch, selectors = select_rows(name, batch, headers, self.where, must_match=False)
         read = {*headers.values(), *selectors, ""}
         self.unused |= dict.fromkeys(header for header in batch.columns if header not in read)
-        text = batch[headers["text"]]
+        text: Any = batch[headers["text"]]
         written = text.notna() & (text != "") & (text != headers["text"])
         if (
             text.dtype == object
@@ -180,7 +180,7 @@ class Documents:
         if "month" in cells and labels.str.fullmatch(r"\d{4}").all():
             labels = (labels + "-" + as_labels(cells["month"])).rename(labels.name)
         days = read_days(name, labels)
-        self.time_column = "year" if self._days % UNIT_DAYS["year"] < 1e-6 else "period"
+        self.time_column = "period" if round(self._days / UNIT_DAYS["year"], 6) % 1 else "year"
         if self.time_column == "period" and labels.str.fullmatch(r"\d{4}").any():
             why = f"is only a year, so it cannot be placed in a period of {self.period}"
             raise cell_error(name, labels)(labels.str.fullmatch(r"\d{4}"), why)

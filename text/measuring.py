@@ -22,6 +22,7 @@ from .ranking import UNRANKED, Ranking, load_ranking, ranking_of_counts
 from .tally import FEW_DOCUMENTS, Key, Sample, Tally
 from .tokens import Vocabulary
 
+MAX_CELLS = 2_000_000
 _KEYS = ["condition", "series", "period"]
 _DRIVER_COLUMNS = ["condition", "series", "from", "to", "measure", "word", "change", "whole_change"]
 _SMALL_PERIOD = 0.1  # of the median period: such a one does not set the common sample size
@@ -86,6 +87,8 @@ def measure(
     keys = sorted((key for key in sizes if sizes[key]), key=lambda key: tuple(map(_natural, key)))
     if not keys:
         raise InputError(f"{documents.name} has no words{' in the rows chosen' if where else ''}")
+    if np.prod([float(len(set(labels))) for labels in zip(*keys, strict=True)]) > MAX_CELLS:
+        raise InputError(f"conditions × series × periods is over {MAX_CELLS:,}: pool some of them")
     needs_baseline = named == "baseline" or (freeze and (named != "list" or baseline is not None))
     basis = _basis(
         tally, ranking, _baseline(keys, baseline) if needs_baseline else [], freeze, tail_rank
@@ -149,7 +152,7 @@ def _basis(
     if freeze and baseline:
         places = np.sort(ranks[kept & (ranks != UNRANKED)]) - 1
         weights = ranking.probabilities[places]
-        words = [ranking.words[place] for place in places]
+        words = [ranking.words[int(place)] for place in places]
         ranking = Ranking(
             words, weights / weights.sum(), f"{ranking.label} (frozen)", ranking.notes
         )
@@ -223,7 +226,7 @@ def _measure_sample(
     return row, (sample.words, by_word)
 
 
-def _notes(rows: pd.DataFrame, basis: _Basis, size: int, documents: Documents) -> list[str]:
+def _notes(rows: Any, basis: _Basis, size: int, documents: Documents) -> list[str]:
     notes = basis.ranking.doubts(rows["tail_mass"].median())
     if rows["period"].nunique() == 1 and documents.time_column != "generation":
         notes.append("All the text falls in one period. Choose a shorter one with --period.")
@@ -265,6 +268,6 @@ def _dataset(
         "base_word": ("rank", np.array(basis.ranking.words, object)),
         "base_probability": ("rank", basis.ranking.probabilities),
     }
-    drivers["measure"] = drivers["measure"].map(names)
+    drivers["measure"] = prefix + drivers["measure"].astype("str")
     listed = {f"driver_{name}": ("driver", column.to_numpy()) for name, column in drivers.items()}
     return table.assign(declared | base | listed)

@@ -5,6 +5,7 @@ unless this text alone holds the maximum, so the two highest counts settle every
 """
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,7 @@ def overlap(tokens: Tokens, prompts: np.ndarray) -> dict[str, np.ndarray]:
 
 def dispersion(vectors: np.ndarray, prompts: np.ndarray) -> np.ndarray:
     """The mean cosine distance between two of a prompt's vectors."""
-    directions = pd.DataFrame(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    directions: Any = pd.DataFrame(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
     sums, texts = directions.groupby(prompts).sum().to_numpy(), np.bincount(prompts)
     return 1 - ((sums**2).sum(axis=1) - texts) / (texts * (texts - 1))
 

@@ -69,11 +69,14 @@ def panel(
         ours, theirs = (_by_prompt(sample, in_tail) for sample in samples)
         advance()
         for band, words in (("head", ~in_tail), ("tail", in_tail)):
-            ours[f"{band}_variety"], theirs[f"{band}_variety"] = variety(*samples, words), 1.0
+            ours[f"{band}_variety"], theirs[f"{band}_variety"] = (
+                variety(samples[0], samples[1], words),
+                1.0,
+            )
         ours["tail_minus_head"] = ours["tail_variety"] - ours["head_variety"]
         theirs["tail_minus_head"] = 0.0
         table = _compare(ours - theirs, random).assign(marked=ours.mean(), unmarked=theirs.mean())
-    notes += ranking.doubts(theirs["tail_mass"].mean())
+    notes += ranking.doubts(table.loc["tail_mass", "unmarked"])
     if len(ours) < FEWEST_PROMPTS:
         notes.append(f"Intervals resample prompts, so they need at least {FEWEST_PROMPTS}.")
     if table.loc["length", "p_value"] < FALSE_ALARMS:
@@ -122,16 +125,16 @@ def _compare(differences: pd.DataFrame, random: np.random.Generator) -> pd.DataF
         observed = np.where(abs(mean) > 1e-12, abs(mean) / error, 0)
     blank = error * 0
     reach = np.quantile(null, 0.9, axis=0, method="higher") * error
-    strongest = null[:, differences.columns.isin(NARROWER)].max(axis=1, keepdims=True)
+    strongest = null[:, differences.columns.isin(list(NARROWER))].max(axis=1, keepdims=True)
     columns = {"difference": mean, "low": mean - reach, "high": mean + reach}
     for name, reference in (("p_value", null), ("family_p_value", strongest)):
         columns[name] = (1 + (reference >= observed).sum(axis=0)) / (1 + RESAMPLES) + blank
     table = pd.DataFrame(columns, differences.columns)
-    table.loc[~table.index.isin(NARROWER), "family_p_value"] = np.nan
+    table.loc[~table.index.isin(list(NARROWER)), "family_p_value"] = np.nan
     return table
 
 
-def _verdicts(table: pd.DataFrame) -> dict[str, str]:
+def _verdicts(table: Any) -> dict[str, str]:
     clear = table.loc[table["family_p_value"] < FALSE_ALARMS, "difference"]
     signs = {
         "narrower" if NARROWER[str(name)] * size > 0 else "wider" for name, size in clear.items()

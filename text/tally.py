@@ -132,8 +132,9 @@ class Tally:
         bins, starts, stops = map(np.concatenate, zip(*runs, strict=True))
         self._add(bins, starts, stops, tokens.ids, np.zeros(0, np.int64))
 
-    def _add(self, *runs: np.ndarray) -> None:
-        self._parts.append(_gather(*runs, np.argsort(runs[0]), len(self.vocabulary)))
+    def _add(self, bins: Any, starts: Any, stops: Any, ids: Any, weights: Any) -> None:
+        order, size = np.argsort(bins), len(self.vocabulary)
+        self._parts.append(_gather(bins, starts, stops, ids, weights, order, size))
         entries = [len(part[3]) for part in self._parts]
         if sum(entries) > 2 * entries[0] + _MERGE_AFTER:
             self._merge()

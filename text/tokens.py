@@ -45,7 +45,8 @@ class Vocabulary:
             raise unknown_name("kind of tokens", tokens, TOKENS)
         if not re.fullmatch("[a-z]{2,3}", language):
             raise InputError(f"language '{language}' is not a code such as en or de")
-        self.language, self.tokens = language, tokens
+        self.language: Any = language
+        self.tokens = tokens
         self.index: dict[str, int] = {}
         self._slots = np.zeros((1 << 14, 2), np.uint64)  # a spelling's hash, and its number
         self._word_of_spelling = np.zeros(0, np.int32)
@@ -125,7 +126,7 @@ def _character_kinds(categories: str) -> np.ndarray:
 
 
 def _segmented(texts: Iterable[Any], language: str) -> list[str]:
-    from wordfreq import lossy_tokenize
+    from wordfreq.tokens import lossy_tokenize
 
     try:
         return [" ".join(lossy_tokenize(t, language)) if isinstance(t, str) else "" for t in texts]
@@ -171,7 +172,7 @@ def _scan(raw: Any, bounds: Any, ascii_table: Any, kinds: Any) -> Any:
 
 
 @njit(cache=True, inline="always")
-def _code_point(raw: Any, at: int) -> int:
+def _code_point(raw: Any, at: Any) -> Any:
     lead = np.int64(raw[at])
     more = 1 + (lead >= 0xE0) + (lead >= 0xF0)
     point = lead & (0x3F >> more)
