@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from html import escape
 from io import BytesIO
 from numbers import Integral, Real
 from pathlib import Path
@@ -52,7 +53,7 @@ class Page:
 
     title: str
     subtitle: str = ""
-    blocks: list[dict[str, Any]] = field(default_factory=list)
+    blocks: list[dict[str, Any]] = field(default_factory=list, repr=False)
 
     def heading(self, text: str, *, level: Literal[2, 3] = 2) -> Self:
         return self._add("heading", text=text, level=level)
@@ -90,6 +91,11 @@ class Page:
 
     def write(self, path: Path) -> None:
         path.write_text(self.html(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        """For Jupyter, in a frame so that the page's style stays its own."""
+        size = "width: 100%; height: 40rem; border: 0"
+        return f'<iframe sandbox srcdoc="{escape(self.html())}" style="{size}"></iframe>'
 
     def _add(self, kind: str, **content: Any) -> Self:
         self.blocks.append({"kind": kind, **content})

@@ -5,7 +5,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ..model import turning
-from .runs import over_replicates, plot_two_tracks, relative
+from .runs import over_replicates, plot_run_tracks, relative
 from .style import BLUE, GREY, INK, TRACK_A, axes, colour, styled
 
 KEY_NAMES = {"fixed": "one fixed key", "rotating": "rotating key", "context": "context-dependent"}
@@ -15,9 +15,8 @@ KEY_NAMES = {"fixed": "one fixed key", "rotating": "rotating key", "context": "c
 def plot_divergence(result: xr.DataTree, ax: Axes | None = None) -> Axes:
     """F1: the tail and the 90/9/1 benchmark in the full loop."""
     loop = result["scenarios"].dataset.sel(scenario="full-loop", probes="90/9/1")
-    ax = plot_two_tracks(loop.rename(tail_mass="model_tail_mass"), ax)
-    ax.set(title="The two tracks in the full loop", ylim=(0, 1.3))
-    ax.legend(loc="upper right")
+    ax = plot_run_tracks(loop.rename(tail_mass="model_tail_mass"), ax)
+    ax.set_title("The two tracks in the full loop")
     return ax
 
 
@@ -37,8 +36,8 @@ def plot_quality(result: xr.DataTree, ax: Axes | None = None) -> Axes:
 def plot_velocity(result: xr.DataTree, ax: Axes | None = None) -> Axes:
     """F2 and F5: the tail in each scenario, with its median half-life."""
     ax = axes(ax)
-    for at, (name, runs) in enumerate(result["scenarios"].dataset.groupby("scenario")):
-        runs = runs.squeeze("scenario")
+    for at, name in enumerate(result["scenarios"]["scenario"].values):
+        runs = result["scenarios"].dataset.sel(scenario=name)
         label = f"{name} ({turning.spread(runs.half_life.values)[1]:g})"
         dashes = "--" if name in ("watermark", "full-loop") else "-"
         over_replicates(ax, relative(runs.tail_mass), color=colour(at), ls=dashes, label=label)

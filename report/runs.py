@@ -41,7 +41,7 @@ def plot_measure(run: xr.Dataset, measure: str = "diversity", ax: Axes | None = 
 
 
 @styled
-def plot_two_tracks(run: xr.Dataset, ax: Axes | None = None) -> Axes:
+def plot_run_tracks(run: xr.Dataset, ax: Axes | None = None) -> Axes:
     """The model's tail mass beside its benchmark score, each with its median turn marked."""
     ax = axes(ax)
     for name, label, turn, event, shade in (
@@ -52,9 +52,9 @@ def plot_two_tracks(run: xr.Dataset, ax: Axes | None = None) -> Axes:
         note = f"{event} at {when:g}" if np.isfinite(when) else f"never {event}"
         over_replicates(ax, relative(run[name]), color=shade, label=f"{label} ({note})")
         if np.isfinite(when):
-            ax.axvline(when, color=shade, linestyle=":", linewidth=1)
-    ax.set(xlabel="generation", ylabel="share of generation 0", ylim=(0, None))
-    ax.legend()
+            ax.vlines(when, 0, 1, color=shade, linestyle=":", linewidth=1)
+    ax.set(xlabel="generation", ylabel="share of generation 0", ylim=(0, 1.25 * ax.dataLim.y1))
+    ax.legend(loc="upper right")
     return ax
 
 

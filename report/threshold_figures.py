@@ -3,7 +3,8 @@
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from .runs import over_replicates
 from .style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, axes, styled
@@ -26,8 +27,7 @@ def plot_phase(result: xr.DataTree, ax: Axes | None = None) -> Axes:
     ax.plot(share, phase.predicted, color=INK, linestyle="--", linewidth=1, label="α*/(1 − s)")
     ax.set(title="Phase diagram", xlabel="synthetic share s", ylabel="responsiveness α")
     ax.set(yscale="log", ylim=(bottom, top))
-    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    ax.yaxis.set_minor_formatter(NullFormatter())
+    _plain_ticks(ax.yaxis)
     ax.margins(x=0)
     ax.legend(loc="upper left")
     return ax
@@ -63,6 +63,13 @@ def plot_formula(result: xr.DataTree, ax: Axes | None = None) -> Axes:
         ax.errorbar(some.alpha_star, some.ratio, reach, fmt=marker, color=shade, lw=1, label=label)
     ax.set(title="α* against the agents", xscale="log", xlabel="α* = p/(w_H·g₀)")
     ax.set(ylabel="measured threshold of α(1 − s), over α*")
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    _plain_ticks(ax.xaxis)
     ax.legend()
     return ax
+
+
+def _plain_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis 0.5, 1, 2, 5."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(NullFormatter())

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from interlock import InputError, thresholds
+from interlock import InputError, simulate, thresholds
 from interlock.experiments.thresholds import least_passing
 
 SMALL = {"types": 10_000, "synthetic_share": 0.5, "admission": 0.8}
@@ -22,7 +22,11 @@ def test_the_search_does_not_depend_on_its_guess(guess):
 def test_recovery_is_at_the_formula_and_tipping_below_it():
     found = measured(novelty=0.5)
     assert found.recovery == pytest.approx(1 / (0.5 * 0.8 * 0.5), rel=0.1)
-    assert 0.3 * found.recovery < found.tipping < 0.9 * found.recovery
+    assert found.tipping < 0.9 * found.recovery
+    for factor, holds in ((0.85, False), (1.15, True)):
+        frozen = {"alpha": factor * float(found.tipping), "mediation_max": 1.0, "generations": 150}
+        run = simulate(SMALL | frozen | {"novelty": 0.5}, seed=2)
+        assert (run.diversity[0, -1] > 0.01) == holds
 
 
 def test_mixed_writers_recover_by_their_responsiveness_weighted_novelty():
