@@ -50,7 +50,7 @@ def plot_diversity(
     ax.axhline(level, color=GREY, linestyle=":", linewidth=1.2, label="collapse level")
     _log_if_wide(ax)
     title = "Diversity" if shown[0].trusted else "Diversity in the model: not a finding"
-    return _over_time(ax, ylabel="D", title=title)
+    return over_time(ax, ylabel="D", title=title)
 
 
 @styled
@@ -68,15 +68,15 @@ def plot_two_tracks(
             label = f"Track {track}: {name}"
             if (course := view.true_course(name)) is not None:
                 own = {} if seen else {"color": tint, "label": f"{label} (truth, not measured)"}
-                ax.plot(_relative(name, course, course[0]), **_TRUE_LINE | own)
+                ax.plot(relative(name, course, course[0]), **_TRUE_LINE | own)
             if seen:
                 draws = view.values("predictions", name)
                 start = np.median(draws[..., 0])
-                _course(ax, _relative(name, draws, start), color=tint, label=label)
+                _course(ax, relative(name, draws, start), color=tint, label=label)
                 observed = view.values("observed_data", name)
-                ax.plot(_relative(name, observed, start), color=tint, **_DOTS)
+                ax.plot(relative(name, observed, start), color=tint, **_DOTS)
     title = literal(view.name) or "The two tracks"
-    return _over_time(ax, ylabel="Share of the start (worse is down)", title=title)
+    return over_time(ax, ylabel="Share of the start (worse is down)", title=title)
 
 
 @styled
@@ -94,7 +94,7 @@ def plot_fit(
         _true_course(ax, view, column)
     if split_source(column)[1] in ("tail_mass", "coverage", "perplexity"):
         _log_if_wide(ax)
-    return _over_time(ax, ylabel=column)
+    return over_time(ax, ylabel=column)
 
 
 @styled
@@ -122,7 +122,7 @@ def plot_prior_posterior(
         if quantity in view.truth:
             ax.axvline(view.truth[quantity], **_TRUE_LINE)
     if logged:
-        _log_axis(ax, "x")
+        log_axis(ax, "x")
     verdicts = {view.quantities[quantity]["verdict"] for view in shown}
     ax.set(xlim=limits if logged else (-0.03, 1.03), ylim=(0, 1.05), yticks=[])
     ax.set(xlabel=QUANTITIES[quantity][0], title=verdicts.pop() if len(verdicts) == 1 else "mixed")
@@ -186,7 +186,7 @@ def _true_course(ax: Axes, view: View, name: str) -> None:
         ax.plot(course, **_TRUE_LINE)
 
 
-def _relative(name: str, values: np.ndarray, start: Any) -> np.ndarray:
+def relative(name: str, values: np.ndarray, start: Any) -> np.ndarray:
     with np.errstate(all="ignore"):
         return start / values if split_source(name)[1] in _WORSE_WHEN_LARGER else values / start
 
@@ -203,7 +203,7 @@ def _density(
     return np.r_[grid[0], grid, grid[-1]], np.r_[0, height / height.max(), 0]
 
 
-def _over_time(ax: Axes, **labels: str) -> Axes:
+def over_time(ax: Axes, **labels: str) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     ax.set(xlabel="Generation", **labels)
     return ax
@@ -212,11 +212,11 @@ def _over_time(ax: Axes, **labels: str) -> Axes:
 def _log_if_wide(ax: Axes) -> None:
     values = np.concatenate([np.asarray(line.get_ydata(), float) for line in ax.lines])
     if np.nanmax(values) > _WIDE * np.nanmin(values) > 0:
-        _log_axis(ax, "y")
+        log_axis(ax, "y")
         ax.set_ylim(np.nanmin(values) / 2, np.nanmax(values) * 1.5)
 
 
-def _log_axis(ax: Axes, which: str) -> None:
+def log_axis(ax: Axes, which: str) -> None:
     """Plain numbers and no minor ticks: typeset powers take longer than the rest of the page."""
     ax.set(**{f"{which}scale": "log"})
     axis = getattr(ax, f"{which}axis")

@@ -1,0 +1,151 @@
+"""The viewer's page: Mesa's SolaraViz, with settings that replay the run as they change."""
+
+import threading
+from base64 import b64encode
+from collections.abc import Callable
+from functools import partial
+from io import BytesIO
+from typing import Any
+
+import solara
+from matplotlib.figure import Figure
+from mesa.visualization import SolaraViz
+from mesa.visualization.utils import update_counter
+
+from ..agents.ecology import Ecology
+from ..model.errors import InputError
+from ..model.scenario import PRESETS, Scenario, load_scenario
+from ..report.page import number
+from ..report.style import save, styled
+from . import watching
+from .dials import Dial, dials
+
+_FIGURES = {
+    "Rank–frequency curve": watching.plot_ranks,
+    "Track A beside Track B": watching.plot_tracks,
+    "Writers by group": watching.plot_writers,
+    "Position against the threshold": watching.plot_threshold,
+}
+# Of Mesa's own cards, only the controls stay, at the top. Its one tab needs no bar.
+_STYLE = """
+.v-navigation-drawer { width: 29rem !important; }
+.v-navigation-drawer .v-sheet:has(> .v-card:not(.ours)) { order: -1; }
+.v-navigation-drawer .v-card:not(.ours) ~ .v-card:not(.ours) { display: none; }
+.v-navigation-drawer .v-card__title, .v-input--checkbox, .v-tabs { display: none !important; }
+.ours .v-sheet { row-gap: 0 !important; }
+.ours .v-input__slider .v-label { font-size: .85rem; width: 13rem; }
+.v-input--switch { margin-top: 0; }
+"""
+_drawing = threading.Lock()  # Matplotlib's style and fonts are shared by all tabs
+
+_offered: dict[str, Scenario] = {}
+_start: dict[str, Any] = {}
+chosen: solara.Reactive[Scenario | None] = solara.reactive(None)  # one for each browser tab
+
+
+def offer(name: str, scenario: Scenario, seed: int) -> None:
+    """Set the scenario that each new tab opens with. The presets follow it in the menu."""
+    _offered.update({name: scenario} | {preset: load_scenario(preset) for preset in PRESETS})
+    _start.update(name=name, seed=seed)
+
+
+class Watched(Ecology):
+    """The chosen scenario. It takes no arguments, since Mesa's Reset button passes none."""
+
+    def __init__(self) -> None:
+        super().__init__(chosen.peek() or _offered[_start["name"]], seed=_start["seed"])
+        self.picture = watching.picture_of(self)
+
+    def step(self) -> None:
+        super().step()
+        self.picture = watching.picture_of(self, self.picture)
+
+
+@solara.component
+def Page() -> None:
+    name = solara.use_reactive(_start["name"])
+    model = solara.use_reactive(solara.use_memo(Watched, []))
+
+    def choose(new_name: str) -> None:
+        chosen.set(_offered[new_name])
+        model.set(Watched())
+        name.set(new_name)
+
+    panels = [(partial(_panel, title), 0) for title in _FIGURES]
+    solara.Title("interlock")
+    solara.Style(_STYLE)
+    # A new key gives a new scenario fresh controls.
+    SolaraViz(model, components=panels, name="interlock", play_interval=50).key(name.value)
+    with solara.Sidebar(), solara.Card(classes=["ours"]):
+        Status(model.value)
+        solara.Select("Scenario", list(_offered), value=name.value, on_value=choose)
+        Settings(model)
+
+
+@solara.component
+def Status(model: Watched) -> None:
+    update_counter.get()
+    diversity = model.picture.series["diversity"]
+    text = f"Generation {len(diversity) - 1} of {model.picture.generations}, "
+    solara.Text(f"{text}diversity D = {number(diversity[-1])}", style="font-weight: bold")
+
+
+@solara.component
+def Settings(model: solara.Reactive[Watched]) -> None:
+    refusal = solara.use_reactive("")
+    scenario = model.value.settings
+
+    def change(settings: dict[str, Any]) -> None:
+        """Replay the same noise up to this generation, so that only the setting differs."""
+        try:
+            chosen.set(model.peek().settings.changed(settings))
+        except InputError as error:
+            refusal.set(str(error))
+            return
+        replay = Watched()
+        while replay.generation < model.peek().generation:
+            replay.step()
+        refusal.set("")
+        model.set(replay)
+
+    def switch_ratchet(on: bool) -> None:
+        change({"alpha": 1.0} if on else {"mediation": scenario.mediation_min})
+
+    solara.Switch(
+        label="Mediation ratchet", value=scenario.alpha is not None, on_value=switch_ratchet
+    )
+    for dial in dials(scenario):
+        _slider(dial, change)
+    if refusal.value:
+        solara.Error(refusal.value)
+    contents = f"# Explored with --seed {_start['seed']}\n{scenario.to_toml()}"
+    solara.FileDownload(contents, filename="scenario.toml", label="Save as scenario.toml")
+
+
+def _slider(dial: Dial, change: Callable[[dict[str, Any]], None]) -> None:
+    solara.v.Slider(
+        label=f"{dial.label}: {dial.value:g}",
+        v_model=dial.value,
+        on_v_model=lambda value: change(dial.change(value)),
+        min=dial.low,
+        max=dial.high,
+        step=dial.step,
+        dense=True,
+        hide_details=True,
+    ).key(dial.key)
+
+
+def _panel(title: str, model: Watched) -> Any:
+    with _drawing:
+        png = b64encode(_drawn(_FIGURES[title], model.picture)).decode()
+    image = {"src": f"data:image/png;base64,{png}", "alt": title}
+    return solara.HTML("img", attributes=image, style="max-width: 100%; max-height: 390px")
+
+
+@styled
+def _drawn(plot: Callable[..., Any], picture: watching.Picture) -> bytes:
+    figure, png = Figure(figsize=(5.2, 3.9)), BytesIO()
+    # Fixed margins keep the axes still from frame to frame, and halve the time to draw one.
+    plot(picture, figure.add_axes((0.16, 0.13, 0.81, 0.78)))
+    save(figure, png, dpi=120)
+    return png.getvalue()

@@ -1,0 +1,55 @@
+"""The settings that have a slider."""
+
+from typing import Any, NamedTuple
+
+from ..model.scenario import Scenario
+from ..model.traits import Logistic
+
+HOLDOUTS = "writers.groups.holdouts"
+
+
+class Dial(NamedTuple):
+    key: str
+    label: str
+    value: float
+    low: float = 0.0
+    high: float = 1.0
+    step: float = 0.01
+
+    def change(self, value: float) -> dict[str, Any]:
+        """The settings that moving it to `value` changes."""
+        if self.key == HOLDOUTS:
+            return {HOLDOUTS: {"share": value, "mediation": 0.0} if value else None}
+        return {self.key: round(float(value), 6)}
+
+
+def dials(scenario: Scenario) -> list[Dial]:
+    """A slider for each of the main settings that acts in this scenario."""
+    found = [_scheduled(scenario, "synthetic_share", "Synthetic share s")]
+    if scenario.alpha is None:
+        found.append(_scheduled(scenario, "mediation", "Mediation m"))
+    else:
+        found += [
+            Dial("alpha", "Responsiveness α", scenario.alpha, 0.05, 20, 0.05),
+            Dial("mediation_max", "Highest mediation", scenario.mediation_max),
+        ]
+    found += [
+        Dial("admission", "Admission w_H", scenario.admission),
+        Dial("admission_decay", "Remapping: decay of w_H", scenario.admission_decay, 0, 0.2, 0.005),
+        Dial("novelty", "Novelty g₀", scenario.novelty),
+        Dial("temperature", "Temperature T", scenario.temperature, 0.9, 1, 0.005),
+        Dial("singleton_weight", "Weight on singletons", scenario.singleton_weight),
+        Dial("key_tilt", "Keyed tilt δ", scenario.key_tilt, 0, 0.3),
+    ]
+    groups = scenario.writers.groups
+    if not groups or ([*groups] == ["holdouts"] and groups["holdouts"].mediation == 0):
+        share = groups["holdouts"].share if groups else 0.0
+        found.append(Dial(HOLDOUTS, "Writers who use no model", share, 0, 0.5))
+    return [d._replace(low=min(d.low, d.value), high=max(d.high, d.value)) for d in found]
+
+
+def _scheduled(scenario: Scenario, key: str, label: str) -> Dial:
+    setting = getattr(scenario, key)
+    if isinstance(setting, Logistic):
+        return Dial(f"{key}.end", f"{label}, in the end", setting.end)
+    return Dial(key, label, setting)

@@ -1,0 +1,139 @@
+"""What the viewer shows of an ecology, and its four figures."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..agents.ecology import Ecology
+from ..report.fit_figures import log_axis, over_time, relative
+from ..report.style import GREY, TRACK_A, TRACK_B, axes, band, colour, literal, styled
+
+_PLOTTED_RANKS = 200
+_NAMED_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An ecology between two steps. Playing steps it on another thread, so figures read this.
+
+    Attributes:
+        series: Each recorded measure, by generation.
+        ranks: The first rank of each band of ranks.
+        base, corpus: The mean frequency of a type in each band.
+        mediation: For each generation, the 5%, 50% and 95% points of each group's writers.
+    """
+
+    generations: int
+    tail_rank: int
+    series: dict[str, np.ndarray]
+    ranks: np.ndarray
+    base: np.ndarray
+    corpus: np.ndarray
+    mediation: tuple[dict[str, np.ndarray], ...]
+
+
+def picture_of(ecology: Ecology, before: Picture | None = None) -> Picture:
+    """`before` is the picture of the previous generation."""
+    starts = np.unique(
+        np.geomspace(1, ecology.base.size, _PLOTTED_RANKS, endpoint=False).astype(int)
+    )
+    widths = np.diff(starts, append=ecology.base.size + 1)
+    corpus = sum(
+        share * np.add.reduceat(trainer.counts, starts - 1) / trainer.tokens
+        for share, trainer in zip(ecology.market, ecology.trainers, strict=True)
+    )
+    groups: dict[str, list[np.ndarray]] = {}
+    for writer in ecology.writers:
+        mediation, active = np.broadcast_arrays(np.atleast_1d(writer.mediation), writer.active)
+        groups.setdefault(writer.name, []).append(np.where(active, mediation, np.nan))
+    spreads = {name: _spread(np.concatenate(parts)) for name, parts in groups.items()}
+    return Picture(
+        generations=ecology.settings.generations,
+        tail_rank=ecology.settings.tail_rank,
+        series={name: np.array(x) for name, x in ecology.datacollector.model_vars.items()},
+        ranks=starts,
+        base=np.add.reduceat(ecology.base, starts - 1) / widths,
+        corpus=corpus / widths,
+        mediation=(*(before.mediation if before else ()), spreads),
+    )
+
+
+@styled
+def plot_ranks(picture: Picture, ax: Axes | None = None) -> Axes:
+    """The corpus's rank–frequency curve against that of fresh human text."""
+    ax = axes(ax)
+    ax.plot(picture.ranks, picture.base, color=GREY, linestyle="--", label="fresh human text")
+    ax.plot(picture.ranks, picture.corpus, color=TRACK_B, label="the corpus now")
+    ax.axvspan(picture.tail_rank, picture.ranks[-1], color=GREY, alpha=0.15, lw=0, label="the tail")
+    log_axis(ax, "x")
+    log_axis(ax, "y")
+    ax.set(xlabel="Rank in human text", ylabel="Frequency", ylim=(picture.base[-1] / 1000, 1.5))
+    ax.set_title("The curve erodes from its tail")
+    ax.legend(loc="lower left")
+    return ax
+
+
+@styled
+def plot_tracks(picture: Picture, ax: Axes | None = None) -> Axes:
+    """Two measures of each track, as shares of their start."""
+    ax = axes(ax)
+    for track, tint, names in (
+        ("A", TRACK_A, ("benchmark", "quality")),
+        ("B", TRACK_B, ("tail_mass", "entropy")),
+    ):
+        for name, dashes in zip(names, ("-", "--"), strict=True):
+            values = picture.series[name]
+            line = {"color": tint, "linestyle": dashes, "label": f"{track}: {name}"}
+            _trace(ax, relative(name, values, values[0]), **line)
+    ax.set_ylim(0, max(1.2, ax.get_ylim()[1]))
+    return _finish(ax, picture, "Track A beside Track B", "Share of the start (worse is down)")
+
+
+@styled
+def plot_writers(picture: Picture, ax: Axes | None = None) -> Axes:
+    """How much each group writes through a model: its median writer, and its middle 90%."""
+    ax = axes(ax)
+    for index, name in enumerate(picture.mediation[-1]):
+        bounds = np.array([spreads[name] for spreads in picture.mediation])
+        label = literal(name) if index < _NAMED_GROUPS else None
+        line = {"color": colour(index), "label": label, "marker": "o", "markevery": [-1]}
+        band(ax, np.arange(len(bounds)), *bounds.T, **line)
+    ax.set_ylim(-0.03, 1.03)
+    return _finish(ax, picture, "Writers by group", "Mediation m (median, middle 90%)")
+
+
+@styled
+def plot_threshold(picture: Picture, ax: Axes | None = None) -> Axes:
+    """α(1 − s) against α*. While it is above, a collapsed ecology could recover."""
+    ax = axes(ax)
+    threshold, margin = picture.series["alpha_star"], picture.series["margin"]
+    drive = picture.series["alpha"] * (1 - picture.series["synthetic_share"])
+    _trace(ax, threshold, color=TRACK_A, label="threshold α*")
+    if np.isnan(picture.series["alpha"][-1]):
+        title = "No ratchet: recovery does not apply"
+    elif np.isnan(margin[-1]):
+        title = "The margin is not defined for these settings"
+    else:
+        _trace(ax, drive, color=TRACK_B, label="α(1 − s)")
+        fate = "could be undone" if margin[-1] > 1 else "would last"
+        title = f"Margin {margin[-1]:.3g}: a collapse {fate}"
+    ax.set_ylim(min(0.03, ax.get_ylim()[1]), max(10, ax.get_ylim()[1]))
+    log_axis(ax, "y")
+    return _finish(ax, picture, title, "Responsiveness")
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    present = values[~np.isnan(values)]
+    return np.quantile(present, (0.05, 0.5, 0.95)) if present.size else np.full(3, np.nan)
+
+
+def _trace(ax: Axes, values: np.ndarray, **line: Any) -> None:
+    ax.plot(values, marker="o", markevery=[-1], **line)
+
+
+def _finish(ax: Axes, picture: Picture, title: str, ylabel: str) -> Axes:
+    ax.set_xlim(-0.5, picture.generations + 0.5)
+    ax.legend()
+    return over_time(ax, title=title, ylabel=ylabel)
