@@ -94,7 +94,7 @@ class Ecology(mesa.Model):
     def train(self) -> None:
         """Each trainer draws its corpus and trains on it, and the keyholder marks its own."""
         for trainer in self.trainers:
-            trainer.collect(self.fresh, self._machine_text(trainer))
+            trainer.collect(*self.next_text(trainer))
         for trainer in self.trainers:
             trainer.learned = marked = _checked(trainer, "train", trainer.train(trainer.counts))
             if self.keyholder.marks(trainer):
@@ -199,6 +199,15 @@ class Ecology(mesa.Model):
         if isinstance(agent, Writer):
             self.population.has_removals = True
 
+    def next_text(self, trainer: Trainer) -> tuple[float, np.ndarray, np.ndarray]:
+        """The mixture of a trainer's next corpus: its fresh share, the fresh text and the rest."""
+        if trainer.tokens:
+            fresh = trainer.first_corpus if trainer.human_text == "reuse" else self.fresh
+            return trainer.fresh_share, fresh, self.blend(trainer.model_shares)
+        if self.settings.start == "collapsed":
+            return self.settings.start_fresh, self.base, np.eye(1, self.base.size)[0]
+        return 1.0, self.base, self.base
+
     def blend(self, shares: Sequence[float]) -> np.ndarray:
         """The models' text in these proportions, as one distribution."""
         used = [(x, t.distribution) for x, t in zip(shares, self.trainers, strict=True) if x > 0]
@@ -215,14 +224,6 @@ class Ecology(mesa.Model):
         if name not in self._remembered or self._remembered[name][0] != inputs:
             self._remembered[name] = (inputs, make())
         return self._remembered[name][1]
-
-    def _machine_text(self, trainer: Trainer) -> np.ndarray:
-        if self.generation:
-            return self.blend(trainer.model_shares)
-        if self.settings.start == "healthy":
-            return self.base
-        trainer.fresh_share = self.settings.start_fresh
-        return np.eye(1, self.base.size)[0]
 
     def _fresh_text(self) -> np.ndarray:
         """The distribution of the next corpus's fresh text: H0, with drift and niches."""

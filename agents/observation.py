@@ -16,7 +16,7 @@ from ..model.storage import read_record, resolve_seed
 from ..model.streams import Streams
 from .results import KIND
 
-_RELATIVE = (*ALL_TRACK_B, "perplexity")
+RELATIVE = (*ALL_TRACK_B, "perplexity")
 _NOT_SHARES = ("entropy", "quality", "perplexity")
 
 
@@ -59,7 +59,7 @@ def observe(
             for name, values in exact.items():
                 value, error = sampled.get(name, (values[place], 0.0))
                 normal = streams.generator("noise", name).standard_normal(generations.max() + 1)
-                value, added = _noisy(name, value, _noise_of(name, plan), normal[generations])
+                value, added = _noisy(name, value, noise_of(name, plan), normal[generations])
                 table[name] = value
                 table[f"{name}_se"] = np.where(np.isnan(value), np.nan, np.hypot(error, added))
             yield table
@@ -101,8 +101,9 @@ def _declared(scenario: Scenario, made: Mapping[str, Any]) -> dict[str, Any]:
     return declared
 
 
-def _noise_of(name: str, plan: Observation) -> float:
-    usual = 0.03 if name in _RELATIVE else 0.0 if name == "synthetic_share" else 0.01
+def noise_of(name: str, plan: Observation) -> float:
+    """A column's noise: relative for those in RELATIVE, and absolute for the rest."""
+    usual = 0.03 if name in RELATIVE else 0.0 if name == "synthetic_share" else 0.01
     return plan.noise.get(name, usual) if isinstance(plan.noise, dict) else plan.noise
 
 
@@ -110,7 +111,7 @@ def _noisy(
     name: str, value: np.ndarray, noise: float, normal: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray | float]:
     """Readings and their standard errors, which must not give the true value away."""
-    relative = name in _RELATIVE
+    relative = name in RELATIVE
     read = value * np.exp(noise * normal - noise**2 / 2) if relative else value + noise * normal
     if split_source(name)[1] not in _NOT_SHARES:
         read = read.clip(0, 1)

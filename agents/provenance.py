@@ -53,6 +53,7 @@ class Intake(NamedTuple):
     admitted: list[float]  # of unmediated, declared and hidden text
     human_purity: float  # the share of the text labelled human that is unmediated
     label_information: float
+    labelled_share: float  # of the corpus: machine text that is labelled as machine text
 
     def distilled(self, teacher: int, share: float) -> "Intake":
         """This intake, with `share` of the corpus given over to the teacher's model."""
@@ -60,6 +61,7 @@ class Intake(NamedTuple):
         return self._replace(
             fresh_share=(1 - share) * self.fresh_share,
             model_shares=models,
+            labelled_share=rules.mixture(share, 1.0, self.labelled_share),
             synthetic_share=rules.mixture(share, 1.0, self.synthetic_share),
         )
 
@@ -101,7 +103,8 @@ def curate(offer: Offer, curator: "Curator", checked: float, own: int) -> Intake
 
         admitted = [admission * kept(lot) for lot in _writers_kinds(lots)]
         screened = [lot._replace(volume=lot.volume * kept(lot)) for lot in lots]
-        lots = screened if any(lot.volume for lot in screened) else lots  # a corpus needs text
+        # A corpus needs text, so a curator who would drop it all drops none.
+        lots, keep = (screened, keep) if any(lot.volume for lot in screened) else (lots, None)
 
     origins, sources = {HUMAN: 0.0, MEDIATED: 0.0, SYNTHETIC: 0.0}, [0.0] * (offer.models + 1)
     for volume, origin, source, _, _ in lots:
@@ -116,9 +119,17 @@ def curate(offer: Offer, curator: "Curator", checked: float, own: int) -> Intake
         novelty = min(fresh / admission / origins[HUMAN], 1.0)
         fresh = rules.fresh_share(synthetic, mediation, admission, novelty)
     purity = joint.get((HUMAN, HUMAN), 0.0) / volumes[HUMAN] if volumes[HUMAN] else math.nan
-    information = _information(joint, volumes) if list(volumes.values()).count(0) < 3 else 0.0
+    information = labelled = 0.0
+    if volumes[MEDIATED] or volumes[SYNTHETIC] or volumes[MARKED]:
+        information = _information(joint, volumes)
+        for (origin, label), volume in joint.items():
+            if HUMAN not in (origin, label):
+                at_par = admission if origin == MEDIATED else 1.0
+                labelled += volume * (keep[label] if keep else 1.0) * at_par / total
     shares = [volume / total for volume in sources]
-    return Intake(fresh, shares, synthetic, mediation, admission, admitted, purity, information)
+    return Intake(
+        fresh, shares, synthetic, mediation, admission, admitted, purity, information, labelled
+    )
 
 
 def _decisions(

@@ -18,9 +18,19 @@ if TYPE_CHECKING:
     from .ecology import Ecology
 
 TRUTHS = ("alpha", "alpha_star", "margin", "p", "w_H", "g0", "floor")
-PROVENANCE = ("declaration", "human_purity", "label_information", "residue", "residue_z")
+PROVENANCE = ("declaration", "human_purity", "label_information", "labelled_share")
+MARK = ("residue", "residue_z")
 OFFERED = ("offered_synthetic_share", "offered_mediation", "participation")
-VARIABLES = (*MEASURES, "diversity", "pruning", "fresh_share", *TRUTHS, *OFFERED, *PROVENANCE)
+VARIABLES = (
+    *MEASURES,
+    "diversity",
+    "pruning",
+    "fresh_share",
+    *TRUTHS,
+    *OFFERED,
+    *PROVENANCE,
+    *MARK,
+)
 LEVELS = ("trainer", "group", "niche", "writer")
 
 
@@ -141,6 +151,7 @@ class Recorder:
             "margin": margin,
             "human_purity": intake.human_purity,
             "label_information": intake.label_information,
+            "labelled_share": intake.labelled_share,
             "residue": residue,
             "residue_z": residue_z,
         }

@@ -14,8 +14,6 @@ from .member import Member
 if TYPE_CHECKING:
     from .ecology import Ecology
 
-_TABLED = 4096  # counts below this look their weight up
-
 
 class Trainer(Member):
     """One lineage of models.
@@ -46,13 +44,11 @@ class Trainer(Member):
         # The next corpus: its share of fresh text, of each model's, and of machine-written text.
         self.fresh_share, self.model_shares, self.next_machine_share = 1.0, [], 0.0
 
-    def collect(self, fresh: np.ndarray, machine: np.ndarray) -> None:
+    def collect(self, fresh_share: float, fresh: np.ndarray, machine: np.ndarray) -> None:
         """Draw this generation's corpus from its mixture of fresh and model text."""
         generation, size = self.model.generation, self.training_tokens
-        if self.human_text == "reuse" and generation:
-            fresh = self.first_corpus
         stream = self.model.streams.number("corpus", self.name, generation)
-        counts = draws.multinomial(size, self.fresh_share, fresh, machine, stream)
+        counts = draws.multinomial(size, fresh_share, fresh, machine, stream)
         if not generation:
             self.first_corpus = counts / size
         if self.data == "accumulate" and generation:
@@ -64,7 +60,9 @@ class Trainer(Member):
 
     def train(self, counts: np.ndarray) -> np.ndarray:
         """The distribution learned from `counts`: P ∝ g(count), blended with its last model."""
-        table = _weight_table(self.temperature, self.singleton_weight, self.truncation)
+        # Small counts look their weight up. The table grows with the corpus, so few are left.
+        size = 2**12 if self.tokens < 10**7 else 2**16
+        table = _weight_table(size, self.temperature, self.singleton_weight, self.truncation)
         learned = np.empty_like(counts)
         large = kernels.gather(counts, table, learned)
         learned[large] = rules.count_weight(counts[large], self.temperature, self.singleton_weight)
@@ -89,9 +87,11 @@ class Trainer(Member):
         return _pruning_probability(self.temperature, self.singleton_weight, self.training_tokens)
 
 
-@lru_cache(maxsize=256)
-def _weight_table(temperature: float, singleton_weight: float, truncation: int) -> np.ndarray:
-    table = rules.count_weight(np.arange(_TABLED + 1.0), temperature, singleton_weight)
+@lru_cache(maxsize=64)
+def _weight_table(
+    size: int, temperature: float, singleton_weight: float, truncation: int
+) -> np.ndarray:
+    table = rules.count_weight(np.arange(size + 1.0), temperature, singleton_weight)
     table[:truncation] = 0
     return table
 

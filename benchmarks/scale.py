@@ -26,7 +26,7 @@ CASES = {
     ),
     "types, at 20 tokens a type": (
         [500_000, 5_000_000],
-        lambda n: {"types": n, "training_tokens": 20 * n, "key_tilt": 0.03},
+        lambda n: {"types": n, "training_tokens": 20 * n, "key_tilt": 0.04},
     ),
     "trainers": ([2, 20], lambda n: {"trainers": {f"trainer {k}": {} for k in range(n)}}),
 }

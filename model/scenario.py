@@ -27,8 +27,8 @@ from .traits import (
     level,
 )
 
-_PRESET_FOLDER = Path(__file__).with_name("presets")
-PRESETS = tuple(sorted(path.stem for path in _PRESET_FOLDER.glob("*.toml")))
+PRESET_FOLDER = Path(__file__).with_name("presets")
+PRESETS = tuple(sorted(path.stem for path in PRESET_FOLDER.glob("*.toml")))
 MOST_TYPES = 20_000_000
 
 Exponent = Annotated[Number, Field(ge=0, le=10)]
@@ -210,7 +210,7 @@ def load_scenario(scenario: ScenarioLike, settings: Mapping[str, Any] | None = N
 def _preset(name: str) -> Scenario:
     if name not in PRESETS:
         raise unknown_name("preset", name, PRESETS)
-    return _read(_PRESET_FOLDER / f"{name}.toml")
+    return _read(PRESET_FOLDER / f"{name}.toml")
 
 
 def _read(path: Path) -> Scenario:

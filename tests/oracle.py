@@ -9,10 +9,10 @@ PAPER = {
     "recursion": {},
     "ratchet": {"alpha": 1.0},
     "remapping": {"admission_decay": 0.05},
-    "watermark": {"key_tilt": 0.03},
+    "watermark": {"key_tilt": 0.04},
     "unmarked-loop": {"alpha": 1.0, "admission_decay": 0.05},
-    "full-loop": {"alpha": 1.0, "admission_decay": 0.05, "key_tilt": 0.03},
-    "retention": {"alpha": 1.0, "key_tilt": 0.03, "synthetic_cap": 0.45, "mediation_max": 0.5},
+    "full-loop": {"alpha": 1.0, "admission_decay": 0.05, "key_tilt": 0.04},
+    "retention": {"alpha": 1.0, "key_tilt": 0.04, "synthetic_cap": 0.45, "mediation_max": 0.5},
 }
 
 

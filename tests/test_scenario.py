@@ -1,10 +1,13 @@
 """Scenarios load, change and save faithfully, and refuse what cannot work."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from interlock import InputError, Scenario, load_scenario, simulate
+from interlock.model.reference import settings_page
 from interlock.model.scenario import PRESETS
 from test_simulation import EVERYTHING, SMALL
 
@@ -114,3 +117,8 @@ def test_any_settings_are_refused_or_give_a_sound_run(scenario, change):
         return
     for name in ("tail_mass", "model_tail_mass", "fresh_share", "synthetic_share", "benchmark"):
         assert ((run[name] >= 0) & (run[name] <= 1 + 1e-9)).all()
+
+
+def test_the_settings_page_is_current():
+    page = Path(__file__).parents[1] / "docs" / "settings.md"
+    assert page.read_text(encoding="utf-8") == settings_page()

@@ -1,0 +1,139 @@
+"""Hook 5: Β, the gap between an audit at the certifying unit and at the ensemble."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..agents.ecology import Ecology
+from ..agents.writer import Writer
+from ..model import rules
+from ..model.errors import InputError, unknown_name
+from ..model.progress import progress_bar
+from ..model.scenario import Scenario, ScenarioLike, load_scenario
+from ..model.storage import record, resolve_seed
+from .chains import BOUNDS
+
+UNIT_OF = {"opacity": "item", "mediation": "author", "signature": "sequence"}
+UNIT_TOKENS = {"item": 30, "author": 1000, "sequence": 200}
+QUANTITIES = ("vocabulary", "tail_vocabulary", "usage_covered")
+_NULL_UNITS = 40
+
+
+class _Unmediated(Writer):
+    def step(self) -> None:
+        self.mediation = 0.0
+        self.model.population.post(self)
+
+
+def unit_gap(
+    scenario: ScenarioLike = "full-loop",
+    *,
+    generation: int = 10,
+    unit_tokens: Mapping[str, int] | None = None,
+    replicates: int = 50,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Β for each component, against units whose size is chosen at random.
+
+    A quantity is audited by how far the component moves its expected value in a unit of text,
+    |with − without| ÷ the larger, between two runs that share their noise. Β is the absolute
+    difference between that at the certifying unit and at the ensemble (a whole corpus), and
+    `aggregate` is its root mean square over quantities. `null` is the aggregate at a unit whose
+    size is log-uniform from one token to the ensemble, and `null_exceeds` is the share of those
+    at least as large. Bounds are the median and the central 90% over replicates.
+    """
+    scenario = load_scenario(scenario, settings).changed({"generations": generation})
+    seed, sizes = resolve_seed(seed), UNIT_TOKENS | dict(unit_tokens or {})
+    ensemble = scenario.training_tokens
+    for unit, size in sizes.items():
+        if unit not in UNIT_TOKENS:
+            raise unknown_name("unit", unit, UNIT_TOKENS)
+        if not 1 <= size <= ensemble:
+            raise InputError(
+                f"unit_tokens: '{unit}' must be from 1 to training_tokens ({ensemble})"
+            )
+    if replicates < 1:
+        raise InputError(f"replicates must be 1 or more, not {replicates}")
+    random_units = ensemble ** ((np.arange(_NULL_UNITS) + 0.5) / _NULL_UNITS)
+    units = {name: np.r_[ensemble, sizes[unit], random_units] for name, unit in UNIT_OF.items()}
+    audits = []
+    with progress_bar("Auditing units", replicates, progress) as advance:
+        for replicate in range(replicates):
+            audits.append(_audit(scenario, seed, replicate, units))
+            advance()
+    distortion = np.array(audits)  # replicate, component, unit, quantity
+    gaps = abs(distortion[:, :, 1:] - distortion[:, :, :1])
+    aggregates = np.sqrt((gaps**2).mean(axis=-1))
+    aggregate, null = aggregates[..., 0], aggregates[..., 1:]
+
+    def bounds(values: np.ndarray, axis: Any = 0) -> np.ndarray:
+        return np.quantile(values, list(BOUNDS.values()), axis=axis)
+
+    each, whole = ("bound", "component", "quantity"), ("bound", "component")
+    return xr.Dataset(
+        {
+            "at_ensemble": (each, bounds(distortion[:, :, 0])),
+            "at_unit": (each, bounds(distortion[:, :, 1])),
+            "gap": (each, bounds(gaps[:, :, 0])),
+            "aggregate": (whole, bounds(aggregate)),
+            "null": (whole, bounds(null, (0, 2))),
+            "null_exceeds": (whole, bounds((null >= aggregate[..., None]).mean(axis=-1))),
+        },
+        {"bound": list(BOUNDS), "component": list(UNIT_OF), "quantity": list(QUANTITIES)},
+        record(
+            "unit gap",
+            scenario=scenario.to_mapping(),
+            seed=seed,
+            replicates=replicates,
+            unit_tokens=sizes,
+        ),
+    )
+
+
+def expected_quantities(
+    text: np.ndarray, base: np.ndarray, tail_rank: int, sizes: np.ndarray
+) -> np.ndarray:
+    """QUANTITIES (columns) in a unit of each size (rows) drawn from the distribution `text`."""
+    live = np.flatnonzero(text)
+    log_absent = rules.floored_log(1 - text[live], 1e-300)
+    weights = np.array([np.ones(live.size), live >= tail_rank, base[live]])
+    return np.array([weights @ -np.expm1(size * log_absent) for size in sizes])
+
+
+def _audit(
+    scenario: Scenario, seed: int, replicate: int, units: Mapping[str, np.ndarray]
+) -> list[np.ndarray]:
+    def lived(**change: Any) -> Ecology:
+        return Ecology(scenario, seed=seed, replicate=replicate, **change).run()
+
+    whole = lived()
+    without = {
+        "opacity": lived(settings={"synthetic_share": 0}),
+        "mediation": lived(agents=_Unmediated),
+        "signature": lived(settings={"key_tilt": 0}),
+    }
+    audits = []
+    for component, other in without.items():
+        present, absent = (
+            expected_quantities(
+                _text(world, component), whole.base, scenario.tail_rank, units[component]
+            )
+            for world in (whole, other)
+        )
+        audits.append(abs(present - absent) / np.maximum(np.maximum(present, absent), 1e-300))
+        other.dissolve()
+    whole.dissolve()
+    return audits
+
+
+def _text(ecology: Ecology, component: str) -> np.ndarray:
+    """The text that is certified: the next corpus's mixture, human writing, or model output."""
+    if component == "mediation":
+        return rules.mixture(*ecology.recorder.human_text())
+    if component == "signature":
+        return ecology.blend(ecology.market)
+    return np.dot(ecology.market, [rules.mixture(*ecology.next_text(t)) for t in ecology.trainers])
