@@ -7,10 +7,13 @@ from typing import Any
 import xarray as xr
 
 from ..inference.fitting import COLLAPSE_LEVEL, DRAWS, fit_table
+from ..inference.knowns import check_knowns
 from ..inference.results import summary
-from ..model.storage import check_folder, replacing_files, stamp, write_json
+from ..model.storage import check_folder, read_record, record, replacing_files, stamp, write_json
 from ..model.table import read_table
 from ..report.fit_page import fit_page
+from .plan_scores import Analysis, score_plan
+from .preregistration import PlanLike, read_plan
 
 
 def fit(
@@ -22,6 +25,7 @@ def fit(
     where: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
     period: str | float | None = None,
+    plan: PlanLike | None = None,
     seed: int | None = None,
     draws: int = DRAWS,
     collapse_level: float = COLLAPSE_LEVEL,
@@ -35,11 +39,21 @@ def fit(
         out: A folder for `posterior.nc`, `summary.json` and `report.html`.
         settings: Values declared known, such as `{"drift": 0}`.
         priors: 90% ranges that replace the defaults, such as `{"alpha": (0.5, 2)}`.
+        plan: A design, its folder or its `plan.json`. Its declared values and priors apply unless
+            you give others, and the summary's `plan` has its scores and every deviation.
         draws: For each of four chains. More are taken if these do not converge.
         collapse_level: The diversity D below which a plateau counts as collapse.
     """
     measurements = read_table(table, where=where, columns=columns, period=period)
     check_folder(out)
+    scores = None
+    if plan is not None:
+        frozen, content = read_plan(plan)
+        selection = {"where": where, "period": period}
+        analysis = Analysis(settings or {}, priors or {}, collapse_level, selection).under(frozen)
+        settings, priors = analysis.known, analysis.priors
+        check_knowns(measurements, settings, priors)
+        scores = score_plan(frozen, content, measurements, analysis)
     result = fit_table(
         measurements,
         settings=settings,
@@ -49,6 +63,10 @@ def fit(
         collapse_level=collapse_level,
         progress=progress,
     )
+    if scores is not None:
+        fields = read_record(result.attrs, "fit")
+        fields["summary"]["plan"] = scores
+        result.attrs = record(**fields)
     if out is not None:
         with replacing_files(out) as folder:
             write_fit(result, folder)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +16,10 @@ def fit(
     period: Annotated[
         str | None, typer.Option(help='Calendar time that makes one generation, such as "2 years".')
     ] = None,
+    plan: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Follow and score the plan.json that design wrote."),
+    ] = None,
     seed: options.Seed = None,
     draws: Annotated[int, typer.Option(help="Draws for each of four chains.")] = 500,
     collapse_level: Annotated[
@@ -26,18 +30,23 @@ def fit(
     from ...model.table import read_table
 
     declared, priors = options.settings(known), options.ranges(prior)
-    measurements = read_table(
-        table, where=options.selections(where), columns=dict(options.pairs(column)), period=period
-    )
+    reading: dict[str, Any] = {
+        "where": options.selections(where),
+        "columns": dict(options.pairs(column)),
+        "period": period,
+    }
+    measurements = read_table(table, **reading)  # a bad table is refused before the slow imports
 
     from ...experiments import calibration
     from ...report.fit_words import terminal_summary
 
     result = calibration.fit(
-        measurements,
+        table if plan else measurements,
+        **(reading if plan else {}),  # how rows were chosen is held against the plan
         out=out,
         settings=declared,
         priors=priors,
+        plan=plan,
         seed=seed,
         draws=draws,
         collapse_level=collapse_level,

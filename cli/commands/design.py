@@ -1,0 +1,81 @@
+from typing import Annotated
+
+import typer
+
+from .. import options
+
+
+def design(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="SCENARIO_OR_FIT", help="A preset, a TOML file or a fit's folder."),
+    ],
+    out: options.OutFolder,
+    candidates: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The columns that could be measured.")
+    ] = None,
+    cost: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=COST", help="What a candidate costs. Repeatable."),
+    ] = None,
+    noise: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=SD", help="Its error, relative for Track B. Repeatable."),
+    ] = None,
+    target: Annotated[
+        str, typer.Option(help="alpha_star, margin, alpha, p, floor, w_H, g0 or split (w_H/g0).")
+    ] = "alpha_star",
+    precision: Annotated[
+        float, typer.Option(help="The aim: the target's 90% interval within this ratio.")
+    ] = 1.5,
+    generations: Annotated[
+        int | None,
+        typer.Option(help="The last one measured. Default: the scenario's, or 10 past a fit's."),
+    ] = None,
+    start: Annotated[
+        int | None,
+        typer.Option("--from", help="The first one measured. Default: 0, or the next after a fit."),
+    ] = None,
+    series: Annotated[int, typer.Option(help="Independent series of a scenario.")] = 1,
+    condition: Annotated[
+        str | None, typer.Option(help="Which of a fit's conditions. Default: the first.")
+    ] = None,
+    changes: options.Set = None,
+    known: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="The fit will be told this value. Repeatable."),
+    ] = None,
+    prior: options.Prior = None,
+    worlds: Annotated[
+        int, typer.Option(help="Simulated studies behind the plan's power. 0: no plan.")
+    ] = 100,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Say which measurements would identify what, and write a plan to preregister."""
+    from ...experiments import designing
+    from ...report.design_page import design_lines
+
+    result = designing.design(
+        source,
+        out=out,
+        candidates=None if candidates is None else candidates.replace(",", " ").split(),
+        costs=options.settings(cost),
+        noise=options.settings(noise),
+        target=target,
+        precision=precision,
+        generations=generations,
+        start=start,
+        series=series,
+        condition=condition,
+        settings=options.settings(changes),
+        known=options.settings(known),
+        priors=options.ranges(prior),
+        worlds=worlds,
+        seed=seed,
+        workers=workers,
+        scheduler=scheduler,
+        progress=True,
+    )
+    typer.echo("\n".join(design_lines(result, out)))
