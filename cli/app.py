@@ -1,5 +1,7 @@
 """The `interlock` command: each module in `commands` gives one subcommand of its own name."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -34,6 +36,9 @@ def main() -> None:
     # Compiled fits are kept between runs. JAX reads these when it is first imported.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("interlock") / "jax"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, and matrices are small
+    gc.set_threshold(200_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:

@@ -5,17 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..model.columns import ALL_TRACK_B
-from .noise import is_background
 from .problem import Condition, Problem
 from .quantities import OF_RATCHET
-from .rivals import DECISIVE
+from .rivals import DECISIVE, in_the_wild
 
 SURE = 0.95  # the posterior probability that decides a question
 _DATA_ODDS = 3.0  # how far the data must have moved the prior's odds
 _OF_LOOP = ("alpha_star", "p", "plateau", "pruning", "w_H", "g0", "floor", *OF_RATCHET)
 _OF_TRAINING_SIZE = ("alpha_star", "p", "plateau", "pruning", "margin", "effective_margin")
-_MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 
 type Draws = dict[str, np.ndarray]
 
@@ -26,6 +23,7 @@ class Standing:
 
     Attributes:
         unsound: Why the fit decides nothing, if it is poor or has not converged.
+        loop_fitted: Whether the sampled model has a loop at all.
         ratchet: The log Bayes factor for a ratchet. None if m is fixed.
     """
 
@@ -33,35 +31,12 @@ class Standing:
     loop_seen: bool
     size_matters: bool
     ratchet: float | None
-
-
-def loop_seen(problem: Problem, log_bayes_factor: float) -> bool:
-    """Text in the wild changes for many reasons, so blaming the loop takes measured model text."""
-    return log_bayes_factor > DECISIVE and (not _in_the_wild(problem) or _has_model_text(problem))
+    loop_fitted: bool = True
 
 
 def size_matters(problem: Problem) -> bool:
     """Whether the unknown training size would decide the answer, with nothing to check it by."""
-    return "training_tokens" in problem.knowns.assumed and _in_the_wild(problem)
-
-
-def _in_the_wild(problem: Problem) -> bool:
-    text = [name for name in problem.measures if name in ALL_TRACK_B]
-    return bool(text) and all(is_background(problem, name) for name in text)
-
-
-def _has_model_text(problem: Problem) -> bool:
-    positions = [problem.outputs.index(name) for name in _MODEL_TEXT]
-    for condition in problem.conditions:
-        surely = (condition.mean - 3 * np.sqrt(condition.variance))[
-            np.isin(condition.cells.column, positions)
-        ]
-        if (
-            np.r_[surely, condition.course.synthetic_share, condition.fixed_mediation or 0].max()
-            > 0.05
-        ):
-            return True
-    return False
+    return "training_tokens" in problem.knowns.assumed and in_the_wild(problem)
 
 
 def qualify(
@@ -132,13 +107,18 @@ def outlook(
 
     chance = below(posterior, "plateau")
     side = _side(chance, "collapses", "holds")
-    shown = (
-        _moved(chance, below(prior, "plateau")) or quantities["plateau"]["verdict"] == "identified"
+    shown = _moved(chance, below(prior, "plateau")) or quantities["plateau"]["verdict"] in (
+        "identified",
+        "fixed",
     )
     shown |= side == "collapses" and below(posterior, "diversity") >= SURE
     obstacle = _obstacle(standing, needs_loop=side != "holds") or _doubt(
         side, shown, f"D settles below {level:g}", chance
     )
+    if not obstacle and side == "holds" and below(posterior, "plateau_types") > 1 - SURE:
+        obstacle = (
+            f"The tail's mass holds, but it may come to rest on under {level:.0%} of its types."
+        )
     reason = (
         obstacle
         or f"With settings held as they are, D settles below {level:g} with probability {_percent(chance)}."
@@ -200,7 +180,7 @@ def _moved(posterior: float, prior: float) -> bool:
 def _obstacle(standing: Standing, *, needs_loop: bool) -> str | None:
     if standing.unsound:
         return standing.unsound
-    if not standing.loop_seen and (needs_loop or standing.size_matters):
+    if not standing.loop_seen and (needs_loop or standing.size_matters or not standing.loop_fitted):
         return "The data show no sign of the loop: text that only drifts explains them as well."
     if standing.size_matters:
         return "That depends on the size of the training corpus, which these data do not show."

@@ -36,7 +36,8 @@ def process_covariance(
     length = len(course.clock)
     shocked = len(SHOCKS) * length
     shocks = STEP * np.eye(shocked + 1, shocked, -1).reshape(-1, len(SHOCKS), length).swapaxes(1, 2)
-    outputs = predict(problem, course, np.tile(coordinates, (shocked + 1, 1)), -shocks)
+    repeated = np.broadcast_to(coordinates, (shocked + 1, *coordinates.shape))
+    outputs = predict(problem, course, repeated, -shocks)
     scaled = cells.read(outputs)
     response = (scaled[0] - scaled[1:]).T / STEP
     expected = outputs[0, cells.generation, cells.column]
@@ -80,5 +81,5 @@ def _sampling_variance(
             2 * expected**1.5,
         ],
     )
-    untaken = np.where(sources == "corpus", 1 - sample / course.tokens, 1.0)
+    untaken = 1 - (sources == "corpus") * (course.sample / course.tokens)[cells.generation]
     return np.where(sample > 0, np.maximum(untaken * per_token, 0) / np.maximum(sample, 1), 0.0)

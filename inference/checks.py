@@ -21,6 +21,7 @@ def check_fit(point: Point, errors: np.ndarray, coordinates: np.ndarray) -> dict
     problem = point.problem
     column = np.concatenate([condition.cells.column for condition in problem.conditions])
     generation = np.concatenate([condition.cells.generation for condition in problem.conditions])
+    names = [condition.name for condition in problem.conditions for _ in condition.mean]
     scores = -np.sign(errors) * special.ndtri(special.stdtr(TAILS, -np.abs(errors)))
     tests = {}
     for position in np.unique(column):
@@ -40,7 +41,11 @@ def check_fit(point: Point, errors: np.ndarray, coordinates: np.ndarray) -> dict
     ]
     odd = np.flatnonzero(np.abs(np.median(errors, axis=0)) > _OUTLIER)[:20]
     outliers = [
-        {"column": problem.outputs[column[cell]], "generation": int(generation[cell])}
+        {
+            "condition": names[cell],
+            "column": problem.outputs[column[cell]],
+            "generation": int(generation[cell]),
+        }
         for cell in odd
     ]
     faults += _past_bounds(np.median(coordinates, axis=0), point.prior.free)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..model.columns import ALL_TRACK_B, TRACK_A
+from ..model.glossary import QUANTITIES
 from . import answers
 from .design_linear import linear_mode, narrowed, posterior_draws, with_excuses
 from .design_models import KEYED, Model, Models
@@ -14,8 +15,8 @@ from .information import on_log_scale
 from .laplace import Point
 from .mechanisms import MECHANISMS
 from .parameters import INDEX, decode
-from .quantities import MEANINGS, thresholds
-from .rivals import DECISIVE
+from .quantities import thresholds
+from .rivals import DECISIVE, loop_seen
 from .verdicts import DATA_RATIO, IDENTIFIED_RATIO, grade
 
 TARGETS = ("alpha_star", "margin", "alpha", "p", "floor", "w_H", "g0", "split")
@@ -59,7 +60,7 @@ class Prospect:
 
     @cached_property
     def verdicts(self) -> dict[str, str]:
-        entries: dict[str, Any] = {name: {"verdict": "unidentified"} for name in MEANINGS}
+        entries: dict[str, Any] = {name: {"verdict": "unidentified"} for name in QUANTITIES}
         for name in TARGETS[:-1]:
             verdict = self._grade(name)
             if verdict == "identified" and self.ratios[name] > IDENTIFIED_RATIO:
@@ -177,7 +178,7 @@ class Prospect:
         if ratchet is not None:
             ratchet -= max(forms.values(), default=-np.inf)
         problem = self._true.problem
-        seen = self._has_text and answers.loop_seen(problem, -self._evidence(self.models.unlooped))
+        seen = self._has_text and loop_seen(problem, -self._evidence(self.models.unlooped))
         return answers.Standing(None, seen, answers.size_matters(problem), ratchet)
 
 

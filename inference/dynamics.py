@@ -29,6 +29,7 @@ SETTLING_GENERATIONS = 300
 
 _WRITERS = ndtri((np.arange(8) + 0.5) / 8)  # equally likely values of a writer's standard log α
 _WRITERS /= _WRITERS.std()
+_LEAST_SPREAD = 0.02  # a spread at or below 0 fades out over this range
 
 
 class Course(NamedTuple):
@@ -39,6 +40,7 @@ class Course(NamedTuple):
         synthetic_share: s, where `synthetic_known` is 1. Otherwise s is a logistic rise.
         sample: Tokens in the sample measured, or 0 for the whole.
         span: The last observed generation.
+        tokens: M. Where the coordinates change by generation, so does this.
         ratchet: 1 if mediation answers diversity, 0 if it only follows time.
         loop: 0 for the rival in which no model text comes back at all.
         human_text: 1 if `machine_share` was measured on nominally human text.
@@ -64,7 +66,7 @@ class Generation(NamedTuple):
     weights: tuple[Array, ...]
     scenes: tuple[Scene, ...]
     gain: Array
-    tail_tokens: Array
+    renewal: Array  # the share of the next corpus that is fresh or pretrained
 
 
 class _World:
@@ -78,10 +80,12 @@ class _World:
         self.pretrained = self._normalized(
             self.base * jnp.exp(-value["leak_steepening"] * bands.log_rank)
         )
-        self.base_tail = self._tail(self.base)
+        self.base_tail = self.tail(self.base)
         head = sum(value[name] * marks for name, marks in zip(HEAD_TILTS, bands.head, strict=True))
         self.tilt = rules.key_weight(bands.key, value["key_tilt"]) * jnp.exp(head)
-        spread = jnp.exp(value["alpha_spread"] * _WRITERS)
+        spread = jnp.exp(
+            jax.nn.softplus(value["alpha_spread"] / _LEAST_SPREAD) * _LEAST_SPREAD * _WRITERS
+        )
         self.alphas = value["alpha"] * spread / spread.mean()
         self.small_weights = [self._weight(jnp.asarray(float(k))) for k in range(EXACT + 1)]
 
@@ -103,6 +107,7 @@ class _World:
             ),
             "drift": rules.drift_factor(course.clock + 1, value["drift"]),
             "sample": course.sample,
+            "next_tokens": jnp.broadcast_to(course.tokens, course.clock.shape),
         }
 
     def step(
@@ -118,7 +123,7 @@ class _World:
         def model(weight: Array) -> Array:
             return rules.mixture(value["leak"], self.pretrained, self.tilt * weight / total)
 
-        tail_mass = self._tail(counts.mean) / course.tokens
+        tail_mass = self.tail(counts.mean) / course.tokens
         diversity = tail_mass / self.base_tail
         answer = rules.ratchet(
             diversity + shock[1], self.alphas, value["mediation_min"], value["mediation_max"]
@@ -134,13 +139,10 @@ class _World:
         share = self._if_loop(
             rules.fresh_share(synthetic, mediation, now["admission"], value["novelty"])
         )
-        arrivals = course.tokens * rules.mixture(share, fresh, value["leak"] * self.pretrained)
-        gain = (
-            course.tokens * (1 - share) * jnp.maximum(1 - value["leak"], 1e-9) * self.tilt / total
-        )
-        following = advance(
-            atoms, weights, self.small_weights[EXACT], arrivals, gain, course.tokens
-        )
+        tokens = now["next_tokens"]
+        arrivals = tokens * rules.mixture(share, fresh, value["leak"] * self.pretrained)
+        gain = tokens * (1 - share) * jnp.maximum(1 - value["leak"], 1e-9) * self.tilt / total
+        following = advance(atoms, weights, self.small_weights[EXACT], arrivals, gain, tokens)
 
         unaided = self._if_loop(rules.fresh_share(0.0, mediation, 1.0, value["novelty"]))
 
@@ -153,7 +155,7 @@ class _World:
 
         always = {
             "diversity": diversity,
-            "pruning": 1 - self._tail(model(mean_weight)) / (tail_mass + 1e-30),
+            "pruning": 1 - self.tail(model(mean_weight)) / (tail_mass + 1e-30),
             "tail_mass": tail_mass,
             "mediation": mediation,
             "synthetic_share": synthetic,
@@ -161,9 +163,7 @@ class _World:
             "novelty": value["novelty"] * jnp.exp(value["novelty_bias"]),
         }
         scenes = each(scene, atoms.counts, weights, wobbles(atoms.counts))
-        return following, Generation(
-            always, atoms, weights, scenes, gain, course.tokens * self.base_tail
-        )
+        return following, Generation(always, atoms, weights, scenes, gain, share + value["leak"])
 
     def _weight(self, count: Array) -> Array:
         return rules.count_weight(count, self.value["temperature"], self.value["singleton_weight"])
@@ -184,7 +184,7 @@ class _World:
     def _normalized(self, weights: Array) -> Array:
         return weights / (self.bands.types * weights).sum()
 
-    def _tail(self, amounts: Array) -> Array:
+    def tail(self, amounts: Array) -> Array:
         return (self.bands.types * self.bands.in_tail * amounts).sum()
 
 
@@ -192,14 +192,28 @@ def _population(bands: Bands) -> Array:
     return bands.types + bands.probes.sum(axis=0)
 
 
-def _run(world: _World, shocks: Array, start: Counts | None, read: Any) -> Any:
-    def step(counts: Counts, inputs: Any) -> tuple[Counts, Any]:
-        following, generation = world.step(counts, *inputs)
-        return following, read(counts, generation)
+def _run(
+    coordinates: Array, course: Course, bands: Bands, shocks: Array, start: Counts | None, read: Any
+) -> Any:
+    """`coordinates` is one vector or, for a forecast under changed settings, one a generation."""
 
-    return jax.lax.scan(
-        step, world.start() if start is None else start, (world.schedule(), shocks)
-    )[1]
+    def at(index: Array) -> tuple[_World, dict[str, Array]]:
+        arrays = ("clock", "synthetic_share", "sample", "tokens")
+        present = course._replace(**{name: getattr(course, name)[index] for name in arrays})
+        world = _World(jnp.asarray(coordinates)[index], present, bands)
+        following = course.tokens[jnp.minimum(index + 1, len(shocks) - 1)]
+        return world, world.schedule() | {"next_tokens": following}
+
+    def step(counts: Counts, inputs: Any) -> tuple[Counts, Any]:
+        when, shock = inputs
+        world, now = at(when) if changing else (first, when)
+        following, generation = world.step(counts, now, shock)
+        return following, read(world, counts, generation)
+
+    changing = coordinates.ndim > 1
+    first = at(0)[0] if changing else _World(coordinates, course, bands)
+    times = jnp.arange(len(shocks)) if changing else first.schedule()
+    return jax.lax.scan(step, first.start() if start is None else start, (times, shocks))[1]
 
 
 def trajectory(
@@ -215,14 +229,14 @@ def trajectory(
     `shocks` has shape (generations, SHOCKS): small additions, to measure the loop's response.
     """
 
-    def read(counts: Counts, generation: Generation) -> Any:
+    def read(_: _World, counts: Counts, generation: Generation) -> Any:
         totals = {
             column: (_population(bands) * generation.atoms.expect(terms)).sum()
             for column, terms in _terms(columns, generation, bands).items()
         }
         return generation.always | totals, counts
 
-    values, counts = _run(_World(coordinates, course, bands), shocks, start, read)
+    values, counts = _run(coordinates, course, bands, shocks, start, read)
     offered = rules.machine_share(values["synthetic_share"], values["mediation"])
     in_corpus = jnp.concatenate([jnp.zeros(1), offered[:-1]])  # row n mixes corpus n + 1
     values["machine_share"] = jnp.where(course.human_text, values["mediation"], in_corpus)
@@ -250,12 +264,11 @@ def fluctuations(
     (generations, atoms, bands) whose products sum to covariances within a generation; and each
     band's correlation between one generation's count and the next.
     """
-    world = _World(coordinates, course, bands)
 
-    def read(counts: Counts, generation: Generation) -> Any:
-        atoms, real = generation.atoms, bands.types > 0
+    def read(world: _World, counts: Counts, generation: Generation) -> Any:
+        atoms, real, tokens = generation.atoms, bands.types > 0, world.course.tokens
         terms = _terms(("tail_mass", *columns), generation, bands)
-        terms["trainer_total"] = [real * world.tilt * w / course.tokens for w in generation.weights]
+        terms["trainer_total"] = [real * world.tilt * w / tokens for w in generation.weights]
         terms["diversity"] = [term / world.base_tail for term in terms["tail_mass"]]
         root = jnp.sqrt(_population(bands) * jnp.maximum(jnp.stack(atoms.chances), 0))
         loadings = {
@@ -267,32 +280,39 @@ def fluctuations(
         return loadings, carried, jnp.maximum(counts.variance, 1e-30)
 
     still = jnp.zeros((len(course.clock), len(SHOCKS)))
-    loadings, carried, variance = _run(world, still, None, read)
+    loadings, carried, variance = _run(coordinates, course, bands, still, None, read)
     return loadings, jnp.clip(carried[:-1] / jnp.sqrt(variance[:-1] * variance[1:]), 1e-3, 1)
 
 
 @jax.jit
 def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
-    """Where D comes to rest with the last row's settings held, within `SETTLING_GENERATIONS`."""
+    """Where D, and coverage against generation 0's, come to rest with the last row's settings held."""
 
     def final(row: Array) -> Array:
         world = _World(row, course, bands)
         schedule, last = world.schedule(), course.span.astype(int)
+        healthy = world.tail(1 - poisson(course.tokens * world.base).low[0])
 
         def step(state: Any) -> Any:
-            index, counts, before, change = state
+            index, counts, before, _, change = state
             now = {name: values[jnp.minimum(index, last)] for name, values in schedule.items()}
-            counts, generation = world.step(counts, now, jnp.zeros(len(SHOCKS)))
-            after = generation.always["diversity"]
+            following, generation = world.step(counts, now, jnp.zeros(len(SHOCKS)))
+            after = jnp.stack(
+                [generation.always["diversity"], world.tail(1 - counts.low[0]) / healthy]
+            )
             # The memory keeps a turning point from passing as rest.
-            change = jnp.maximum(0.7 * change, jnp.abs(after - before) / (after + 1e-7))
-            return index + 1, counts, after, change
+            change = jnp.maximum(0.7 * change, (jnp.abs(after - before) / (after + 1e-7)).max())
+            return index + 1, following, after, generation.renewal, change
 
         def moving(state: Any) -> Array:
             index, *_, change = state
             return (index <= last + 5) | (change > 3e-4) & (index < last + SETTLING_GENERATIONS)
 
-        return jax.lax.while_loop(moving, step, (0, world.start(), 1.0, 1.0))[2]
+        _, _, rest, renewal, _ = jax.lax.while_loop(
+            moving, step, (0, world.start(), jnp.ones(2), 1.0, 1.0)
+        )
+        # With nothing new coming in every type dies at last, even if the expected mass lasts.
+        return rest * (renewal > 1e-9)
 
     return jax.lax.map(final, coordinates)
 

@@ -14,7 +14,7 @@ from ..model import rules
 from .laplace import Point, climb, locate, moved_to
 from .parameters import INDEX, NAMES, Z_90
 from .prediction import STEP, predict, slopes
-from .quantities import courses_of, fresh_tail, plateau, thresholds
+from .quantities import at_rest, courses_of, fresh_tail, thresholds
 
 WIDENING = 3.0
 ENDLESS = 1000.0  # this many times the data stands for "any amount"
@@ -63,7 +63,7 @@ class Information:
         values = courses_of(problem, course, predict(problem, course, rows))
         synthetic = values["synthetic_share"]
         values |= thresholds(rows, course, synthetic, bounded=False)
-        values["plateau"] = plateau(rows, course, problem.bands)
+        values |= at_rest(rows, course, problem.bands)
         values["inflow"] = rules.fresh_share(synthetic, 0.0, values["w_H"], values["g0"])
         values["drifted_floor"] = values["floor"] * fresh_tail(rows, course)
         values["drifted_inflow"] = values["inflow"] * fresh_tail(rows, course)

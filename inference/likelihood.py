@@ -83,8 +83,8 @@ def gather(point: Point) -> tuple[Data, Layout]:
     """The sampler's input for the model and the noise at `point`."""
     problem, noise, prior = point.problem, point.noise, point.prior
     fullest = fullest_prior(problem)
-    # The ratchet has one wall more than the rising form, for each condition.
-    size, walls = fullest.loading.shape[-1], len(fullest.wall_offset) + len(problem.conditions)
+    # The ratchet has more walls than the rising form, for each condition.
+    size, walls = fullest.loading.shape[-1], len(fullest.wall_offset) + 2 * len(problem.conditions)
     size = max(size, prior.loading.shape[-1])
     padded = Prior(
         prior.centre,

@@ -98,7 +98,7 @@ class Noise:
         ):
             chance = process_covariance(self.problem, course, condition.cells, row)
             pairs = zip(self.parts, old, strict=True)
-            blocks.append(tuple(_reshaped(part, block, condition, chance) for part, block in pairs))
+            blocks.append(tuple(reshaped(part, block, condition, chance) for part, block in pairs))
             share = np.diag(condition.overlap)
             # A stated error already includes the sampling.
             stated = (
@@ -106,7 +106,7 @@ class Noise:
             )
             of_share = chance.response @ condition.synthetic_covariance @ chance.response.T
             usual = np.diag(chance.covariance) + stated / share
-            fixed.append(np.diag(stated) + of_share + _between_series(condition, usual))
+            fixed.append(np.diag(stated) + of_share + between_series(condition, usual))
         return replace(self, blocks=tuple(blocks), fixed=tuple(fixed))
 
     def resized(
@@ -153,7 +153,9 @@ def first_noise(problem: Problem) -> Noise:
             parts += _column_parts(
                 problem, column, any(c.unstated[mask].any() for mask, c in chosen)
             )
-    blocks = tuple(tuple(_block(problem, c, part) for part in parts) for c in problem.conditions)
+    blocks = tuple(
+        tuple(part_block(problem, c, part) for part in parts) for c in problem.conditions
+    )
     fixed = tuple(np.diag(_stated_variance(c) + 0.02**2) for c in problem.conditions)
     sizes = np.array([max(part.usual, min(_FIRST_SIZE, part.cap)) for part in parts])
     return Noise(problem, tuple(parts), sizes, blocks, fixed)
@@ -183,7 +185,7 @@ def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
     return parts
 
 
-def _block(problem: Problem, condition: Condition, part: Part) -> Block:
+def part_block(problem: Problem, condition: Condition, part: Part) -> Block:
     if part.kind == "process":
         return np.arange(len(condition.mean)), np.zeros_like(condition.overlap)
     cells = np.flatnonzero(condition.cells.column == problem.outputs.index(part.column))
@@ -199,7 +201,7 @@ def _block(problem: Problem, condition: Condition, part: Part) -> Block:
     return cells, np.outer(shape, shape)
 
 
-def _reshaped(part: Part, block: Block, condition: Condition, chance: Chance) -> Block:
+def reshaped(part: Part, block: Block, condition: Condition, chance: Chance) -> Block:
     """The block, redone if it depends on the expected course."""
     cells = block[0]
     if part.kind == "process":
@@ -214,7 +216,7 @@ def _stated_variance(condition: Condition) -> np.ndarray:
     return condition.variance * condition.cells.slope(condition.mean) ** 2 + _FLOOR**2
 
 
-def _between_series(condition: Condition, usual: np.ndarray) -> np.ndarray:
+def between_series(condition: Condition, usual: np.ndarray) -> np.ndarray:
     """Replicates that part by more than chance allows, as under different keys, blur their mean."""
     cells = condition.cells
     excess = np.nan_to_num(condition.scatter * cells.slope(condition.mean) ** 2 - 3 * usual)

@@ -88,7 +88,12 @@ PARAMETERS: dict[str, Parameter] = {
         "α, the writers' mean", "log", (0.3, 4.0), _POSITIVE, pooling=0.7, absent=1.0
     ),
     "alpha_spread": Parameter(
-        "standard deviation of log α among writers", "log", (0.02, 0.6), _POSITIVE, pooling=0.7
+        "standard deviation of log α among writers",
+        "linear",
+        (-0.35, 0.55),
+        _POSITIVE,
+        0.04,
+        pooling=0.7,
     ),
     "mediation_min": Parameter(
         "the ratchet's m_min", "remainder", (-0.1, 0.4), softness=0.01, pooling=0.7

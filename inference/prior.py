@@ -120,7 +120,7 @@ def make_prior(problem: Problem, structure: Structure, widen: float = 1.0) -> Pr
         blocks.append(block)
     loading = np.concatenate([*blocks, np.zeros((*centre.shape, 0 if blocks else 1))], axis=-1)
     slope, offset = _walls(problem, centre, loading)
-    keep = slope.any(axis=1) & (widen == 1)
+    keep = slope.any(axis=1) & np.isfinite(offset) & (widen == 1)
     return Prior(centre, loading, slope[keep], offset[keep])
 
 

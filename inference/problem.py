@@ -20,7 +20,7 @@ from .smoothing import smooth_share
 
 MAX_CELLS = 5_000  # generations × columns in one condition
 _LOGGED = ("tail_mass", "coverage", "simpson", "perplexity", "admission", "novelty")
-_SEES_HEAD = ("entropy", "simpson", "quality")
+SEES_HEAD = ("entropy", "simpson", "model_entropy", "model_simpson")  # and so the keyed tilt
 
 
 class Cells(NamedTuple):
@@ -116,7 +116,7 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
             "add one such as tail_mass, coverage or entropy"
         )
     columns = tuple(name for name in measures if name not in ALWAYS)
-    sees_head = any(split_source(name)[1] in _SEES_HEAD for name in measures)
+    sees_head = table.base is None and any(name in SEES_HEAD for name in measures)
     keyed = knowns.values.get("key_tilt", sees_head or "key_tilt" in knowns.priors) > 0
     probed = bool({*measures} & {*TRACK_A} - {"perplexity"})
     bands = make_bands(knowns.types, knowns.tail_rank, table.base, keyed=keyed, probed=probed)

@@ -10,22 +10,6 @@ from .parameters import PARAMETERS, decode
 from .prediction import batches, predict
 from .problem import Problem
 
-MEANINGS = {
-    "alpha_star": "α* = p/(w_H·g₀), the threshold at the last generation",
-    "alpha": "α, how fast mediation lets go as diversity returns",
-    "margin": "α(1 − s)/α*; recovery needs more than 1",
-    "effective_margin": "the margin, allowing for the drift in the fresh text's tail so far",
-    "p": "1 ÷ the tokens that one fresh singleton ever contributes",
-    "w_H": "the share of human text admitted at par, at the last generation",
-    "g0": "g₀, the share of unmediated text that is fresh",
-    "floor": "w_H·g₀",
-    "plateau": "where diversity D settles if settings stay as they are",
-    "pruning": "the share of tail mass that training loses a generation, on average",
-}
-SYMBOLS = {
-    "alpha_star": "α*", "alpha": "α", "margin": "the margin", "effective_margin": "the effective margin",
-    "w_H": "w_H", "g0": "g₀", "floor": "w_H·g₀", "plateau": "the plateau", "p": "p", "pruning": "pruning",
-}  # fmt: skip
 OF_RATCHET = ("alpha", "margin", "effective_margin")
 
 
@@ -76,9 +60,11 @@ def fresh_tail(coordinates: np.ndarray, course: Course) -> np.ndarray:
     return rules.drift_factor(course.span + 1, decode(coordinates)["drift"])
 
 
-def plateau(coordinates: np.ndarray, course: Course, bands: Bands) -> np.ndarray:
-    settled = [settle(coordinates[batch], course, bands) for batch in batches(len(coordinates))]
-    return np.maximum(np.concatenate(settled)[: len(coordinates)], 0)
+def at_rest(coordinates: np.ndarray, course: Course, bands: Bands) -> dict[str, np.ndarray]:
+    """Where D settles, and the share of the tail's types that are then still in use."""
+    parts = [settle(coordinates[batch], course, bands) for batch in batches(len(coordinates))]
+    settled = np.maximum(np.concatenate(parts)[: len(coordinates)], 0)
+    return {"plateau": settled[:, 0], "plateau_types": settled[:, 1]}
 
 
 def courses_of(problem: Problem, course: Course, outputs: np.ndarray) -> dict[str, np.ndarray]:
@@ -105,7 +91,7 @@ def all_quantities(
     last = int(course.span)
     doubt = np.sqrt(max(problem.conditions[index].synthetic_covariance[last, last], 0))
     synthetic = np.clip(rng.normal(values["synthetic_share"], doubt), 0, 1)
-    values |= {"synthetic_share": synthetic, "plateau": plateau(coordinates, course, problem.bands)}
+    values |= {"synthetic_share": synthetic} | at_rest(coordinates, course, problem.bands)
     values["fresh_tail"] = fresh_tail(coordinates, course)
     return natural(coordinates) | values | thresholds(coordinates, course, synthetic)
 

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..model.errors import InputError
+from ..model.glossary import QUANTITIES
 from ..model.storage import read_record, record
 from ..model.table import Table
 from .checks import replicate
@@ -18,7 +19,7 @@ from .parameters import NAMES
 from .posterior import Sample
 from .prior import Structure, make_prior
 from .problem import make_problem
-from .quantities import MEANINGS, OF_RATCHET
+from .quantities import OF_RATCHET
 
 _STATE = ("diversity", "mediation", "synthetic_share", "fresh_tail")
 _DRAW = ("chain", "draw")
@@ -106,6 +107,7 @@ def to_tree(
         "z": point.z.tolist(),
         "mediation": point.structure.mediation,
         "extras": sorted(point.structure.extras),
+        "loop": point.structure.loop,
         "noise": point.noise.sizes.tolist(),
     }
     source = {
@@ -128,7 +130,7 @@ def _quantities(sample: Sample) -> dict[str, Any]:
         [condition.fixed_mediation is not None for condition in point.problem.conditions]
     )
     variables = {}
-    for name in dict.fromkeys((*MEANINGS, *_STATE, *free)):
+    for name in dict.fromkeys((*QUANTITIES, *_STATE, *free)):
         values = np.stack([draws[name] for draws in sample.quantities], axis=-1)
         if not (name in OF_RATCHET and no_ratchet.all()):
             values = np.where(no_ratchet & (name in OF_RATCHET), np.nan, values)
@@ -175,7 +177,7 @@ def stored_mode(fit: xr.DataTree) -> Point:
     fields, table = read_record(fit.attrs, "fit"), stored_table(fit)
     problem = make_problem(table, check_knowns(table, fields["settings"], fields["priors"]))
     mode = fields["mode"]
-    structure = Structure(mode["mediation"], frozenset(mode["extras"]))
+    structure = Structure(mode["mediation"], frozenset(mode["extras"]), loop=mode["loop"])
     noise = replace(first_noise(problem), sizes=np.array(mode["noise"]))
     point = locate(structure, make_prior(problem, structure), noise, np.array(mode["z"]))
     return replace(point, noise=noise.along(point.courses, point.coordinates))

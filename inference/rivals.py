@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..model.columns import ALL_TRACK_B
 from .laplace import Point, climb, locate, moved_to, with_fitted_noise
-from .noise import Noise, first_noise
+from .noise import Noise, first_noise, is_background
 from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
 from .prior import MEDIATION, Mediation, Structure, make_prior, possible_extras
 from .problem import Problem
 
 DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
 _STARTS = 4
+_MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 _EXTRA_STARTS = {
     "leak": [{"leak": 0.01}, {"leak": 0.3}],
     "steeper tail": [{"tail_steepening": 0.0}],
@@ -37,7 +39,7 @@ class Comparison:
 
 def compare_rivals(problem: Problem) -> Comparison:
     asked, undecided = possible_extras(problem)
-    noise, forms = first_noise(problem), _mediation_forms(problem)
+    noise, forms = first_noise(problem), mediation_forms(problem)
     modes = {form: _search(Structure(form, asked), noise) for form in forms}
     best, extras, remaining = _preferred(modes), {}, list(undecided)
     while remaining:
@@ -61,10 +63,35 @@ def compare_rivals(problem: Problem) -> Comparison:
     plain: Mediation = "rising" if "rising" in forms else forms[0]
     unlooped = _search(replace(best.structure, mediation=plain, loop=False), noise, modes[plain])
     best = with_fitted_noise(best, rounds=1)
-    return Comparison(best, ratchet, best.log_evidence - unlooped.log_evidence, extras)
+    loop = best.log_evidence - unlooped.log_evidence
+    # With no sign of a loop and no s to drive one, a fitted loop would be the prior's invention.
+    if not (loop_seen(problem, loop) or all(c.course.synthetic_known for c in problem.conditions)):
+        best = unlooped
+    return Comparison(best, ratchet, loop, extras)
 
 
-def _mediation_forms(problem: Problem) -> tuple[Mediation, ...]:
+def loop_seen(problem: Problem, log_bayes_factor: float) -> bool:
+    """Text in the wild changes for many reasons, so blaming the loop takes measured model text."""
+    return log_bayes_factor > DECISIVE and (not in_the_wild(problem) or _has_model_text(problem))
+
+
+def in_the_wild(problem: Problem) -> bool:
+    text = [name for name in problem.measures if name in ALL_TRACK_B]
+    return bool(text) and all(is_background(problem, name) for name in text)
+
+
+def _has_model_text(problem: Problem) -> bool:
+    positions = [problem.outputs.index(name) for name in _MODEL_TEXT]
+    for condition in problem.conditions:
+        measured = np.isin(condition.cells.column, positions)
+        surely = (condition.mean - 3 * np.sqrt(condition.variance))[measured]
+        declared = np.r_[condition.course.synthetic_share, condition.fixed_mediation or 0]
+        if np.r_[surely, declared].max() > 0.05:
+            return True
+    return False
+
+
+def mediation_forms(problem: Problem) -> tuple[Mediation, ...]:
     if all(condition.fixed_mediation is not None for condition in problem.conditions):
         return ("steady",)
     return ("ratchet",) if "alpha" in problem.knowns.values else tuple(MEDIATION)

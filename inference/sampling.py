@@ -22,9 +22,10 @@ from .transport import Transport, first_transport
 CHAINS = 4
 MAX_R_HAT, MIN_ESS = 1.01, 400
 _WARMUP = 80
-# Each attempt: the target acceptance rate, and transitions for each draw kept.
-_ATTEMPTS = ((0.88, 1), (0.93, 1), (0.97, 2), (0.99, 3))
-_STATS = ("diverging", "n_steps", "acceptance_rate", "energy", "lp", "step_size")
+_ACCEPTANCE = (0.9, 0.96, 0.99)  # the target rate rises after each attempt that diverges
+_MOST_ATTEMPTS = 8
+_MOST_GRADIENTS = 1_200  # for each draw asked of a chain; no attempt starts past this
+_MOST_WORK = 2.5e6  # the same, in steps of one band: a large table gets fewer gradients
 
 
 class Draws(NamedTuple):
@@ -46,19 +47,23 @@ def sample(
 ) -> Draws:
     """Sample until the chains have converged, each attempt learning from the last."""
     transport = first_transport(point, data)
-    rng, gradients, runs = np.random.default_rng(seed), 0, []
+    rng, runs = np.random.default_rng(seed), []
+    attempt = gradients = caution = 0
+    work = data.courses.clock.size * len(data.bands.key) * (1 + len(layout.columns) / 2)
+    budget = draws * min(_MOST_GRADIENTS, _MOST_WORK / work)
     starts = 0.5 * rng.standard_normal((CHAINS, len(transport.centre)))
-    for attempt, (acceptance, thinning) in enumerate(_ATTEMPTS, 1):
-        advance(0, "Sampling" if attempt == 1 else f"Sampling with smaller steps (try {attempt})")
-
-        def run(
-            start: np.ndarray, key: int, settings: Any = (transport, acceptance, thinning)
-        ) -> Any:
-            with jax.enable_x64(True):  # the setting is per thread
-                return jax.device_get(
-                    _chain(start, key, data, *settings, layout=layout, draws=draws)
-                )
-
+    while True:
+        attempt += 1
+        advance(0, "Sampling" if attempt == 1 else f"Sampling further (round {attempt})")
+        acceptance = _ACCEPTANCE[min(caution, len(_ACCEPTANCE) - 1)]
+        run = partial(
+            _run_chain,
+            data=data,
+            transport=transport,
+            acceptance=acceptance,
+            layout=layout,
+            draws=draws,
+        )
         with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as pool:
             chains = list(pool.map(run, starts, rng.integers(2**31, size=CHAINS)))
         u, stats = jax.tree.map(lambda *leaves: np.stack(leaves), *chains)
@@ -66,16 +71,18 @@ def sample(
         z, log_volume = transport(u)
         runs.append((z, stats | {"lp": stats["lp"] - log_volume}))
         z, stats = jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1), *runs)
-        diagnostics = diagnose(Sample(point, z, seed).watched(), stats) | {
-            "attempts": attempt,
-            "gradients": gradients,
-        }
-        if diagnostics["converged"]:
-            break
-        if diagnostics["divergences"] or diagnostics["r_hat"] > 1.03:
+        diagnostics = diagnose(Sample(point, z, seed).watched(), stats)
+        if diagnostics["converged"] or attempt == _MOST_ATTEMPTS or gradients > budget:
+            return Draws(z, stats, diagnostics | {"attempts": attempt, "gradients": gradients})
+        caution += diagnostics["divergences"] > 0
+        if diagnostics["divergences"] or diagnostics["r_hat"] > 1.04:
             runs.clear()  # those draws served as warm-up; sound ones that were only too few stay
         transport, starts = transport.refitted(u)
-    return Draws(z, stats, diagnostics)  # pyright: ignore[reportPossiblyUnboundVariable]
+
+
+def _run_chain(*args: Any, **kwargs: Any) -> Any:
+    with jax.enable_x64(True):  # the setting is per thread
+        return jax.device_get(_chain(*args, **kwargs))
 
 
 def diagnose(values: np.ndarray, stats: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -114,7 +121,6 @@ def _chain(
     data: Data,
     transport: Transport,
     acceptance: Array,
-    thinning: Array,
     *,
     layout: Layout,
     draws: int,
@@ -136,25 +142,17 @@ def _chain(
         rng_key=jax.random.key(seed),
     )
 
-    def step(index: Array, carried: Any) -> Any:
-        state, kept, stats = carried
+    def step(state: Any, _: None) -> Any:
         state = transition(state)
-        slot = jnp.maximum(index - _WARMUP, 0) // thinning
-        # Divergences and steps count over the transitions that thinning drops, too.
-        counts = jnp.stack([state.diverging, state.num_steps]) + (index > _WARMUP) * stats[slot, :2]
-        latest = jnp.stack(
-            [state.accept_prob, state.energy, -state.potential_energy, state.adapt_state.step_size]
-        )
-        return (
-            state,
-            kept.at[slot].set(state.z),
-            stats.at[slot].set(jnp.concatenate([counts, latest])),
-        )
+        stats = {
+            "diverging": state.diverging,
+            "n_steps": state.num_steps,
+            "acceptance_rate": state.accept_prob,
+            "energy": state.energy,
+            "lp": -state.potential_energy,
+            "step_size": state.adapt_state.step_size,
+        }
+        return state, (state.z, stats)
 
-    empty = jnp.zeros((draws, len(start))), jnp.zeros((draws, len(_STATS)))
-    _, kept, stats = jax.lax.fori_loop(0, _WARMUP + draws * thinning, step, (state, *empty))
-    named = dict(zip(_STATS, stats.T, strict=True))
-    return kept, named | {
-        "diverging": named["diverging"] > 0,
-        "n_steps": named["n_steps"].astype(int),
-    }
+    kept = jax.lax.scan(step, state, length=_WARMUP + draws)[1]
+    return jax.tree.map(lambda values: values[_WARMUP:], kept)

@@ -8,12 +8,13 @@ from ..model.columns import ALL_TRACK_B, split_source
 from ..model.table import Table
 from . import answers
 from .information import Information
+from .laplace import Point
 from .mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
 from .noise import is_background
 from .parameters import NAMES
 from .posterior import Sample
-from .problem import Condition, Problem
-from .rivals import Comparison
+from .problem import Problem
+from .rivals import Comparison, loop_seen
 from .verdicts import interval, judge
 
 
@@ -33,8 +34,10 @@ def summarize(
         unsound = f"The model does not fit these data: {'; '.join(checks['faults'][:3])}."
     elif not diagnostics["converged"]:
         unsound = "The sampler did not converge. More draws, or more declared values, may help."
-    seen = answers.loop_seen(problem, comparison.loop)
-    standing = answers.Standing(unsound, seen, answers.size_matters(problem), comparison.ratchet)
+    seen = loop_seen(problem, comparison.loop)
+    standing = answers.Standing(
+        unsound, seen, answers.size_matters(problem), comparison.ratchet, point.structure.loop
+    )
     information, evidence = Information.at(point), weigh_mechanisms(comparison)
 
     conditions = {}
@@ -80,7 +83,7 @@ def summarize(
                 for name in ("diversity", "mediation", "synthetic_share")
             },
             "parameters": {name: interval(after[name]) for name in free},
-            "changes": _changes(problem, condition),
+            "changes": _changes(point, index),
         }
     first = problem.conditions[0].name
     return {
@@ -114,13 +117,16 @@ def summarize(
     }
 
 
-def _changes(problem: Problem, condition: Condition) -> dict[str, dict[str, Any]]:
+def _changes(point: Point, index: int) -> dict[str, dict[str, Any]]:
     """What the table shows with no model: each column's first and last value."""
-    changes = {}
+    problem, changes = point.problem, {}
+    condition, chance = problem.conditions[index], point.noise.covariance(index, chance_only=True)
     for position in np.unique(condition.cells.column):
         ends = np.flatnonzero(condition.cells.column == position)[[0, -1]]
-        (first, last), error = condition.mean[ends], np.sqrt(condition.variance[ends].sum())
-        clear = 0 < 3 * error < abs(last - first)
+        first, last = condition.mean[ends]
+        clear = np.ptp(condition.cells.scale(condition.mean)[ends]) > 3 * np.sqrt(
+            np.diag(chance)[ends].sum()
+        )
         direction = ("rose" if last > first else "fell") if clear else None
         changes[problem.outputs[position]] = {
             "first": float(first),

@@ -16,7 +16,7 @@ from .laplace import Point, errors_at
 from .likelihood import Data, pad
 from .parameters import INDEX
 
-_ONE_SIDED = ("mediation_min", "mediation_max", "alpha_spread", "alpha")
+_ONE_SIDED = ("mediation_min", "mediation_max", "alpha")
 _GRID = np.linspace(-4, 4, 96)
 _SHEARED = 6  # how many loose directions may curve the others
 

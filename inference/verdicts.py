@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..model.glossary import QUANTITIES
 from .information import ENDLESS, WIDENING, Information, on_log_scale, width
-from .quantities import MEANINGS, SYMBOLS
 
 IDENTIFIED_RATIO = 2.0  # the most that the ends of the 90% interval may differ by
 DATA_RATIO = 3.0  # the same, from the data alone
@@ -52,7 +52,7 @@ def judge(
     """Each quantity of one condition, and the combinations known where their factors are not."""
     gradients, candidates = information.gradients(index), information.of_candidates(index)
     judged = {}
-    for name in MEANINGS:
+    for name in QUANTITIES:
         entry = judged[name] = {**interval(posterior[name]), "prior": interval(prior[name])}
         if np.ptp(prior[name]) < 1e-9:
             entry |= {"verdict": "fixed", "reason": "It follows from the declared values."}
@@ -155,7 +155,7 @@ def _reason(name: str, entry: dict[str, Any]) -> str:
     if entry["verdict"] == "unidentified" and entry["ratio"] < IDENTIFIED_RATIO:
         bounded = name in ("w_H", "g0") and entry["prior"]["high"] > 2 * entry["prior"]["low"]
         cause = "w_H and g₀ are each at most 1" if bounded else "of the prior and its bounds"
-        words += f" The interval of {SYMBOLS[name]} is narrow only because {cause}."
+        words += f" Its interval is narrow only because {cause}."
     if entry["would_help"]:
         words += f" Measuring {' or '.join(' with '.join(chosen) for chosen in entry['would_help'])} would identify it."
     return words

@@ -1,0 +1,40 @@
+from typing import Annotated
+
+import typer
+
+from .. import options
+
+
+def study(
+    out: options.OutFolder,
+    scenario: options.ScenarioName = "heterogeneous",
+    changes: options.Set = None,
+    known: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Tell the fit this value. Repeatable."),
+    ] = None,
+    prior: options.Prior = None,
+    agent: options.Agent = None,
+    seed: options.Seed = None,
+) -> None:
+    """The main job: simulate an ecology, observe it, fit α* and mark the true values."""
+    from ...model.scenario import load_scenario
+
+    loaded = load_scenario(scenario, options.settings(changes))
+    declared, priors = options.settings(known), options.ranges(prior)
+
+    from ...agents.loading import load_agent
+    from ...experiments import studying
+    from ...report.fit_words import terminal_summary
+
+    result = studying.study(
+        loaded,
+        out=out,
+        known=declared,
+        priors=priors,
+        agents=[load_agent(name) for name in agent or ()],
+        seed=seed,
+        progress=True,
+    )
+    typer.echo(terminal_summary(result))
+    typer.echo(f"Report: {out / 'report.html'}")

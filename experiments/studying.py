@@ -1,0 +1,70 @@
+"""`study`: the main job. Simulate an ecology, observe it, fit it, and mark the truth."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..agents.ecology import AgentClasses
+from ..agents.observation import observe
+from ..agents.simulation import simulate
+from ..inference.fitting import DRAWS, fit_table
+from ..model.columns import MEASURES
+from ..model.scenario import ScenarioLike, load_scenario
+from ..model.sheets import write_csv
+from ..model.storage import check_folder, read_record, record, replacing_files, resolve_seed
+from .calibration import write_fit
+from .truth import measured_table, true_plateau, true_values
+
+DEFAULT_SCENARIO = "heterogeneous"
+
+
+def study(
+    scenario: ScenarioLike = DEFAULT_SCENARIO,
+    *,
+    out: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    known: Mapping[str, Any] | None = None,
+    priors: Mapping[str, Sequence[float]] | None = None,
+    agents: AgentClasses = None,
+    seed: int | None = None,
+    draws: int = DRAWS,
+    progress: bool = False,
+) -> xr.DataTree:
+    """Ask what a measurement plan would reveal of an ecology whose truth is known.
+
+    The scenario's `[observation]` says what is measured. The fit is told the base and the sizes,
+    and that there is no drift if there is none.
+
+    Args:
+        out: A folder for the fit's three files, `table.csv` and `scenario.toml`.
+        settings: Changes to the scenario.
+        known: Further values declared to the fit.
+    """
+    scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
+    check_folder(out)
+    run = simulate(scenario, seed=seed, agents=agents, progress=progress)
+    rows = observe(run)
+    told = {} if scenario.drift or "drift" in (priors or {}) else {"drift": 0.0}
+    result = fit_table(
+        measured_table(rows, scenario),
+        settings=told | dict(known or {}),
+        priors=priors,
+        seed=seed,
+        draws=draws,
+        progress=progress,
+    )
+    path = run.isel(replicate=0, drop=True).sel(generation=slice(rows["generation"].max()))
+    truth = true_values(path) | true_plateau(scenario, int(path["generation"][-1]), seed, agents)
+    series = [name for name in (*MEASURES, "diversity") if name in path]
+    result["truth"] = path[series].drop_attrs().assign(truth)
+    fields = read_record(result.attrs, "fit")
+    fields["summary"]["truth"] = truth
+    result.attrs = record(**fields, scenario=scenario.to_mapping())
+    if out is not None:
+        with replacing_files(out) as folder:
+            write_fit(result, folder)
+            write_csv(rows, folder / "table.csv")
+            (folder / "scenario.toml").write_text(scenario.to_toml(), encoding="utf-8")
+    return result
