@@ -1,0 +1,92 @@
+"""`forecast`: a fit carried forward under changed settings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..inference.forecast import forecast_fit
+from ..inference.results import load_fit
+from ..model.errors import InputError
+from ..model.sheets import write_csv
+from ..model.storage import check_folder, replacing
+from ..model.table import read_table
+
+COLUMNS = ["generation", "measure", "median", "low", "high"]
+
+
+def forecast(
+    fit: str | Path | xr.DataTree,
+    *,
+    generations: int,
+    settings: Mapping[str, Any] | None = None,
+    start: int | None = None,
+    condition: str | None = None,
+    solve: str | None = None,
+    keep: float | None = None,
+    measure: str | None = None,
+    against: Any = None,
+    where: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    out: str | Path | None = None,
+    seed: int | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Forecast one run: `median`, `low` and `high` (90%) over `generation` and `measure`.
+
+    `forecast_summary(result)` gives the verdict, the solution and the scores.
+
+    Args:
+        fit: The result of `fit`, or its folder.
+        settings: Changes, such as `{"synthetic_share.cap": 0.45}`. The rest are held.
+        start: The generation to go on from, by default the last. 0 starts a new run.
+        condition: Which one, if the fit has several.
+        solve: A setting to find, so that the last generation has the share `keep` of generation
+            0's `measure`, by default the tail. The forecast is then made at the value found.
+        against: A table to score the forecast on. `where` and `columns` are as in `read_table`.
+        out: A `.csv` or `.nc` file. The plot goes beside it, as `.png`.
+        seed: By default the fit's own.
+    """
+    if against is None and (where or columns):
+        raise InputError(
+            "where and column apply to the table of --against. Use --condition for a fit's"
+        )
+    if out is not None:
+        out = Path(out)
+        check_folder(out.parent)
+        if out.suffix.lower() not in (".csv", ".nc"):
+            raise InputError(f"{out} must end in .csv or .nc")
+        sources = [Path(fit, "posterior.nc"), fit] if isinstance(fit, str | Path) else []
+        sources += [against] if isinstance(against, str | Path) else []
+        if out.resolve() in [Path(source).resolve() for source in sources]:
+            raise InputError(f"{out} is an input of this forecast: give another --out")
+    result = forecast_fit(
+        load_fit(fit),
+        generations=generations,
+        settings=settings or {},
+        start=start,
+        condition=condition,
+        solve=solve,
+        keep=keep,
+        measure=measure,
+        against=None if against is None else read_table(against, where=where, columns=columns),
+        seed=seed,
+        progress=progress,
+    )
+    if out is not None:
+        _write(result, out)
+    return result
+
+
+def _write(result: xr.Dataset, out: Path) -> None:
+    from ..report.forecast_figure import forecast_figure
+    from ..report.style import save
+
+    with replacing(out) as table, replacing(out.with_suffix(".png")) as picture:
+        save(forecast_figure(result), picture, dpi=130)
+        if out.suffix.lower() == ".nc":
+            result.to_netcdf(table, engine="h5netcdf")
+        else:
+            rows = result[COLUMNS[2:]].to_dataframe(COLUMNS[:2]).reset_index()
+            write_csv(rows[COLUMNS], table)

@@ -1,0 +1,92 @@
+"""Which value of one setting keeps a given share of a measure?"""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.columns import DRIVERS
+from ..model.errors import InputError, unknown_name
+from .forecast_runs import DRAWS, Runs
+from .forecast_settings import RANGES, Settings, check_settings
+from .noise import is_background
+
+_HALVINGS = 8  # then a straight line between the ends that remain
+_PILOT_DRAWS = 64
+_WORSE_WHEN_HIGH = ("simpson", "model_simpson")
+
+
+def check_question(
+    runs: Runs, settings: Settings, key: str, keep: float, measure: str | None
+) -> str:
+    """The measure to keep, which by default is the tail as the table measured it."""
+    if key not in (solvable := RANGES.keys() - {"training_tokens"}):
+        raise unknown_name("setting to solve for", key, solvable)
+    if key in settings:
+        raise InputError(f"{key} is both set and solved for: leave it out of --set")
+    check_settings({**settings, key: RANGES[key][key.endswith("max")]}, runs.point, runs.index)
+    if not 0 < keep <= 1:
+        raise InputError(f"keep is a share of generation 0's value, such as 0.8, not {keep}")
+    usable = [
+        name
+        for name in runs.measures
+        if name not in (*DRIVERS, *_WORSE_WHEN_HIGH) and not is_background(runs.problem, name)
+    ]
+    if measure is None:
+        measured = {*usable} & {*runs.problem.measures}
+        return next((name for name in ("tail_mass", "coverage") if name in measured), "diversity")
+    if measure not in usable:
+        raise unknown_name("measure to keep", measure, usable)
+    return measure
+
+
+def solve(runs: Runs, settings: Settings, key: str, keep: float, measure: str) -> dict[str, Any]:
+    """The value of `key` at which the last generation has `keep` of generation 0's `measure`.
+
+    It is found for each draw. One that meets the target nowhere, or everywhere, takes the
+    nearer end of the range, and `reachable` is the share of draws that meet it somewhere.
+    """
+    column = runs.measures.index(measure)
+    target = keep * runs.past[:, 0, column]
+
+    def final(values: np.ndarray) -> np.ndarray:
+        return runs.expected({**settings, key: values}, len(values))[:, -1, column]
+
+    pilot = np.median(_bisect(final, target[:_PILOT_DRAWS], RANGES[key])[0])
+    near = {**settings, key: pilot}
+    noise = runs.straying(near, runs.expected(near, _PILOT_DRAWS))
+    # A run meets the target if its expected course meets the target less its own straying.
+    strayed = noise.centre[:, -1] + noise.spread[-1] * runs.scores
+    needed = noise.cells.unscale(noise.cells.scale(keep * runs.past[:, 0]) - strayed)[:, column]
+    values, best, worst, rising = _bisect(final, needed, RANGES[key])
+    low, median, high = np.quantile(values, [0.05, 0.5, 0.95]).tolist()
+    return {
+        "setting": key,
+        "measure": measure,
+        "keep": keep,
+        "direction": "at least" if rising else "at most",
+        "median": median,
+        "low": low,
+        "high": high,
+        "reachable": float((best >= needed).sum() / DRAWS),
+        "kept_anyway": float((worst >= needed).sum() / DRAWS),
+        "best_share": float(np.median(best / runs.past[:, 0, column])),
+    }
+
+
+def _bisect(
+    final: Any, target: np.ndarray, ends: tuple[float, float]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """Each draw's crossing, its measure at the better and the worse end, and which is better."""
+    bad, good = (np.full(len(target), end) for end in ends)
+    worst, best = final(bad), final(good)
+    if not (rising := bool(np.median(best - worst) > 0)):
+        bad, good, worst, best = good, bad, best, worst
+    below, above = worst, best
+    for _ in range(_HALVINGS):
+        middle = (bad + good) / 2
+        value = final(middle)
+        met = value >= target
+        good, above = np.where(met, middle, good), np.where(met, value, above)
+        bad, below = np.where(met, bad, middle), np.where(met, below, value)
+    part = np.clip((target - below) / np.maximum(above - below, 1e-300), 0, 1)
+    return bad + part * (good - bad), best, worst, rising
