@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ..model.columns import ALL_TRACK_B, split_source
 from ..model.errors import unknown_name
 from .fit_view import QUANTITIES, View, views
-from .style import GREY, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
+from .style import GREY, INK, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
 
 type Conditions = str | list[str] | None
 
@@ -49,8 +49,8 @@ def plot_diversity(
     level = shown[0].summary["collapse_level"]
     ax.axhline(level, color=GREY, linestyle=":", linewidth=1.2, label="collapse level")
     _log_if_wide(ax)
-    title = "Diversity" if shown[0].trusted else "Diversity in the model: not a finding"
-    return over_time(ax, ylabel="D", title=title)
+    title = "" if shown[0].trusted else "Inside the model only: not a finding"
+    return over_time(ax, ylabel="Diversity D", title=title)
 
 
 @styled
@@ -75,8 +75,7 @@ def plot_two_tracks(
                 _course(ax, relative(name, draws, start), color=tint, label=label)
                 observed = view.values("observed_data", name)
                 ax.plot(relative(name, observed, start), color=tint, **_DOTS)
-    title = literal(view.name) or "The two tracks"
-    return over_time(ax, ylabel="Share of the start (worse is down)", title=title)
+    return over_time(ax, ylabel="Share of start (worse is down)", title=literal(view.name))
 
 
 @styled
@@ -117,15 +116,17 @@ def plot_prior_posterior(
     for view, own in zip(shown, draws, strict=True):
         known = quantity in view.having("identified")
         curve = _density(own, limits, logged)
-        ax.plot(*curve, "-" if known else ":", linewidth=1.4, **_look(view, "posterior"))
+        dashes = ":" if quantity in view.having("unidentified") else "-"
+        ax.plot(*curve, dashes, linewidth=1.4, **_look(view, "posterior"))
         ax.fill_between(*curve, color=colour(view.position), alpha=0.35 * known, linewidth=0)
         if quantity in view.truth:
-            ax.axvline(view.truth[quantity], **_TRUE_LINE)
+            ax.axvline(np.clip(view.truth[quantity], *limits), **_TRUE_LINE)
     if logged:
-        log_axis(ax, "x")
+        log_axis(ax, "x", ticks=3)
     verdicts = {view.quantities[quantity]["verdict"] for view in shown}
     ax.set(xlim=limits if logged else (-0.03, 1.03), ylim=(0, 1.05), yticks=[])
-    ax.set(xlabel=QUANTITIES[quantity][0], title=verdicts.pop() if len(verdicts) == 1 else "mixed")
+    ax.set_title(verdicts.pop() if len(verdicts) == 1 else "varies", fontsize=9, color=INK)
+    ax.set_xlabel(QUANTITIES[quantity][0])
     ax.spines["left"].set_visible(False)
     return ax
 
@@ -142,10 +143,10 @@ def plot_ridge(
     for view in shown:
         draws = (view.values("posterior", name).ravel()[::4] for name in ("w_H", "g0"))
         ax.plot(*draws, alpha=0.5, **_look(view, "posterior"), **_DOTS)
-        if "floor" in view.having("identified") and len(shown) == 1:
+        if "floor" in view.having("identified", "weak") and len(shown) == 1:
             floor = view.quantities["floor"]["median"]
             admission = np.geomspace(floor, 1)
-            label = f"w_H·g₀ = {floor:.2g}"
+            label = "median product"
             ax.plot(admission, floor / admission, color=TRACK_A, linewidth=1, label=label)
         if {"w_H", "g0"} <= view.truth.keys():
             ax.plot(view.truth["w_H"], view.truth["g0"], "x", color=TRUTH, mew=2, label="truth")
@@ -216,10 +217,10 @@ def _log_if_wide(ax: Axes) -> None:
         ax.set_ylim(np.nanmin(values) / 2, np.nanmax(values) * 1.5)
 
 
-def log_axis(ax: Axes, which: str) -> None:
+def log_axis(ax: Axes, which: str, *, ticks: int = 6) -> None:
     """Plain numbers and no minor ticks: typeset powers take longer than the rest of the page."""
     ax.set(**{f"{which}scale": "log"})
     axis = getattr(ax, f"{which}axis")
-    axis.set_major_locator(LogLocator(numticks=5))
+    axis.set_major_locator(LogLocator(numticks=ticks))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())

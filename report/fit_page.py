@@ -9,11 +9,13 @@ import xarray as xr
 
 from ..model.columns import TRACK_A
 from ..model.storage import read_record
+from . import fit_answers as words
 from . import fit_figures as figures
 from . import fit_tables as tables
-from . import fit_words as words
+from .fit_phrases import listed
 from .fit_view import View, views
 from .page import Page
+from .plan_scored import add_plan_scores
 from .style import COLOURS, canvas, styled
 
 type Panel = Callable[..., Any]  # draws on the axes given as `ax`
@@ -23,7 +25,8 @@ def fit_page(result: xr.DataTree) -> Page:
     """The report of a fit or a study. A notebook displays it, and `.write(path)` saves it."""
     first, *others = conditions = views(result)
     table = first.summary["table"]
-    subtitle = f"{table['name']}: {table['rows']:,} rows of {words.listed(table['used'])}."
+    source = "" if table["name"] == "table" else f", from {table['name']}"
+    subtitle = f"{table['rows']:,} rows of {listed(table['used'])}{source}."
     if first.truth:
         subtitle += " The world was simulated, so its true values are marked."
     page = Page("Is this ecology heading for collapse?", f"{subtitle} Intervals are 90%.")
@@ -36,6 +39,8 @@ def fit_page(result: xr.DataTree) -> Page:
         _add_answers(page, words.course_answers(first) + words.knowledge_answers(first))
     for caution in words.cautions(first):
         page.answer("Note", caution, tone="unsure")
+    if scores := first.summary.get("plan"):
+        add_plan_scores(page, scores)
 
     # No figure holds more conditions than there are colours.
     groups = [list(group) for group in batched(conditions, len(COLOURS))]
@@ -76,18 +81,16 @@ def _add_tracks(page: Page, result: xr.DataTree, group: list[View]) -> None:
     if not set(group[0].names("observed_data")) & set(TRACK_A):
         caption += " This table has no Track A column."
     course = "Diversity D as the model infers it, and at the right (▶) where it would settle."
-    if len(group) == 1:
-        _add_figure(page, [*tracks, diversity], f"{caption} {course}", columns=2, height=3.5)
-    else:
-        _add_figure(page, tracks, caption, columns=3, height=2.7, sharey=True)
-        _add_figure(page, [diversity], course, columns=1, height=3.5)
+    height = 3.0 if len(group) == 1 else 2.7
+    _add_figure(page, tracks, caption, columns=3, height=height, sharey=True)
+    _add_figure(page, [diversity], course, columns=1, height=3.0)
 
 
 def _add_fit(page: Page, result: xr.DataTree, group: list[View]) -> None:
     names = [view.name for view in group]
     panels = [
         partial(figures.plot_fit, result, column, conditions=names)
-        for column in group[0].names("observed_data")
+        for column in group[0].moving_columns
     ]
     caption = (
         "Dots are measurements, averaged over replicates. A repeat of them should fall within "
@@ -101,8 +104,8 @@ def _add_posteriors(page: Page, result: xr.DataTree, group: list[View]) -> None:
     names, fitted = [view.name for view in group], figures.fitted_quantities(group)
     panels = [partial(figures.plot_prior_posterior, result, q, conditions=names) for q in fitted]
     caption = (
-        "Prior against posterior densities, each scaled to the same height. Only a filled "
-        "posterior is a finding: a dotted one is shaped by the prior, however narrow it looks."
+        "Prior against posterior densities, each scaled to the same height. A filled posterior "
+        "is identified, and an open one weakly. A dotted one is no finding, however narrow."
     )
     _add_figure(page, panels, caption, columns=5 if len(panels) > 8 else 4, height=1.7)
     if {"w_H", "g0"} & set(fitted):
@@ -112,7 +115,7 @@ def _add_posteriors(page: Page, result: xr.DataTree, group: list[View]) -> None:
             "survey of novelty. A product near 1 pins both only because neither can exceed 1."
         )
         ridge = partial(figures.plot_ridge, result, conditions=names)
-        _add_figure(page, [ridge], caption, columns=1, height=3.6, width=5.0)
+        _add_figure(page, [ridge], caption, columns=1, height=3.4, width=5.6)
 
 
 def _add_checks(page: Page, result: xr.DataTree, conditions: list[View]) -> None:
@@ -128,7 +131,7 @@ def _add_checks(page: Page, result: xr.DataTree, conditions: list[View]) -> None
     _add_figure(page, [partial(figures.plot_chains, result)], caption, columns=1, height=2.0)
     tables.add_predictive_checks(page, first)
     information = first.summary["information"]
-    blind = "; ".join(words.listed(names) for names in information["null_directions"])
+    blind = "; ".join(listed(names) for names in information["null_directions"])
     page.paragraph(
         f"The data inform {information['rank']} of the model's {information['parameters']} "
         f"directions in parameter space.{f' They are blind to: {blind}.' if blind else ''}"
@@ -168,9 +171,11 @@ def _add_figure(
     entries = {}
     for draw, ax in zip(panels, grid, strict=False):
         handles, labels = draw(ax=ax).get_legend_handles_labels()
-        entries = dict(zip(labels, handles, strict=True)) | entries
+        entries |= {k: v for k, v in zip(labels, handles, strict=True) if k not in entries}
     for spare in grid[len(panels) :]:
         spare.remove()
     if entries:
-        figure.legend(entries.values(), entries, loc="outside upper left", ncols=int(width / 1.8))
+        figure.legend(
+            entries.values(), entries, loc="outside upper left", ncols=min(4, len(entries))
+        )
     page.figure(figure, caption)

@@ -6,8 +6,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from .fit_figures import fitted_quantities
+from .fit_phrases import badge, estimate, listed
 from .fit_view import QUANTITIES, View
-from .fit_words import badge, estimate, listed
 from .page import Page, interval, number
 
 _MECHANISMS = {
@@ -78,7 +78,8 @@ def add_changes(page: Page, conditions: list[View]) -> None:
     rows = [
         [view.name, column, change["first"], change["last"], change["direction"] or "not clear"]
         for view in conditions
-        for column, change in view.summary["changes"].items()
+        for column in view.moving_columns
+        if (change := view.summary["changes"].get(column))
     ]
     first = int(len(conditions) == 1)
     page.table(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..model.columns import ALL_TRACK_B, MEASURES
 from ..model.errors import unknown_name
 from ..model.storage import read_record
 
@@ -64,6 +65,18 @@ class View:
     @property
     def has_ratchet(self) -> bool:
         return self.quantities["alpha"]["verdict"] != "not_applicable"
+
+    @property
+    def headline_column(self) -> str | None:
+        """The most direct measure of diversity that the table has."""
+        return next((name for name in ALL_TRACK_B if name in self.summary["changes"]), None)
+
+    @property
+    def moving_columns(self) -> list[str]:
+        """The fitted columns, less those that hold one value throughout, as a design's do."""
+        observed = self.result["observed_data"]
+        present = [name for name in MEASURES if name in observed]
+        return [name for name in present if np.nanstd(observed[name].to_numpy()) > 0]
 
     def having(self, *verdicts: str) -> list[str]:
         """The quantities with one of these verdicts."""

@@ -1,0 +1,53 @@
+"""How a fit's report words a number, a verdict and a list."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .fit_view import QUANTITIES, View
+from .page import Badge, Tone, interval, number
+
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(("holds", "recovers", "identified", "passes"), "good"),
+    **dict.fromkeys(("collapses", "trapped", "contradicted", "fails"), "bad"),
+    **dict.fromkeys(("weak", "present", "supported"), "plain"),
+}
+
+
+def badge(verdict: str) -> Badge:
+    return Badge(verdict.replace("_", " "), _TONES.get(verdict, "unsure"))
+
+
+def listed(words: Iterable[str], last: str = "and") -> str:
+    *most, final = list(words) or [""]
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def estimate(entry: dict[str, Any]) -> str:
+    """A quantity as far as its verdict allows: what the data do not identify gets no number."""
+    match entry["verdict"]:
+        case "identified":
+            return interval(entry["median"], entry["low"], entry["high"])
+        case "weak":
+            return f"roughly {number(entry['low'])} to {number(entry['high'])}"
+        case "fixed":
+            return f"{number(entry['median'])} (declared)"
+        case "not_applicable":
+            return "does not apply"
+    return "not identified"
+
+
+def stated(view: View, name: str) -> str:
+    """The same, with the true value where there is one."""
+    true = f" [true value {number(view.truth[name])}]" if name in view.truth else ""
+    return estimate(view.summary["quantities"][name]) + true
+
+
+def symbols(names: Iterable[str]) -> str:
+    each = (QUANTITIES[name][0] for name in names)
+    return listed(f"the {s}" if s.endswith(("margin", "plateau")) else s for s in each)
+
+
+def change(view: View, column: str) -> str:
+    """A column's first and last measured value."""
+    ends = view.summary["changes"].get(column)
+    return f"{number(ends['first'])} to {number(ends['last'])}" if ends else "–"

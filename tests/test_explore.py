@@ -1,0 +1,134 @@
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import interlock
+import numpy as np
+import pytest
+from interlock.model.scenario import PRESETS
+from interlock.report.page import number
+from interlock.report.style import canvas
+from interlock.viewer import launch, watching
+from interlock.viewer.dials import dials
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+needs_extra = pytest.mark.skipif(not find_spec("solara_assets"), reason="needs the explore extra")
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
+
+
+def test_without_the_extra_one_line_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "solara", None)
+    with pytest.raises(interlock.InputError, match=r"^[^\n]*--extra explore[^\n]*$"):
+        interlock.explore()
+
+
+@needs_extra
+def test_a_busy_or_impossible_port_is_refused():
+    with socket.create_server((launch.LOOPBACK, 0)) as busy:
+        for port in (busy.getsockname()[1], 70_000):
+            with pytest.raises(interlock.InputError, match=f"cannot listen on port {port}"):
+                interlock.explore(port=port, browser=False)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_slider_sets_what_it_shows_and_comes_back(preset):
+    scenario = interlock.load_scenario(preset)
+    for dial in dials(scenario):
+        moved = scenario.changed(dial.change(dial.high))
+        assert {d.key: d.value for d in dials(moved)}[dial.key] == dial.high
+        assert dials(moved.changed(dial.change(dial.value))) == dials(scenario)
+
+
+def test_figures_show_the_ecologys_own_state():
+    holdouts = {"writers.groups.holdouts": {"share": 0.2, "mediation": 0}}
+    ecology = interlock.Ecology("full-loop", seed=1, settings=holdouts)
+    picture = watching.picture_of(ecology)
+    for _ in range(12):
+        ecology.step()
+        picture = watching.picture_of(ecology, picture)
+    _, (ranks, tracks, writers, threshold) = canvas(2, 2)
+
+    widths = np.diff(picture.ranks, append=50_001)
+    base, corpus = (line.get_ydata() for line in watching.plot_ranks(picture, ranks).lines)
+    assert base @ widths == pytest.approx(1)
+    assert corpus @ widths == pytest.approx(1)
+    assert corpus[-1] < base[-1] / 2
+
+    def last(ax):
+        return {line.get_label(): line.get_ydata()[-1] for line in ax.lines}
+
+    row, start = ecology.row, picture.series["tail_mass"][0]
+    assert last(watching.plot_tracks(picture, tracks))["B: tail_mass"] == row["tail_mass"] / start
+    groups = last(watching.plot_writers(picture, writers))
+    assert groups["holdouts"] == 0
+    assert 0.8 * groups["others"] == pytest.approx(row["mediation"])
+    sides = last(watching.plot_threshold(picture, threshold))
+    assert sides["α(1 − s)"] / sides["threshold α*"] == pytest.approx(row["margin"])
+
+
+@pytest.fixture
+def address(tmp_path):
+    program = "from interlock.cli.app import main; main()"
+    arguments = ["explore", "--no-browser", "--seed", "3", "--set", "generations=6"]
+    with subprocess.Popen(
+        [sys.executable, "-c", program, *arguments], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+    ) as command:
+        try:
+            yield re.search(r"http://127\.0\.0\.1:\d+", command.stdout.readline())[0]
+        finally:
+            command.terminate()
+
+
+@needs_extra
+@needs_chromium
+def test_a_session_in_chromium(address):
+    from playwright.sync_api import expect, sync_playwright
+
+    def shows(scenario, generation):
+        run = interlock.simulate(scenario, seed=3).isel(replicate=0, generation=generation)
+        status = f"Generation {generation} of .*, diversity D = {number(run['diversity'].item())}$"
+        expect(page.get_by_text(re.compile(status))).to_be_visible(timeout=60_000)
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        outside, failed = [], []
+
+        def refuse(route):
+            outside.append(route.request.url)
+            route.abort()
+
+        page.route(lambda url: not url.startswith(address), refuse)
+        page.on("response", lambda response: response.status < 400 or failed.append(response.url))
+        page.on("pageerror", lambda error: failed.append(error.message))
+        page.goto(address)
+        shows("full-loop", 0)
+        curve = page.get_by_alt_text("Rank–frequency curve")
+        healthy = curve.get_attribute("src")
+        page.get_by_role("button", name="Step").click()
+        shows("full-loop", 1)
+        page.get_by_role("button", name="▶").click()
+        shows("full-loop", 6)
+        expect(curve).not_to_have_attribute("src", healthy)
+        expect(page.locator("img[src^='data:image/png']")).to_have_count(4)
+
+        # A slider replays the run, and the saved file gives that same run.
+        page.locator(".v-input", has_text="Novelty").locator(".v-slider").click()
+        expect(page.get_by_text("Novelty g₀: 0.5")).to_be_visible(timeout=60_000)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Save").click()
+        saved = interlock.load_scenario(download.value.path())
+        assert (saved.novelty, saved.generations, saved.key_tilt) == (0.5, 6, 0.03)
+        shows(saved, 6)
+        page.get_by_role("button", name="Reset").click()
+        shows(saved, 0)
+        expect(page.get_by_text("Novelty g₀: 0.5")).to_be_visible()
+
+        page.locator(".v-select").click()
+        page.get_by_role("option", name="recursion").click()
+        expect(page.get_by_text("Mediation m: 0.14")).to_be_visible(timeout=60_000)
+        page.get_by_role("button", name="Step").click()
+        shows("recursion", 1)
+        assert (outside, failed) == ([], [])
