@@ -167,8 +167,10 @@ def _plain(value: Any, owner: str = "") -> Any:
         return value.copy()
     if isinstance(value, np.generic):
         return value.item()
-    if type(value) in (list, tuple):
-        return type(value)(_plain(item, owner) for item in value)
+    if type(value) is list:
+        return [_plain(item, owner) for item in value]
+    if type(value) is tuple:
+        return tuple(_plain(item, owner) for item in value)
     if type(value) is dict and all(isinstance(key, str) for key in value):
         return {key: _plain(item, owner) for key, item in value.items()}
     if value is None or isinstance(value, bool | int | float | str):

@@ -54,7 +54,7 @@ class Ecology(mesa.Model):
 
     def assemble(self, settings: Scenario, seed: int, replicate: int, agents: AgentClasses) -> None:
         """Build the world and its agents, up to the moment before generation 0."""
-        self.streams = streams = Streams(seed, replicate)
+        self.streams = streams = Streams(seed, int(replicate))
         super().__init__(rng=streams.number("mesa"))
         self.settings, self.generation = settings, 0
         self.history = [(0, settings)]  # each scenario, and the first generation that it governed

@@ -40,7 +40,7 @@ def observe(
     scenario = load_scenario(made["scenario"])
     chosen = {"columns": columns, "noise": noise, "sample_tokens": sample_tokens, "every": every}
     plan = observation_plan(scenario, chosen)
-    seed = made["seed"] if seed is None else resolve_seed(seed)
+    noise_seed = resolve_seed(made["seed"] if seed is None else seed)
     agents = agents or run.encoding.get("agents")
     run = run if "replicate" in run.dims else run.expand_dims("replicate")
     run = run.isel(generation=run["generation"].to_numpy() % plan.every == 0)
@@ -50,7 +50,7 @@ def observe(
     def tables() -> Iterator[dict[str, np.ndarray]]:
         exact = {name: run[name].transpose("replicate", ...).to_numpy() for name in plan.columns}
         for place, replicate in enumerate(run["replicate"].to_numpy().tolist()):
-            streams, sampled = Streams(seed, replicate), {}
+            streams, sampled = Streams(noise_seed, replicate), {}
             table = {"generation": generations, "series": np.full(generations.size, replicate)}
             if plan.sample_tokens:
                 from .sampling import sampled_measures

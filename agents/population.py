@@ -57,7 +57,7 @@ class Population:
         used, self._cell = np.unique(
             np.ravel_multi_index(tuple(self.places), shape), return_inverse=True
         )
-        self._cell_places = dict(
+        self._cell_places: dict[str, np.ndarray] = dict(
             zip(("group", "niche", "model"), np.unravel_index(used, shape), strict=True)
         )
         self._sums = np.zeros((used.size, len(Text._fields)))

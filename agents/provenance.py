@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from .curator import Curator
 
 # The three true origins of text, which are also its labels. Only a key reveals the fourth label.
-HUMAN, MEDIATED, SYNTHETIC, MARKED = LABELS = ("human", "mediated", "synthetic", "marked")
+LABELS: list[str] = ["human", "mediated", "synthetic", "marked"]
+HUMAN, MEDIATED, SYNTHETIC, MARKED = LABELS
 FRESH = -1  # the source of text that no model shaped
 
 
@@ -98,7 +99,7 @@ def curate(offer: Offer, curator: "Curator", checked: float, own: int) -> Intake
     lots, admitted = offer.lots, [admission] * 3
     if keep is not None:
 
-        def kept(lot: Lot) -> float:
+        def kept(lot: Lot, keep: dict[str, float] = keep) -> float:
             return sum(share * keep[label] for label, share in labels(lot, curator, checked))
 
         admitted = [admission * kept(lot) for lot in _writers_kinds(lots)]

@@ -70,8 +70,12 @@ class Recorder:
         """Measure this generation. With several trainers, a row is their market-weighted mean."""
         ecology = self.ecology
         writers = self._of_writers()
-        each = zip(ecology.trainers, ecology.intakes, self._corpora, strict=True)
-        rows = [corpus | self._of_trainer(*pair, corpus, writers) for *pair, corpus in each]
+        rows = [
+            corpus | self._of_trainer(trainer, intake, corpus, writers)
+            for trainer, intake, corpus in zip(
+                ecology.trainers, ecology.intakes, self._corpora, strict=True
+            )
+        ]
         if len(rows) == 1:
             row = rows[0] | writers
         else:

@@ -1,6 +1,7 @@
 """Trajectories as an xarray Dataset that carries its own record, and as data frames."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,23 @@ def dataset(trajectories: Sequence[Trajectory]) -> xr.Dataset:
     if first.kinds:
         run.encoding["agents"] = first.kinds  # for `observe`; it stays in memory
     return run
+
+
+def write_netcdf(run: xr.Dataset, path: Path) -> None:
+    """As `run.to_netcdf`, which spends as long importing Dask as forty runs take."""
+    import h5netcdf
+    import h5py
+
+    with h5netcdf.File(path, "w") as file:
+        file.dimensions = dict(run.sizes)
+        file.attrs.update(run.attrs)
+        if labels := [str(name) for name in run.coords if name not in run.dims]:
+            file.attrs["coordinates"] = " ".join(labels)
+        for name, variable in run.variables.items():
+            values = variable.to_numpy()
+            if values.dtype.kind == "U":
+                values = values.astype(h5py.string_dtype())
+            file.create_variable(name, variable.dims, values.dtype, data=values)
 
 
 def records(run: xr.Dataset, level: str) -> pd.DataFrame:

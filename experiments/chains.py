@@ -14,9 +14,10 @@ from ..model.progress import progress_bar
 from ..model.scenario import Scenario, ScenarioLike, load_scenario
 from ..model.storage import record, resolve_seed
 from ..model.streams import Streams
+from ..model.turning import spread
 
 DETECTED = NormalDist().inv_cdf(0.99)  # the keyholder's test has 1% false alarms
-BOUNDS = {"low": 0.05, "median": 0.5, "high": 0.95}
+BOUNDS = ("low", "median", "high")
 _RESAMPLES = 1000
 
 
@@ -73,17 +74,15 @@ def mediation_chains(
         ["signature", "provenance"],
         "undecided",
     )
-    regime, levels = ("key_tilt", "label_rate"), list(BOUNDS.values())
+    regime = ("key_tilt", "label_rate")
     return xr.Dataset(
         {
             "traceable": ((*regime, "hop"), traceable.mean(axis=2)),
             "label_information": ((*regime, "hop"), information.mean(axis=2)),
             "detected": ((*regime, "hop"), (z > DETECTED).mean(axis=2)),
             "residue_z": ((*regime, "replicate", "hop"), z),
-            **{
-                name: (("bound", *regime), np.quantile(x, levels, axis=-1, method="nearest"))
-                for name, x in (("provenance_hops", provenance), ("signature_hops", signature))
-            },
+            "provenance_hops": (("bound", *regime), spread(provenance, -1)),
+            "signature_hops": (("bound", *regime), spread(signature, -1)),
             "verdict": (regime, verdict),
         },
         {

@@ -13,6 +13,7 @@ from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar
 from ..model.scenario import Scenario, ScenarioLike, load_scenario
 from ..model.storage import record, resolve_seed
+from ..model.turning import spread
 from .chains import BOUNDS
 
 UNIT_OF = {"opacity": "item", "mediation": "author", "signature": "sequence"}
@@ -70,18 +71,15 @@ def unit_gap(
     aggregates = np.sqrt((gaps**2).mean(axis=-1))
     aggregate, null = aggregates[..., 0], aggregates[..., 1:]
 
-    def bounds(values: np.ndarray, axis: Any = 0) -> np.ndarray:
-        return np.quantile(values, list(BOUNDS.values()), axis=axis)
-
     each, whole = ("bound", "component", "quantity"), ("bound", "component")
     return xr.Dataset(
         {
-            "at_ensemble": (each, bounds(distortion[:, :, 0])),
-            "at_unit": (each, bounds(distortion[:, :, 1])),
-            "gap": (each, bounds(gaps[:, :, 0])),
-            "aggregate": (whole, bounds(aggregate)),
-            "null": (whole, bounds(null, (0, 2))),
-            "null_exceeds": (whole, bounds((null >= aggregate[..., None]).mean(axis=-1))),
+            "at_ensemble": (each, spread(distortion[:, :, 0])),
+            "at_unit": (each, spread(distortion[:, :, 1])),
+            "gap": (each, spread(gaps[:, :, 0])),
+            "aggregate": (whole, spread(aggregate)),
+            "null": (whole, spread(np.hstack(list(null)), 1)),
+            "null_exceeds": (whole, spread((null >= aggregate[..., None]).mean(axis=-1))),
         },
         {"bound": list(BOUNDS), "component": list(UNIT_OF), "quantity": list(QUANTITIES)},
         record(

@@ -75,7 +75,14 @@ def frequencies(base: Any, most: int) -> list[float]:
     try:
         if isinstance(base, str | Path):
             with warnings.catch_warnings(action="ignore"):  # an empty file is refused below
-                base = np.loadtxt(base, ndmin=1, encoding="utf-8-sig", max_rows=most + 1)
+                base = np.loadtxt(
+                    base,
+                    ndmin=1,
+                    encoding="utf-8-sig",
+                    comments=None,
+                    quotechar='"',
+                    max_rows=most + 1,
+                )
         values = np.asarray(base, dtype=float)
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"{where}: give one frequency a type, and no header ({error})") from None
@@ -103,7 +110,7 @@ def explained(error: ValidationError, schema: type[BaseModel]) -> InputError:
         return InputError(f"{key}: {message}" if key else message)
     if problem["type"] == "model_type":
         message = "it must be a table of settings"
-    return InputError(f"{key} cannot be {problem['input']!s:.60}: {message}")
+    return InputError(f"{key} cannot be {problem['input']!r:.60}: {message}")
 
 
 def table_of(annotation: Any) -> type[BaseModel] | None:

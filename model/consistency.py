@@ -62,7 +62,9 @@ def _check_writers(scenario: "Scenario") -> None:
     for name in ("alpha", "novelty", "mediation"):
         spread = getattr(writers, name)
         if spread is not None and getattr(spread, "mean", spread) is not None:
-            raise InputError(f"writers.{name} is a distribution with no mean: set {name} for that")
+            raise InputError(
+                f"writers.{name} takes a distribution without a mean: set {name} for the mean"
+            )
     total = sum(group.share for group in writers.groups.values())
     if total > 1 + 1e-9 or (total < 1 - 1e-9 and casting.REMAINDER in writers.groups):
         raise InputError(f"the shares of writers.groups add up to {total:g}: make that 1")

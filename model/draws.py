@@ -65,7 +65,7 @@ def _uniform(stream: int, position: int) -> float:
 
 
 @compiled
-def _attempt(rate: float, leading: int, height: float) -> float:
+def _attempt(rate: float, leading: np.int64, height: float) -> float:
     """One try of transformed rejection (Hörmann 1993): a Poisson count, or −1 to try again."""
     b = 0.931 + 2.53 * math.sqrt(rate)
     a = 0.02483 * b - 0.059
@@ -81,7 +81,7 @@ def _attempt(rate: float, leading: int, height: float) -> float:
 
 
 @compiled
-def _poisson(rate: float, leading: int, stream: int, position: int) -> float:
+def _poisson(rate: float, leading: np.int64, stream: int, position: int) -> float:
     """One draw in double precision, from a uniform number with these 32 leading bits."""
     position += _LANE
     if _single(rate) < _LARGE:

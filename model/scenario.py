@@ -143,7 +143,7 @@ class Scenario(Settings):
             now = rules.remapped_admission(generation, admission, decay)
             return {"admission": now, "admission_decay": 0.0}
 
-        values = self._set_values() | held(self.admission, self.admission_decay)
+        values: dict[str, Any] = self._set_values() | held(self.admission, self.admission_decay)
         for name in ("synthetic_share", "mediation"):
             values[name] = level(getattr(self, name), generation)
         for name, trainer in self.trainers.items():
@@ -218,6 +218,8 @@ def _read(path: Path) -> Scenario:
         raise InputError(f"{path}: no such file. The presets are {', '.join(PRESETS)}")
     try:
         given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if not given:
+            raise InputError('it has no settings: give at least extends = "PRESET"')
         if isinstance(given.get("base"), str):
             given["base"] = path.parent / given["base"]
         return load_scenario(given)

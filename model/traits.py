@@ -12,12 +12,15 @@ from pydantic import (
     Tag,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from . import rules
 
 
 def _not_a_switch(value: Any) -> Any:
-    return str(value) if isinstance(value, bool) else value
+    if isinstance(value, bool):
+        raise PydanticCustomError("int_type", "it must be a whole number")
+    return value
 
 
 Whole = Annotated[int, BeforeValidator(_not_a_switch)]  # 1e6 is a whole number; true is not
@@ -43,7 +46,7 @@ class Settings(BaseModel):
 
 
 class Distribution(Settings):
-    """A trait that each agent draws once."""
+    """A trait that each agent draws once, independently of its other traits."""
 
     distribution: Literal["lognormal", "beta", "uniform", "pareto"]
     """The family. A trait between 0 and 1 takes `beta` or `uniform`."""

@@ -4,14 +4,14 @@ Numba does not notice an edit here when it loads a cached caller: delete `__pyca
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-# Leave to reorder sums is what lets a loop be vectorized.
-compiled = njit(
-    cache=True, fastmath=True, error_model="numpy", no_cfunc_wrapper=True, forceinline=True
-)
+# Fast math may reorder sums, which is what lets a loop be vectorized.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
+compiled = njit(cache=True, fastmath=True, **_OPTIONS)
 
 _LOG_SERIES = tuple(2 / power for power in range(11, 0, -2))
 _EXP_SERIES = tuple(np.float32(math.log(2) ** n / math.factorial(n)) for n in range(7, -1, -1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from interlock import InputError
+from interlock import Ecology, InputError
 from interlock.experiments.chains import mediation_chains
 from interlock.experiments.units import expected_quantities, unit_gap
 from interlock.model import rules
@@ -37,4 +37,15 @@ def test_the_gap_is_zero_for_an_absent_component_and_at_the_ensemble():
     gaps = unit_gap("ratchet", settings=SMALL, unit_tokens={"author": 40_000}, replicates=3, seed=1)
     assert (gaps.aggregate.sel(component=["signature", "mediation"]) == 0).all()
     assert (gaps.at_ensemble.sel(component="mediation") > 0).all()
-    assert (gaps.aggregate.sel(component="opacity") > 0.05).all()
+
+
+def test_a_unit_of_one_token_sees_only_the_tail_mass():
+    gaps = unit_gap("ratchet", settings=SMALL, unit_tokens={"item": 1}, replicates=1, seed=1)
+    opacity = gaps.sel(bound="median", component="opacity")
+    tails = []
+    for change in ({}, {"synthetic_share": 0}):
+        row = Ecology("ratchet", seed=1, settings=SMALL | change | {"generations": 10}).run().row
+        base_tail = row["tail_mass"] / row["diversity"]
+        tails.append(rules.mixture(row["fresh_share"], base_tail, row["model_tail_mass"]))
+    assert_allclose(opacity.at_unit[:2], [0, 1 - tails[0] / tails[1]], atol=1e-9)
+    assert_allclose(opacity.aggregate**2, ((opacity.at_unit - opacity.at_ensemble) ** 2).mean())

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from interlock import InputError, Scenario, load_scenario, simulate
-from interlock.model.reference import settings_page
 from interlock.model.scenario import PRESETS
+from interlock.model.settings_page import settings_page
 from test_simulation import EVERYTHING, SMALL
 
 TWO = {"trainers": {"a": {"temperature": 0.9}, "b": {"temperature": 0.8}}}
@@ -81,10 +81,15 @@ def test_bad_settings_get_one_line_that_names_the_cause(change, message):
 
 def test_bad_files_presets_and_sizes_are_named(tmp_path):
     (tmp_path / "bad.toml").write_text("alpha = ")
+    (tmp_path / "empty.toml").write_text("")
+    (tmp_path / "words.txt").write_text("5\n#DIV/0!\n3\n")
+    (tmp_path / "own.toml").write_text('base = "words.txt"')
     for scenario, message in {
         "ful-loop": "Did you mean 'full-loop'",
         tmp_path / "absent.toml": "no such file",
         tmp_path / "bad.toml": "bad.toml is not TOML",
+        tmp_path / "empty.toml": "no settings",
+        tmp_path / "own.toml": "#DIV/0!",
     }.items():
         with pytest.raises(InputError, match=message):
             load_scenario(scenario)

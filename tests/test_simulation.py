@@ -21,6 +21,7 @@ from interlock import (
     read_table,
     simulate,
 )
+from interlock.agents.results import write_netcdf
 from interlock.agents.simulation import resume
 from interlock.cli.app import app
 from interlock.model import rules
@@ -141,7 +142,7 @@ def test_total_collapse_and_a_corpus_with_no_surviving_type():
 
 
 def test_a_result_is_rebuilt_from_its_record_alone(tmp_path):
-    simulate(EVERYTHING, replicates=2).to_netcdf(tmp_path / "run.nc")
+    write_netcdf(simulate(EVERYTHING, replicates=2), tmp_path / "run.nc")
     run = xr.load_dataset(tmp_path / "run.nc")
     made = read_record(run.attrs, "simulation")
     xr.testing.assert_identical(run, simulate(made["scenario"], seed=made["seed"], replicates=2))

@@ -77,7 +77,7 @@ def simulate(
     from ...agents.forking import useful_workers
     from ...agents.loading import load_agent
     from ...agents.observation import observation_plan, observe
-    from ...agents.results import KIND
+    from ...agents.results import KIND, write_netcdf
 
     common: dict[str, Any] = {"agents": [load_agent(x) for x in agent or ()], "save": save}
     with replacing(out) as scratch:
@@ -98,7 +98,7 @@ def simulate(
             table = observe(run, columns=MEASURES, noise=0) if exact else observe(run, **chosen)
             write_csv(table, scratch)
         else:
-            run.to_netcdf(scratch, engine="h5netcdf")
+            write_netcdf(run, scratch)
     diversity = run["diversity"].median("replicate").to_numpy()
     typer.echo(
         f"Diversity D went from {diversity[0]:.3g} to {diversity[-1]:.3g} by generation "
