@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from ..model.glossary import QUANTITIES
 from .fit_phrases import badge, change, listed, stated, symbols
-from .fit_view import QUANTITIES, View
+from .fit_view import View
 from .page import Tone, number
 
 _HEADLINES = {

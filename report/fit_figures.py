@@ -14,7 +14,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from ..model.columns import ALL_TRACK_B, split_source
 from ..model.errors import unknown_name
-from .fit_view import QUANTITIES, View, views
+from ..model.glossary import QUANTITIES
+from .fit_view import View, views
 from .style import GREY, INK, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
 
 type Conditions = str | list[str] | None

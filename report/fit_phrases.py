@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .fit_view import QUANTITIES, View
+from ..model.glossary import QUANTITIES
+from .fit_view import View
 from .page import Badge, Tone, interval, number
 
 _TONES: dict[str, Tone] = {

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from arviz_stats.base import array_stats
 
+from ..model.glossary import QUANTITIES
 from .fit_figures import fitted_quantities
 from .fit_phrases import badge, estimate, listed
-from .fit_view import QUANTITIES, View
+from .fit_view import View
 from .page import Page, interval, number
 
 _MECHANISMS = {

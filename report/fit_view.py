@@ -8,21 +8,8 @@ import xarray as xr
 
 from ..model.columns import ALL_TRACK_B, MEASURES
 from ..model.errors import unknown_name
+from ..model.glossary import QUANTITIES
 from ..model.storage import read_record
-
-# The symbol and the meaning of each reported quantity.
-QUANTITIES = {
-    "alpha_star": ("α*", "the recovery threshold p/(w_H·g₀)"),
-    "alpha": ("α", "how fast mediation lets go as diversity returns"),
-    "margin": ("margin", "α(1 − s)/α*; recovery needs more than 1"),
-    "effective_margin": ("effective margin", "the margin times the drift in fresh text so far"),
-    "p": ("p", "1 ÷ the tokens that one fresh singleton ever yields"),
-    "w_H": ("w_H", "the share of human text admitted at par"),
-    "g0": ("g₀", "the share of unmediated text that is fresh"),
-    "floor": ("w_H·g₀", "the human floor"),
-    "plateau": ("plateau", "where diversity D settles"),
-    "pruning": ("pruning", "the share of tail mass that training loses a generation"),
-}
 
 
 @dataclass(frozen=True)
