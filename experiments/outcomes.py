@@ -10,7 +10,7 @@ from ..model import turning
 from ..model.errors import unknown_name
 from ..model.scenario import Scenario
 from .series import run_series, take_series
-from .thresholds import LARGEST_ALPHA, STARTS, Bisection, held
+from .thresholds import LARGEST_ALPHA, STARTS, Bisection, Start, held
 
 type Series = Mapping[str, np.ndarray]
 
@@ -19,7 +19,7 @@ TIMINGS: dict[str, Callable[[Series], np.ndarray]] = {
     "detection": lambda run: turning.turning_point(run["benchmark"]),
     "detection_lag": lambda run: turning.lag(TIMINGS["detection"](run), TIMINGS["half_life"](run)),
 }
-THRESHOLDS = {f"{name}_threshold": start for name, start in STARTS.items()}
+THRESHOLDS: dict[str, Start] = {f"{name}_threshold": start for name, start in STARTS.items()}
 FINAL = "final_"
 
 

@@ -31,7 +31,9 @@ def formula(runner: Runner, seed: int, replicates: int, every: int) -> xr.Datase
     grid = [(*t, *f, s) for t, f, s in itertools.product(_TRAINERS, _FLOORS, _SHARES)]
     cases = grid[::every] + [(*t, *_FLOORS[0], _SHARES[1]) for t in _FLAT_TRAINERS[::every]]
     settings = [dict(zip(CASE_KEYS, case, strict=True)) for case in cases]
-    tasks = list(itertools.product(settings, ["collapsed"], range(replicates)))
+    # Cases differ in their noise too: with it shared, those of one trainer would be one trial.
+    searches = itertools.product(settings, range(replicates))
+    tasks = [(one, "collapsed", number) for number, (one, _) in enumerate(searches)]
     found = runner.map(partial(_threshold, seed), tasks, label="α* against bisection")
     measured, predicted = np.reshape(found, (len(cases), replicates, 2)).transpose(2, 0, 1)
     coords = xr.Dataset({key: ("case", [one[key] for one in settings]) for key in CASE_KEYS})
@@ -87,7 +89,7 @@ def _settled(
     return xr.Dataset({"diversity": (list(coords), values)}, coords | fixed)
 
 
-def _threshold(seed: int, task: tuple[dict[str, float], Any, int]) -> tuple[float, float]:
+def _threshold(seed: int, task: tuple[Any, ...]) -> tuple[float, float]:
     settings, start, replicate = task
     search = Bisection(load_scenario("ratchet", settings), start, seed, replicate)
     return search.threshold(), search.predicted

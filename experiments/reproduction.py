@@ -11,7 +11,7 @@ from ..model.storage import record, replacing_files, resolve_seed, stamp, write_
 from . import paper_claims, paper_runs, paper_thresholds
 from .runner import Runner
 
-COUNTS = {"replicates": 41, "keys": 200, "conventions": 128, "bisections": 3}
+COUNTS = {"replicates": 41, "keys": 200, "conventions": 128, "bisections": 7}
 SMALLEST_SCALE, LARGEST_SCALE = 0.01, 100
 _WHOLE_GRIDS = 0.25  # below this scale the grids of thresholds are thinned too
 

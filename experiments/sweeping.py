@@ -17,6 +17,7 @@ import xarray as xr
 
 from ..agents.ecology import ROLES, AgentClasses, agent_classes
 from ..model.errors import InputError
+from ..model.progress import progress_bar
 from ..model.scenario import Scenario
 from ..model.storage import record, resolve_seed
 from . import sweep_store
@@ -27,6 +28,8 @@ from .sweep_store import Block, SweepStore
 
 MOST_VALUES = 5_000_000_000  # numbers in one store: 40 GB before compression
 _BLOCK_WORK = 2e8  # types × generations in one block: about a second
+_STEP_OVERHEAD = 20_000  # what the agents add to a generation, in types
+_STEPS_IN_A_SEARCH = 1200
 
 
 def sweep(
@@ -57,10 +60,10 @@ def sweep(
 
 def _run(spec: Spec, out: Path, seed: int | None, kinds: list[type], runner: Runner) -> xr.Dataset:
     earlier = sweep_store.stored_record(out)
-    seeds = (seed, spec.seed, earlier and earlier["seed"])
+    seeds = (seed, spec.seed, earlier["seed"] if earlier else None)
     seed = resolve_seed(next((choice for choice in seeds if choice is not None), None))
     plan = Plan(spec, seed)
-    first, generations, work = _survey(plan)
+    first, generations, work = _survey(plan, runner.progress)
     outcomes = Outcomes(spec.scenario, seed, kinds, spec.outcomes, spec.trajectories, generations)
     outcomes.check(first)
     runs = math.prod(plan.sizes.values())
@@ -102,16 +105,19 @@ def _run(spec: Spec, out: Path, seed: int | None, kinds: list[type], runner: Run
     return sweep_store.open_sweep(out)
 
 
-def _survey(plan: Plan) -> tuple[Scenario, int, float]:
+def _survey(plan: Plan, progress: bool) -> tuple[Scenario, int, float]:
     """Check every point before any runs. Return the first, the most generations and most work."""
     base, generations, work = plan.spec.scenario, 0, 0.0
     searches = len(THRESHOLDS.keys() & plan.spec.outcomes)
     *points, _ = plan.sizes.values()
-    for index in np.ndindex(*points):
-        scenario = base.changed(plan.settings(index))
-        generations = max(generations, scenario.generations)
-        steps = scenario.generations + 1 + 1200 * searches
-        work = max(work, steps * (scenario.types + 20_000))  # a step costs this much when empty
+    total = math.prod(points)
+    with progress_bar("Checking every point", total, progress and total > 5000) as advance:
+        for index in np.ndindex(*points):
+            scenario = base.changed(plan.settings(index))
+            generations = max(generations, scenario.generations)
+            steps = scenario.generations + 1 + searches * _STEPS_IN_A_SEARCH
+            work = max(work, steps * (scenario.types + _STEP_OVERHEAD))
+            advance()
     return base.changed(plan.settings((0,) * len(points))), generations, work
 
 

@@ -111,11 +111,11 @@ class Bisection:
     def survives(self, alpha: float) -> bool:
         """Whether the tail comes back from a collapsed start, or lasts from a healthy one."""
         path = self.diversity(alpha)
-        late = path[LATE].mean()
+        early, late = float(path[EARLY].mean()), float(path[LATE].mean())
         if self.scenario.start == "healthy":
             return late > _COLLAPSED
         # A quick recovery to a low plateau has stopped growing by the early window.
-        return late > min(path[EARLY].mean(), 5 * _COLLAPSED)
+        return late > min(early, 5 * _COLLAPSED)
 
     def threshold(self) -> float:
         """The least α that survives, within 1%."""

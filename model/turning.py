@@ -50,6 +50,6 @@ def lag(track_a: ArrayLike, track_b: ArrayLike) -> Any:
         return np.subtract(track_a, track_b, dtype=float)
 
 
-def spread(values: ArrayLike, axis: int = 0) -> np.ndarray:
+def spread(values: Any, axis: int = 0) -> np.ndarray:
     """The 5%, 50% and 95% points, as values that occur, so that "never" stays infinite."""
     return np.quantile(values, (0.05, 0.5, 0.95), axis=axis, method="inverted_cdf")

@@ -36,7 +36,7 @@ def plot_quality(result: xr.DataTree, ax: Axes | None = None) -> Axes:
 def plot_velocity(result: xr.DataTree, ax: Axes | None = None) -> Axes:
     """F2 and F5: the tail in each scenario, with its median half-life."""
     ax = axes(ax)
-    for at, name in enumerate(result["scenarios"]["scenario"].values):
+    for at, name in enumerate(result["scenarios"].dataset.scenario.values):
         runs = result["scenarios"].dataset.sel(scenario=name)
         label = f"{name} ({turning.spread(runs.half_life.values)[1]:g})"
         dashes = "--" if name in ("watermark", "full-loop") else "-"

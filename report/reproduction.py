@@ -30,9 +30,10 @@ def answers(result: xr.DataTree) -> list[Answer]:
     published = _rows(result, "published")
     differing = [f"{row.finding} {row.label}" for row in published if not row.matches]
     fixed = _rows(result, "by_key")[0]
-    claims = result["claims"].dataset.drop_dims("replicate").to_dataframe()
-    headlines = claims.drop_duplicates("finding").set_index("finding")["share"]
-    surviving = [str(name) for name, share in headlines.items() if share >= ROBUST]
+    headlines: dict[str, float] = {}
+    for row in _rows(result, "claims", without="replicate"):
+        headlines.setdefault(row.finding, row.share)
+    surviving = [name for name, share in headlines.items() if share >= ROBUST]
     cases = [row for row in _rows(result, "formula") if row.in_range]
     agreeing, worst = sum(row.agrees for row in cases), max(abs(row.ratio - 1) for row in cases)
     return [
@@ -110,7 +111,8 @@ def _published(page: Page, result: xr.DataTree, figure: Callable[..., None]) -> 
             for row in _rows(result, "published")
         ],
         "In generations unless a unit is given. The verdict is on our median. “+− keys” favour the "
-        "commonest type and not the second. The paper's lag of “28+” under recursion alone cannot "
+        "commonest type and not the second, as the paper's key seems to. Over all keys, F4's "
+        "figures fall in two humps, so their median says little. The paper's lag of “28+” cannot "
         "be had from its own half-life of 15 and horizon of 40, which give 25.",
     )
     draw = paper_figures
@@ -202,7 +204,7 @@ def _thresholds(page: Page, result: xr.DataTree, figure: Callable[..., None], ru
         ],
         "As T nears 1 a lineage outlives the search's horizon, and searches scatter.",
     )
-    settled = result["ceilings"]["diversity"].median("replicate").to_pandas()
+    settled = result["ceilings"].dataset.diversity.median("replicate").to_pandas()
     page.table(
         ["Highest m", *(f"D at margin {margin:g}" for margin in settled.columns)],
         settled.reset_index().to_numpy().tolist(),

@@ -30,7 +30,7 @@ def relative(values: xr.DataArray) -> xr.DataArray:
 
 
 @styled
-def plot_measure(run: xr.Dataset, measure: str = "diversity", ax: Axes | None = None) -> Axes:
+def plot_run(run: xr.Dataset, measure: str = "diversity", ax: Axes | None = None) -> Axes:
     """One measure of a simulation, with a line for each group, niche or trainer if it has them."""
     if measure not in run.data_vars:
         raise unknown_name("measure", measure, map(str, run.data_vars))

@@ -20,7 +20,7 @@ def plot_phase(result: xr.DataTree, ax: Axes | None = None) -> Axes:
     edges = (bottom, medians.sel(threshold="tipping"), medians.sel(threshold="recovery"), top)
     regions = {"collapses": VERMILION, "holds, but could not recover": ORANGE, "recovers": GREEN}
     for at, (label, shade) in reversed(list(enumerate(regions.items()))):
-        ax.fill_between(share, *edges[at : at + 2], color=shade, alpha=0.25, lw=0, label=label)
+        ax.fill_between(share, edges[at], edges[at + 1], color=shade, alpha=0.25, lw=0, label=label)
     for name, shade, marker in (("recovery", GREEN, "o"), ("tipping", VERMILION, "s")):
         values = phase.alpha.sel(threshold=name)
         over_replicates(ax, values, "synthetic_share", color=shade, marker=marker, markersize=4)

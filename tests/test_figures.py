@@ -35,7 +35,7 @@ def test_numbers_read_plainly():
 def test_drawing_leaves_matplotlibs_settings_alone(run):
     figure, places = style.canvas(2, 2)
     assert runs.plot_run_tracks(run, places[0]) is places[0]
-    runs.plot_measure(run, "group_mediation", places[1])
+    runs.plot_run(run, "group_mediation", places[1])
     runs.plot_tail_loss(run, "writer", places[2])
     runs.plot_writer_half_lives(run, "mediation", places[3])
     figure.draw_without_rendering()
