@@ -183,12 +183,13 @@ def _plain(value: Any, owner: str = "") -> Any:
 
 def _refuse_new_structure(before: Scenario, after: Scenario) -> None:
     def structure(scenario: Scenario) -> dict[str, Any]:
+        groups = [casting.writer_traits(scenario, name) for name in casting.group_sizes(scenario)]
         fixed = ("types", "base", "zipf_exponent", "tail_rank", "start", "start_fresh")
         return {name: getattr(scenario, name) for name in fixed} | {
             "writers.individuals": scenario.writers.individuals,
             "writers.record": scenario.writers.record,
             "the number of writers in each group": list(casting.group_sizes(scenario).items()),
-            "the niches": casting.niche_names(scenario),
+            "the niches or their output": [(t["niche"], t["output"]) for t in groups if t["niche"]],
             "the trainers' names": casting.trainer_names(scenario),
         }
 

@@ -19,6 +19,7 @@ from . import checkpoint, recording
 from .curator import Curator
 from .keyholder import Keyholder
 from .member import Member, drawn
+from .niches import Niches
 from .population import Population
 from .provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Intake, Lot, Offer, Reception, curate
 from .trainer import Trainer
@@ -75,6 +76,10 @@ class Ecology(mesa.Model):
         self.keyholder: Keyholder = kinds[Keyholder](self, "keyholder", traits)
         self.population = Population(self, kinds[Writer])
         self.writers = self.population.writers
+        sizes = self.population.capacities["niche"]
+        self.niches = (
+            Niches(sizes, self.base, settings.tail_rank) if self.population.niches else None
+        )
         self.recorder = recording.Recorder(self)
         self.datacollector = self.recorder.collector
 
@@ -228,14 +233,12 @@ class Ecology(mesa.Model):
     def _fresh_text(self) -> np.ndarray:
         """The distribution of the next corpus's fresh text: H0, with drift and niches."""
         settings, population = self.settings, self.population
-        if not (settings.drift or population.niches):
+        if not (settings.drift or self.niches):
             return self.base
         fresh = self.base.copy()
         tail = fresh[settings.tail_rank :]
-        if population.niches and population.total.fresh:
-            voices = population.by("niche").fresh / population.total.fresh
-            weights = voices * self.instruments.base_tail_mass / self.recorder.niche_bases
-            tail *= np.resize(weights, tail.size)
+        if self.niches and population.total.fresh:
+            tail *= self.niches.weights(population.by("niche").fresh)
         tail *= rules.drift_factor(self.generation + 1, settings.drift)
         kernels.normalize(fresh)
         return fresh

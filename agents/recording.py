@@ -52,7 +52,6 @@ class Recorder:
         self.ecology = ecology
         self.collector = mesa.DataCollector({name: partial(_latest, name) for name in VARIABLES})
         self.details: dict[str, list[np.ndarray]] = {}
-        self.niche_bases = self._niche_masses(ecology.base) if ecology.population.niches else None
         self._corpora: list[dict[str, float]] = []
 
     def read_corpora(self) -> np.ndarray:
@@ -60,11 +59,12 @@ class Recorder:
         ecology = self.ecology
         instruments, trainers = ecology.instruments, ecology.trainers
         self._corpora = [instruments.of_counts("corpus", t.counts, t.tokens) for t in trainers]
-        if self.niche_bases is None:
+        if ecology.niches is None:
             mass = math.sumprod(ecology.market, [row["tail_mass"] for row in self._corpora])
             return np.array([mass / instruments.base_tail_mass])
-        masses = [self._niche_masses(t.counts) / t.tokens / self.niche_bases for t in trainers]
-        return np.dot(ecology.market, masses)
+        return np.dot(
+            ecology.market, [ecology.niches.diversity(t.counts, t.tokens) for t in trainers]
+        )
 
     def record(self) -> dict[str, float]:
         """Measure this generation. With several trainers, a row is their market-weighted mean."""
@@ -197,14 +197,6 @@ class Recorder:
     def _keep(self, level: str, values: dict[str, np.ndarray]) -> None:
         for name, value in values.items():
             self.details.setdefault(f"{level}_{name}", []).append(value)
-
-    def _niche_masses(self, weights: np.ndarray) -> np.ndarray:
-        """Niches take the tail's ranks in turn."""
-        tail, niches = (
-            weights[self.ecology.settings.tail_rank :],
-            len(self.ecology.population.niches),
-        )
-        return np.pad(tail, (0, -tail.size % niches)).reshape(-1, niches).sum(axis=0)
 
 
 def _latest(name: str, ecology: "Ecology") -> float:

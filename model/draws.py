@@ -19,7 +19,7 @@ _LARGE = 60.0  # rates above this are drawn by rejection, the rest by inversion
 _LONGEST = 160  # no count under a rate of _LARGE gets here, short of rounding error
 _LANE = 1 << 40  # a type's further random numbers lie this far apart in the stream
 _single = np.float32
-_DOUBT = _single(2e-5)  # five times the largest rounding error found in a single-precision CDF
+_DOUBT = _single(3e-5)  # five times the largest rounding error found in a single-precision CDF
 _RECIPROCALS = 1 / np.arange(1, _LONGEST + 5, dtype=_single)
 
 
@@ -29,7 +29,7 @@ def multinomial(
     """Counts, as floats, of `tokens` draws from share·source + (1 − share)·rest."""
     # Settling costs about √tokens steps. Where that would dominate, stop short and draw again.
     spread = math.sqrt(tokens)
-    short = spread > max(source.size, 1000)
+    short = spread > max(source.size / 8, 3000)
     aim = tokens - 10 * spread if short else tokens
     mix = (aim * share, source, aim * (1 - share), rest)
     counts, rates, drawn = poisson_counts(*mix, stream)
@@ -149,7 +149,9 @@ def _draw_blocks(
                     term *= small[j] * _RECIPROCALS[k + ahead]
                     remainder -= term
                     gap = min(gap, abs(remainder))
-                mass[j], left[j], steps[j], nearest[j] = term, remainder, count, gap
+                # A finished type stops here, or its mass would sink into slow subnormal numbers.
+                mass[j] = term if remainder > 0 else _single(0)
+                left[j], steps[j], nearest[j] = remainder, count, gap
                 pending |= remainder > _DOUBT
         total, doubtful = 0.0, False
         for j in range(size):

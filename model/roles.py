@@ -30,7 +30,7 @@ class WriterTraits(Settings):
     model: Choice | None = None
     """The trainer whose model it uses, or a table of odds. By default all, by market share."""
     niche: Choice | None = None
-    """Its community, or a table of odds. Each niche owns an equal slice of the tail."""
+    """Its community, or a table of odds. Each owns a slice of the tail, by its output."""
     influence: ShareTrait = 0.0
     """The weight of its neighbours' last mediation in its own (everyone's, with no network)."""
     declaration: ShareTrait = 0.0

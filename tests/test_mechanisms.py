@@ -83,11 +83,19 @@ def test_writers_pass_on_the_model_that_they_use():
     assert loyal.trainers[0].model_shares == pytest.approx([0.375, 0.125 + 0.2])
 
 
-def test_a_niches_tail_settles_at_its_share_of_the_fresh_text():
-    groups = {"many": {"share": 0.9, "niche": "large"}, "few": {"share": 0.1, "niche": "small"}}
+def test_niches_of_any_size_stay_level_while_their_writers_are_alike():
+    assert_allclose(run({"writers.niche": {"large": 9, "small": 1}}).niche_diversity, 1, rtol=1e-3)
+
+
+def test_a_niche_that_writes_nothing_fresh_loses_its_tail_to_the_other():
+    groups = {
+        "many": {"share": 0.75, "niche": "large"},
+        "few": {"share": 0.25, "niche": "small", "mediation": 1},
+    }
     result = run({"writers.groups": groups})
-    settled = np.array([0.9, 0.1]) * BASE[200:].sum() / [BASE[200::2].sum(), BASE[201::2].sum()]
-    assert_allclose(result.niche_diversity, settled + np.outer(0.7**STEPS, 1 - settled), rtol=1e-3)
+    left = (1 - 0.5 * 0.75 * 0.6) ** STEPS
+    assert_allclose(result.niche_diversity.sel(niche="small"), left, rtol=1e-3)
+    assert_allclose(result.niche_diversity.sel(niche="large"), left + (1 - left) / 0.75, rtol=0.01)
 
 
 def test_influence_reaches_the_fixed_point_of_its_network():
