@@ -18,6 +18,8 @@ _QUEUED_PER_THREAD = 3
 _LOCAL_WORKERS = {
     "distributed.worker.multiprocessing-method": "spawn",  # forking after JAX starts can deadlock
     "distributed.worker.profile.enabled": False,
+    # Dask's default hands each freed array back to the system, which makes a run 3 times slower.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
 }
 
 
