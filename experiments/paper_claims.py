@@ -102,7 +102,7 @@ def _figures(scenarios: xr.Dataset, tilts: xr.Dataset, keys: xr.Dataset) -> Iter
     unseen = alone.detection.loc[head]
     yield Figure("F1", "detection by head-only probes, recursion alone", np.inf, unseen)
     at_least = unseen.clip(max=scenarios.generation.max()) - alone.half_life
-    yield Figure("F1", "their lag by the last generation", 28, at_least)
+    yield Figure("F1", "head-only lag by the last generation, recursion alone", 28, at_least)
     for name, paper in (("recursion", 15), ("ratchet", 11), ("remapping", 9)):
         yield Figure("F2", f"half-life, {name}", paper, scenarios.half_life.sel(scenario=name))
     yield Figure("F3", "detection by 60/30/10 probes", 7, loop.detection.sel(probes="60/30/10"))

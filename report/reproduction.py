@@ -28,7 +28,13 @@ class Answer(NamedTuple):
 def answers(result: xr.DataTree) -> list[Answer]:
     """The four conclusions, in plain words."""
     published = _rows(result, "published")
-    differing = [f"{row.finding} {row.label}" for row in published if not row.matches]
+    differing = [row for row in published if not row.matches]
+    places = " and ".join(dict.fromkeys(row.finding for row in differing))
+    inside = sum(row.low <= row.paper <= row.high for row in differing)
+    detail = (
+        f"The other {len(differing)} are in {places}. In {inside} of them, the paper's value is "
+        "still within the range of 90% of our runs."
+    )
     fixed = _rows(result, "by_key")[0]
     headlines: dict[str, float] = {}
     for row in _rows(result, "claims", without="replicate"):
@@ -40,7 +46,7 @@ def answers(result: xr.DataTree) -> list[Answer]:
         Answer(
             "Do the agents give the paper's numbers?",
             f"{len(published) - len(differing)} of {len(published)} comparisons match.",
-            f"These differ: {'; '.join(differing)}." if differing else "",
+            detail if differing else "",
             "unsure" if differing else "good",
         ),
         Answer(

@@ -63,8 +63,11 @@ def plot_tail_loss(run: xr.Dataset, by: str = "group", ax: Axes | None = None) -
     """Who loses their tail first: each "group", "niche", "trainer" or "writer" over time.
 
     The legend is in order of half-life. Past eight, the first and last to halve are named.
+    Writers are those of the first replicate, since each replicate draws its own.
     """
     tails = relative(_tails(run, by))
+    if by == "writer":
+        tails = tails.isel(replicate=[0])
     ax = axes(ax)
     lives = _half_lives(tails, by)[1]
     order = np.argsort(lives, kind="stable")

@@ -62,7 +62,9 @@ def plot_formula(result: xr.DataTree, ax: Axes | None = None) -> Axes:
         reach = np.array([some.ratio - some.low, some.high - some.ratio])
         ax.errorbar(some.alpha_star, some.ratio, reach, fmt=marker, color=shade, lw=1, label=label)
     ax.set(title="α* against the agents", xscale="log", xlabel="α* = p/(w_H·g₀)")
-    ax.set(ylabel="measured threshold of α(1 − s), over α*")
+    ax.set(yscale="log", ylabel="measured threshold of α(1 − s), over α*")
+    ax.yaxis.set_minor_formatter(StrMethodFormatter("{x:g}"))
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     _plain_ticks(ax.xaxis)
     ax.legend()
     return ax
