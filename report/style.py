@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from cycler import cycler
-from matplotlib import rc_context
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -50,8 +50,13 @@ def styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(draw)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> R:
-        with rc_context(STYLE):
+        # Not rc_context: it would also undo what a notebook's backend sets on its first figure.
+        before = {key: rcParams[key] for key in STYLE}
+        rcParams.update(STYLE)
+        try:
             return draw(*args, **kwargs)
+        finally:
+            rcParams.update(before)
 
     return in_style
 

@@ -49,3 +49,9 @@ def test_the_group_that_loses_its_tail_first_is_named_first(run):
     assert "nope" in first and "halves at" in first and last == "steady (does not halve)"
     with pytest.raises(interlock.InputError, match="no niche records"):
         runs.plot_tail_loss(run, "niche")
+
+
+def test_what_a_backend_sets_while_drawing_survives():
+    with matplotlib.rc_context({"interactive": False}):
+        style.styled(matplotlib.interactive)(True)
+        assert matplotlib.is_interactive()
