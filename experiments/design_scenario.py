@@ -27,11 +27,8 @@ def fitted_scenario(campaign: Campaign) -> Scenario:
     """The mode's values within their bounds, with s and a scheduled m as logistic curves."""
     knowns, coordinates = campaign.world.problem.knowns, campaign.coordinates[campaign.index]
     value = {name: round(float(x), 9) for name, x in natural(coordinates).items()}
-    ranks, unbounded = np.arange(1.0, knowns.types + 1), decode(coordinates)
-    base = ranks ** -unbounded["zipf_exponent"]
-    base *= np.maximum(ranks / knowns.tail_rank, 1) ** -unbounded["tail_steepening"]
     settings: dict[str, Any] = {name: value[name] for name in _AS_FITTED} | {
-        "base": (base if campaign.source.base is None else base * campaign.source.base).tolist(),
+        **_base(campaign),
         "tail_rank": knowns.tail_rank,
         "training_tokens": int(knowns.training_tokens),
         "admission_decay": max(value["admission_decay"], 0.0),
@@ -44,6 +41,17 @@ def fitted_scenario(campaign: Campaign) -> Scenario:
         return Scenario(**settings, mediation=_curve(campaign.expected["mediation"]))
     lowest, highest = sorted((value["mediation_min"], value["mediation_max"]))
     return Scenario(**settings, alpha=value["alpha"], mediation_min=lowest, mediation_max=highest)
+
+
+def _base(campaign: Campaign) -> dict[str, Any]:
+    knowns, measured = campaign.world.problem.knowns, campaign.source.base
+    value = decode(campaign.coordinates[campaign.index])
+    exponent, steepening = float(value["zipf_exponent"]), value["tail_steepening"]
+    if measured is None and not steepening:
+        return {"types": knowns.types, "zipf_exponent": exponent}
+    ranks = np.arange(1.0, knowns.types + 1)
+    base = ranks**-exponent * np.maximum(ranks / knowns.tail_rank, 1) ** -steepening
+    return {"base": (base if measured is None else base * measured).tolist()}
 
 
 def _curve(path: np.ndarray) -> Any:

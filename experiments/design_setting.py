@@ -114,6 +114,11 @@ def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
     observation = scenario.observation or Observation()
     if not 1 <= request.series <= MAX_SERIES:
         raise InputError(f"series must be from 1 to {MAX_SERIES}, not {request.series}")
+    if observation.sample_tokens:
+        raise InputError(
+            "a design takes each candidate's whole error: leave observation.sample_tokens out, and "
+            "include the sampling error in --noise"
+        )
     present = observation.columns if request.candidates is None else ()
     candidates = request.listed(present, observation)
     times = request.schedule(0, scenario.generations, observation.every, len(candidates))
@@ -121,7 +126,7 @@ def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
         raise InputError("a design needs at least three generations measured: raise --generations")
     run = simulate(scenario, seed=seed, settings={"generations": int(times[-1])})
     columns = list(dict.fromkeys((*candidates, *_PILOTED)))
-    rows = observe(run, columns=columns, noise=0)
+    rows = observe(run, columns=columns, noise=0, every=1)
     for name in {*columns} - {"synthetic_share"}:
         error = noise_of(name, Observation())
         rows[f"{name}_se"] = error * (rows[name] if name in RELATIVE else 1)
@@ -136,8 +141,8 @@ def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
     if np.sqrt(np.mean(world.errors**2)) > _POOR_PILOT:
         notes.append("The fit's model describes this scenario poorly, so trust no width here.")
     campaign = Campaign(world, 0, table, False, knowns, candidates, times, request.series)
-    baseline = frozenset(observation.columns) & candidates.keys()
-    return Setting(campaign, frozenset(baseline), known, dict(request.priors), notes)
+    baseline = frozenset(observation.columns).intersection(candidates)
+    return Setting(campaign, baseline, known, dict(request.priors), notes)
 
 
 def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setting:

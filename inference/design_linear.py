@@ -1,19 +1,25 @@
 """A model linearized once over every candidate cell, so that any subset of cells fits at once."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
+from scipy.linalg import orth
 from scipy.special import softmax
-from scipy.stats import norm, qmc
+from scipy.stats import qmc, t
 
-from .laplace import TAILS, Linearized, Point
+from .laplace import TAILS, Linearized, Point, errors_at
+from .parameters import INDEX
 from .prior import make_prior
 from .problem import Cells
 from .transport import smoothed_hessian
 
-_PROPOSALS, _DRAWS = 4096, 768
+_PROPOSALS, _DRAWS, _ROUNDS = 4096, 1024, 3
+_OF_P = [INDEX["singleton_weight"], INDEX["temperature"]]
+_KNOTS = (0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.99)
+_HEAVY, _NORMAL = 6.0, np.inf  # degrees of freedom
 _EFFICIENCY = (TAILS + 1) / (TAILS + 3)  # the share of the information that Student errors keep
-_PROPOSED: dict[int, np.ndarray] = {}
 
 
 def narrowed(point: Point, index: int, kept: np.ndarray, last: int) -> Point:
@@ -77,27 +83,69 @@ def with_excuses(point: Point) -> Point:
 
 
 def posterior_draws(mode: Point) -> np.ndarray:
-    """Draws of z from the linear posterior with its walls, by adaptive importance sampling.
+    """Draws of z from the linear posterior with its walls.
 
-    Every call uses the same quasi-random numbers, so two sets differ only by what they measure.
+    Without walls it is Gaussian, so only the few directions that meet one need more. Every call
+    uses the same quasi-random numbers, so that two sets differ only by what they measure.
     """
-    size = len(mode.z)
-    if size not in _PROPOSED:
-        _PROPOSED[size] = norm.ppf(qmc.Sobol(size, rng=0).random(_PROPOSALS))
-    normal = _PROPOSED[size]
+    prior, size = mode.prior, len(mode.z)
     information = _EFFICIENCY * mode.sensitivities.T @ mode.sensitivities
-    score = mode.prior_derivatives()[1]  # at the mode, the data's pull balances the prior's
+    pull = _EFFICIENCY * mode.prior_derivatives()[1]  # at the mode, the data balance the prior
+    covariance = np.linalg.inv(information + np.eye(size))
+    mean, root = mode.z + covariance @ (pull - mode.z), np.linalg.cholesky(covariance)
+    slopes, offsets = prior.wall_slope @ root, prior.walls(mean)
+    near = np.maximum(offsets + 3 * np.linalg.norm(slopes, axis=1), prior.walls(mode.z)) > -3
+    normal = _quasi_random(size, _DRAWS, _NORMAL)[0]
+    if near.any():
+        across = orth(slopes[near].T)
+        start = np.linalg.solve(root, mode.z - mean) @ across
+        walled = _within_walls(slopes[near] @ across, offsets[near], start)
+        normal = normal + (walled - normal @ across) @ across.T
+    return mean + normal @ root.T
 
-    def weighted(centre: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        z = centre + normal @ np.linalg.cholesky(covariance).T
-        step = z - mode.z
-        squares = ((step @ information) * step + z**2 - normal**2).sum(axis=1)
-        return z, softmax(_EFFICIENCY * step @ score - squares / 2 - mode.prior.penalty(z))
 
-    covariance = np.linalg.inv(smoothed_hessian(mode))
-    z, weights = weighted(mode.z, covariance)
-    for _ in range(2):
-        trust = 1 / (1 + 4 * size * weights @ weights)
-        covariance = trust * 1.1 * np.cov(z.T, aweights=weights, ddof=0) + (1 - trust) * covariance
-        z, weights = weighted(weights @ z, covariance)
-    return z[np.searchsorted(weights.cumsum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)]
+def on_the_ridge(point: Point, mode: Point, index: int, z: np.ndarray) -> np.ndarray:
+    """Draws moved from the tangent at `point` back to the curved ridge that the data allow.
+
+    p curves in the singleton weight and in T. So does the ridge, often such that α* stays put
+    along it, and draws on the tangent would then scatter α* far more than a fit does.
+    """
+    axes = [row for row in point.prior.loading[index, _OF_P] if row.any()]
+    if not axes:
+        return z
+    mean = z.mean(axis=0)
+    places = np.linalg.qr((z - mean) @ np.transpose(axes))[
+        0
+    ].T  # orthonormal, so each has its own line
+    knots = np.quantile(places, _KNOTS, axis=1).T
+    lines = np.vstack(
+        [np.outer(knot, place @ z) for knot, place in zip(knots, places, strict=True)]
+    )
+    linear = point.errors - (mean + lines - point.z) @ point.sensitivities.T
+    gain = np.linalg.solve(smoothed_hessian(mode), point.sensitivities.T)
+    moves = (errors_at(point, mean + lines) - linear) @ gain.T
+    for knot, place, move in zip(knots, places, np.split(moves, len(axes)), strict=True):
+        z = z + make_interp_spline(knot, move, k=1)(place)
+    return z
+
+
+def _within_walls(slopes: np.ndarray, offsets: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """A standard normal cut by soft walls, by adaptive importance sampling with heavy tails."""
+    steps, log_density = _quasi_random(len(centre), _PROPOSALS, _HEAVY)
+    covariance, points, weights = np.eye(len(centre)) / 2, steps, log_density
+    for _ in range(_ROUNDS):
+        points = centre + steps @ np.linalg.cholesky(covariance).T
+        penalty = np.logaddexp(0, points @ slopes.T + offsets).sum(axis=1)
+        weights = softmax(-(points**2).sum(axis=1) / 2 - penalty - log_density)
+        trust, centre = 1 / (1 + 4 * len(centre) * weights @ weights), weights @ points
+        seen = (points - centre).T * weights @ (points - centre)
+        covariance = trust * seen + (1 - trust) * covariance / 2
+    chosen = np.searchsorted(weights.cumsum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
+    return points[np.random.default_rng(0).permutation(chosen)]
+
+
+@cache
+def _quasi_random(size: int, count: int, freedom: float) -> tuple[np.ndarray, np.ndarray]:
+    """Sobol points with independent Student coordinates, and their log densities."""
+    points = t.ppf(qmc.Sobol(size, rng=0).random(count), freedom)
+    return points, t.logpdf(points, freedom).sum(axis=1)

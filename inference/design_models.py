@@ -12,8 +12,9 @@ from .laplace import Point, climb, locate, moved_to
 from .noise import first_noise
 from .parameters import INDEX, NAMES, PARAMETERS
 from .prediction import STEP, predict, slopes
-from .prior import MEDIATION, Structure, make_prior, possible_extras
+from .prior import Structure, make_prior, possible_extras
 from .quantities import thresholds
+from .rivals import mediation_forms
 
 KEYED = "keyed tilt"
 _SHARE_CURVE = [position for name, position in INDEX.items() if name.startswith("synthetic_")]
@@ -25,6 +26,13 @@ class Model:
 
     point: Point
     index: int
+
+    def at(self, z: np.ndarray) -> "Model":
+        point = self.point
+        with np.errstate(all="ignore"):
+            moved = locate(point.structure, point.prior, point.noise, z)
+        finite = all(np.isfinite(slopes).all() for slopes in moved.linearized.jacobians)
+        return Model(moved, self.index) if finite else self
 
     @cached_property
     def information(self) -> Information:
@@ -42,6 +50,9 @@ class Model:
         """log(1 − s) at each generation, and its derivative by z."""
         point, index = self.point, self.index
         free, column = point.prior.free[index], point.problem.outputs.index("synthetic_share")
+        if point.courses[index].synthetic_known:
+            level = np.log(np.maximum(1 - point.courses[index].synthetic_share, 1e-9))
+            return level, np.zeros((len(level), len(point.z)))
         runs = slopes(point.problem, point.courses[index], point.coordinates[index], free)
         level, moved = (np.log(np.maximum(1 - run[..., column], 1e-9)) for run in runs)
         return level, (moved - level).T / STEP @ point.prior.loading[index, free]
@@ -108,16 +119,15 @@ class Models:
         if KEYED not in possible_extras(point.problem)[1]:
             return None
         structure = replace(point.structure, extras=point.structure.extras ^ {KEYED})
-        return Model(self._rival(structure), self.campaign.index)
+        return Model(moved_to(point, structure), self.campaign.index)
 
     @cached_property
     def forms(self) -> dict[str, Point]:
         """A model for each form that mediation may take."""
         point = self.true.point
-        open_ = "alpha" not in point.problem.knowns.values and any(
-            condition.fixed_mediation is None for condition in point.problem.conditions
-        )
-        others = [form for form in MEDIATION if open_ and form != point.structure.mediation]
+        others = [
+            form for form in mediation_forms(point.problem) if form != point.structure.mediation
+        ]
         rivals = {form: self._rival(replace(point.structure, mediation=form)) for form in others}
         return {point.structure.mediation: point, **rivals}
 

@@ -9,20 +9,22 @@ import numpy as np
 from ..model.columns import ALL_TRACK_B, TRACK_A
 from ..model.glossary import QUANTITIES
 from . import answers
-from .design_linear import linear_mode, narrowed, posterior_draws, with_excuses
+from .design_linear import linear_mode, narrowed, on_the_ridge, posterior_draws, with_excuses
 from .design_models import KEYED, Model, Models
 from .information import on_log_scale
 from .laplace import Point
 from .mechanisms import MECHANISMS
 from .parameters import INDEX, decode
-from .quantities import thresholds
+from .problem import SEES_HEAD
+from .quantities import natural, thresholds
 from .rivals import DECISIVE, loop_seen
 from .verdicts import DATA_RATIO, IDENTIFIED_RATIO, grade
 
 TARGETS = ("alpha_star", "margin", "alpha", "p", "floor", "w_H", "g0", "split")
 MAPPED = tuple(name for name in MECHANISMS if name != "leak")
 VERDICTS = ("unidentified", "weak", "identified")
-_SEES_KEY = ("entropy", "simpson", "quality")
+_REACHES = (1.0, 0.5)  # of each move toward the mean: a second whole one could oscillate
+_NEAR = 0.1  # how far in z the slopes serve
 _BEYOND_EXCUSE = 300  # a log Bayes factor that no growth of the noise would undo
 
 
@@ -47,16 +49,13 @@ class Prospect:
     @cached_property
     def ratios(self) -> dict[str, float]:
         """The upper end of each quantity's 90% interval over its lower end."""
-        mode, index = self._mode, self._model.index
-        z = posterior_draws(mode)
-        doubt = mode.problem.conditions[index].synthetic_covariance[self.last, self.last]
-        share = np.random.default_rng(0).normal(self._model.share(z, self.last), abs(doubt) ** 0.5)
-        draws = thresholds(mode.prior.coordinates(z)[:, index], mode.courses[index], share)
-        draws["split"] = draws["w_H"] / draws["g0"]
         ends = {
-            name: np.quantile(on_log_scale(name, draws[name]), [0.05, 0.95]) for name in TARGETS
+            name: np.quantile(on_log_scale(name, self._draws[name]), [0.05, 0.95])
+            for name in TARGETS
         }
-        return {name: float(np.exp(np.ptp(logs))) for name, logs in ends.items()}
+        ratios = {name: float(np.exp(np.ptp(logs))) for name, logs in ends.items()}
+        has_ratchet = self._mode.courses[self._model.index].ratchet
+        return ratios if has_ratchet else ratios | {"alpha": np.nan, "margin": np.nan}
 
     @cached_property
     def verdicts(self) -> dict[str, str]:
@@ -71,10 +70,8 @@ class Prospect:
                 "verdict": verdict if self._has_text else VERDICTS[0],
                 "credit": credit,
             }
-            if self.ratios[name] == 1 and not self._gradients[name].any() and name != "alpha":
+            if self.ratios[name] == 1 and not self._gradients[name].any():
                 entries[name]["verdict"] = "fixed"
-        if "alpha" in self._mode.problem.knowns.values:
-            entries["alpha"]["verdict"] = "fixed"
         answers.qualify(entries, self._standing, self._mode.problem.conditions[self._model.index])
         verdicts = {name: entries[name]["verdict"] for name in TARGETS[:-1]}
         order = (*VERDICTS, "fixed")
@@ -100,6 +97,30 @@ class Prospect:
             verdicts["opacity"] = "fixed" if "synthetic_share" in knowns.values else "identified"
         return verdicts
 
+    @cached_property
+    def _draws(self) -> dict[str, np.ndarray]:
+        """The dynamics curve, so the slopes are taken again at the posterior's own mean."""
+        model, mode, index = self._model, self._mode, self._model.index
+        z = posterior_draws(mode)
+        for reach in _REACHES:
+            if np.abs(z.mean(axis=0) - model.point.z)[self._seen].max(initial=0) < _NEAR:
+                break
+            model = model.at(model.point.z + reach * (z.mean(axis=0) - model.point.z))
+            mode = self._fitted(model.point)
+            z = posterior_draws(mode)
+        whole = narrowed(model.point, index, self._kept, self.models.campaign.last)
+        z = on_the_ridge(whole, mode, index, z)
+        doubt = mode.problem.conditions[index].synthetic_covariance[self.last, self.last]
+        share = np.random.default_rng(0).normal(model.share(z, self.last), abs(doubt) ** 0.5)
+        coordinates = mode.prior.coordinates(z)[:, index]
+        draws = natural(coordinates) | thresholds(coordinates, mode.courses[index], share)
+        return draws | {"split": draws["w_H"] / draws["g0"], "synthetic_share": share.clip(0, 1)}
+
+    @property
+    def _seen(self) -> np.ndarray:
+        """The axes of z that the chosen cells answer to."""
+        return (self._mode.sensitivities**2).sum(axis=0) > 1
+
     def _grade(self, name: str) -> str:
         return grade(self._gradients[name], self._matrix)
 
@@ -113,7 +134,12 @@ class Prospect:
             size = decode(model.point.coordinates[model.index])[mechanism.size]
             gradient = model.information.wide.prior.loading[model.index, INDEX[mechanism.size]]
         allowed = max(2 * mechanism.negligible, abs(size - mechanism.none))
-        return grade(gradient * np.log(DATA_RATIO) / allowed, self._matrix)
+        verdict = grade(gradient * np.log(DATA_RATIO) / allowed, self._matrix)
+        if verdict != "weak" or name == "opacity":
+            return verdict
+        # Slopes at a bound understate how sharply the data refuse the far end of the range.
+        low, high = np.quantile(self._draws[mechanism.size], [0.05, 0.95])
+        return "identified" if high - low < allowed / 2 else verdict
 
     @cached_property
     def _kept(self) -> np.ndarray:
@@ -145,7 +171,7 @@ class Prospect:
     @cached_property
     def _tilt_evidence(self) -> float | None:
         """For the keyed tilt. None if no chosen column can show it, or it is not in question."""
-        seen = any(name.endswith(_SEES_KEY) for name in self._true.problem.measures)
+        seen = any(name in SEES_HEAD for name in self._true.problem.measures)
         if not seen or (other := self.models.other_tilt) is None:
             return None
         return self._evidence(other.point) * (1 if KEYED in other.point.structure.extras else -1)

@@ -12,7 +12,7 @@ from .design_campaign import Campaign
 from .design_models import Models
 from .design_prospect import MAPPED, TARGETS, Prospect
 
-_HORIZONS = 20  # the most end points tried, when asking how many generations are needed
+_HORIZONS = 14  # end points tried first, when asking how many generations are needed
 
 type Chosen = frozenset[str]
 
@@ -132,11 +132,10 @@ class Search:
         self._made.update({(p.chosen, p.last): p for p in prospects})
         verdicts = np.array([[p.verdicts[name] for name in TARGETS] for p in prospects])
         ratios = np.array([[p.ratios[name] for name in TARGETS] for p in prospects])
-        # Without a ratchet in the model, α is not drawn at all.
-        undrawn = (verdicts == "not_applicable") | ((ratios == 1) & (verdicts != "fixed"))
+        ratios[verdicts == "not_applicable"] = np.nan
         return xr.Dataset(
             {
-                "ratio": ((dimension, "quantity"), np.where(undrawn, np.nan, ratios)),
+                "ratio": ((dimension, "quantity"), ratios),
                 "verdict": ((dimension, "quantity"), verdicts),
                 "mechanism_verdict": (
                     (dimension, "mechanism"),
@@ -145,10 +144,18 @@ class Search:
             }
         )
 
-    def _needed(self, chosen: Chosen, times: np.ndarray) -> float:
-        """The first of `times` at which the aim is met, or infinity.
+    def _needed(self, chosen: Chosen, horizons: np.ndarray) -> float:
+        """The first end point at which the aim is met, or infinity.
 
-        Each is tried, since a later α* can be harder to know than an earlier one.
+        It is no bisection, since a later α* can be harder to know than an earlier one.
         """
-        aim = self.target, self.precision
-        return next((float(n) for n in times if self.prospect(chosen, n).reaches(*aim)), np.inf)
+
+        def first(times: np.ndarray) -> float:
+            met = (
+                n for n in times if self.prospect(chosen, n).reaches(self.target, self.precision)
+            )
+            return float(next(met, np.inf))
+
+        found, times = first(horizons), self.campaign.generations
+        failed = max(horizons[horizons < found], default=np.inf)
+        return min(found, first(times[(failed < times) & (times < found)]))

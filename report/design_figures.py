@@ -68,8 +68,8 @@ def plot_generations(result: xr.Dataset, ax: Axes | None = None) -> Axes:
     ax, fields = axes(ax), read_record(result.attrs, "design")
     for label, curve in result["ratio_so_far"].to_pandas().iterrows():
         (line,) = ax.plot(curve.index, curve, marker=".", label=label)
-        if (needed := result["generations_needed"].sel(set=label).item()) in curve.index:
-            ax.plot(needed, curve[needed], "D", color=line.get_color())
+        if np.isfinite(needed := result["generations_needed"].sel(set=label).item()):
+            ax.plot(needed, np.interp(needed, curve.index, curve), "D", color=line.get_color())
     ax.axhline(fields["precision"], color=ORANGE, linestyle="--", linewidth=1, label="the aim")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Last generation measured", title=SYMBOLS[fields["target"]])

@@ -10,7 +10,8 @@ import xarray as xr
 from ..model.storage import read_record
 from .design_figures import SYMBOLS, plot_generations, plot_identifiability, plot_narrowing
 from .findings import write_findings
-from .fit_words import Answer, badge, listed
+from .fit_answers import Answer
+from .fit_phrases import badge, listed
 from .page import Badge, Page, number
 from .plan_page import add_power, error_in_words, when
 from .style import canvas, styled
@@ -212,7 +213,7 @@ def _columns(one: xr.Dataset) -> str:
 
 
 def _from(generation: xr.DataArray) -> str:
-    return f"generation {generation.item():.0f}" if np.isfinite(generation) else "never"
+    return f"generation {generation.item():.0f}" if np.isfinite(generation) else "not met"
 
 
 def _cell(one: xr.Dataset) -> Badge:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .fit_words import listed
+from .fit_phrases import listed
 from .page import Page, number
 
 
@@ -25,7 +25,7 @@ def plan_page(plan: Mapping[str, Any]) -> Page:
     page = Page("Preregistration: the interlocking autoregression", "Hook 6, with F1 to F5.")
     page.paragraph(
         "Deposit plan.json, or this digest of it, with a registry before you measure. "
-        "`interlock fit TABLE --plan plan.json` scores the table and prints the digest of the "
+        "The fit's option --plan then scores the table and prints the digest of the "
         "plan that it was given."
     ).code(f"SHA-256 {plan['digest']}")
 
