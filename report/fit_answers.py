@@ -96,7 +96,9 @@ def _outlook(view: View) -> Answer:
     answer, tone = _HEADLINES[summary["outlook"]], badge(summary["outlook"]).tone
     if view.trusted and "plateau" not in view.having("unidentified"):
         now = number(summary["now"]["diversity"]["median"])
-        details.append(f"Diversity D is now {now}, and its plateau is {stated(view, 'plateau')}.")
+        details.append(
+            f"Fitted diversity D is now {now}, and its plateau is {stated(view, 'plateau')}."
+        )
     else:
         details.append(f"The plateau of diversity D is {stated(view, 'plateau')}.")
     details.append(_reason(view, summary["outlook_reason"]))

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from arviz_stats.base import array_stats
+from arviz_stats.base.array import array_stats
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from ..model.columns import ALL_TRACK_B, split_source
+from ..model.columns import ALL_TRACK_B, DRIVERS, split_source
 from ..model.errors import unknown_name
 from ..model.glossary import QUANTITIES
 from .fit_view import View, views
@@ -38,8 +38,9 @@ def plot_diversity(
     for view in shown:
         _course(ax, view.values("predictions", "diversity"), **_look(view, "inferred"))
         _true_course(ax, view, "diversity")
-    end = ax.get_xlim()[1]
-    for view in shown:
+    edge = ax.get_xlim()[1]
+    for place, view in enumerate(shown):
+        end = edge * (1 + 0.02 * place)
         if "plateau" in view.having("identified", "weak"):
             low, median, high = (view.quantities["plateau"][k] for k in ("low", "median", "high"))
             ax.plot([end, end], [low, high], color=colour(view.position))
@@ -61,22 +62,22 @@ def plot_two_tracks(
     """Track A beside Track B in one condition, as shares of their start. Worse is down."""
     ax = axes(ax)
     view = views(result, condition)[0]
-    measured = view.names("observed_data")
+    measured = view.summary["changes"]
     for track, columns, tint in (("A", _TRACK_A, TRACK_A), ("B", ALL_TRACK_B, TRACK_B)):
         seen = [name for name in columns if name in measured]
         true = [name for name in columns if view.true_course(name) is not None]
         for name in (seen or true)[:1]:
-            label = f"Track {track}: {name}"
-            if (course := view.true_course(name)) is not None:
-                own = {} if seen else {"color": tint, "label": f"{label} (truth, not measured)"}
-                ax.plot(relative(name, course, course[0]), **_TRUE_LINE | own)
+            label, first = f"Track {track}: {name}", 0
             if seen:
-                draws = view.values("predictions", name)
-                start = np.median(draws[..., 0])
+                first, start = _start(view, name)
+                draws = view.values("posterior_predictive", name)
                 _course(ax, relative(name, draws, start), color=tint, label=label)
                 observed = view.values("observed_data", name)
                 ax.plot(relative(name, observed, start), color=tint, **_DOTS)
-    return over_time(ax, ylabel="Share of start (worse is down)", title=literal(view.name))
+            if (course := view.true_course(name)) is not None:
+                own = {} if seen else {"color": tint, "label": f"{label} (truth, not measured)"}
+                ax.plot(relative(name, course, course[first]), **_TRUE_LINE | own)
+    return over_time(ax, ylabel="Share of the start", title=literal(view.name))
 
 
 @styled
@@ -91,6 +92,13 @@ def plot_fit(
         _course(ax, view.values("posterior_predictive", column), linewidth=1, **_look(view, "fit"))
         dots = _look(view, "measured") | ({"label": None} if view.summary["conditions"] else {})
         ax.plot(view.values("observed_data", column), **dots, **_DOTS)
+        if column in view.summary["changes"] and column not in DRIVERS:
+            # The band keeps any lasting gap between model and data, so it can flatter the model.
+            first, start = _start(view, column)
+            alone = np.median(view.values("predictions", column), axis=(0, 1))
+            label = None if view.position else "dynamics alone"
+            with np.errstate(all="ignore"):
+                ax.plot(alone * start / alone[first], ":", color=dots["color"], label=label)
         _true_course(ax, view, column)
     if split_source(column)[1] in ("tail_mass", "coverage", "perplexity"):
         _log_if_wide(ax)
@@ -183,12 +191,19 @@ def _course(ax: Axes, draws: np.ndarray, **line: Any) -> None:
     band(ax, generations, *bounds.reshape(3, -1), **line)
 
 
+def _start(view: View, column: str) -> tuple[int, float]:
+    """The first generation in which a column was measured, and its fitted value there."""
+    first = int(np.isfinite(view.values("observed_data", column)).argmax())
+    return first, float(np.median(view.values("posterior_predictive", column)[..., first]))
+
+
 def _true_course(ax: Axes, view: View, name: str) -> None:
     if (course := view.true_course(name)) is not None:
         ax.plot(course, **_TRUE_LINE)
 
 
 def relative(name: str, values: np.ndarray, start: Any) -> np.ndarray:
+    """A measure against its start, turned so that worse is down."""
     with np.errstate(all="ignore"):
         return start / values if split_source(name)[1] in _WORSE_WHEN_LARGER else values / start
 

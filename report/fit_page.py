@@ -76,7 +76,7 @@ def _add_tracks(page: Page, result: xr.DataTree, group: list[View]) -> None:
     tracks = [partial(figures.plot_two_tracks, result, condition=name) for name in names]
     caption = (
         "Track A is what a per-item evaluation sees, and Track B what the whole corpus shows. "
-        "Dots are measurements, and lines the fitted course."
+        "Dots are measurements, lines the fit, and worse is down."
     )
     if not set(group[0].names("observed_data")) & set(TRACK_A):
         caption += " This table has no Track A column."
@@ -94,7 +94,9 @@ def _add_fit(page: Page, result: xr.DataTree, group: list[View]) -> None:
     ]
     caption = (
         "Dots are measurements, averaged over replicates. A repeat of them should fall within "
-        "the band 9 times in 10."
+        "the band 9 times in 10. The band allows for a lasting gap between model and data. A "
+        "dotted line is the model's dynamics alone, from the same start: where it leaves the "
+        "dots, the model does not explain that column."
     )
     _add_figure(page, panels, caption, columns=2 if len(panels) in (2, 4) else 3, height=2.5)
     tables.add_changes(page, group)

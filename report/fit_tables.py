@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from arviz_stats.base import array_stats
+from arviz_stats.base.array import array_stats
 
 from ..model.glossary import QUANTITIES
 from .fit_figures import fitted_quantities
-from .fit_phrases import badge, estimate, listed
+from .fit_phrases import badge, change, estimate, listed
 from .fit_view import View
 from .page import Page, interval, number
 
@@ -21,17 +21,16 @@ _MECHANISMS = {
 
 
 def add_quantities(page: Page, view: View) -> None:
-    rows, previous = [], None
+    rows, reasons = [], {}
     for name, entry in view.quantities.items():
-        reason = "As above." if entry["reason"] == previous else entry["reason"]
-        previous, label = entry["reason"], ": ".join(QUANTITIES[name])
-        rows.append([label, badge(entry["verdict"]), estimate(entry), reason])
-    header = ["Quantity", "Verdict", "Estimate", "Why"]
+        rows.append([": ".join(QUANTITIES[name]), badge(entry["verdict"]), estimate(entry)])
+        reasons.setdefault(entry["reason"], []).append(QUANTITIES[name][0])
     page.table(
-        *_with_truth(view, header, rows, list(view.quantities), at=3),
+        *_with_truth(view, ["Quantity", "Verdict", "Estimate"], rows, [*view.quantities], at=3),
         f"Medians with 90% intervals, at generation {view.summary['last_generation']}. An "
         "unidentified quantity has no estimate: its posterior reflects the prior, not the data.",
     )
+    page.bullets(f"{listed(symbols)}: {reason}" for reason, symbols in reasons.items())
 
 
 def add_mechanisms(page: Page, view: View) -> None:
@@ -76,17 +75,18 @@ def add_mappings(page: Page, view: View) -> None:
 
 
 def add_changes(page: Page, conditions: list[View]) -> None:
-    rows = [
-        [view.name, column, change["first"], change["last"], change["direction"] or "not clear"]
-        for view in conditions
-        for column in view.moving_columns
-        if (change := view.summary["changes"].get(column))
-    ]
-    first = int(len(conditions) == 1)
+    def cell(view: View, column: str) -> str:
+        direction = view.summary["changes"].get(column, {}).get("direction")
+        return change(view, column) + (f" ({direction})" if direction else "")
+
     page.table(
-        ["Condition", "Column", "First", "Last", "Change"][first:],
-        [row[first:] for row in rows],
-        "What the table shows with no model. A change is clear if it exceeds 3 standard errors.",
+        ["Column", *(view.name or "First to last" for view in conditions)],
+        [
+            [name, *(cell(view, name) for view in conditions)]
+            for name in conditions[0].moving_columns
+        ],
+        "Each column's first and last value. 'Rose' and 'fell' mark a change of over 3 standard "
+        "errors.",
     )
 
 

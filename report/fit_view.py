@@ -61,9 +61,9 @@ class View:
     @property
     def moving_columns(self) -> list[str]:
         """The fitted columns, less those that hold one value throughout, as a design's do."""
-        observed = self.result["observed_data"]
-        present = [name for name in MEASURES if name in observed]
-        return [name for name in present if np.nanstd(observed[name].to_numpy()) > 0]
+        observed = self.result["observed_data"].dataset
+        moves = observed.max("generation") > observed.min("generation")
+        return [name for name in MEASURES if name in moves and moves[name].any()]
 
     def having(self, *verdicts: str) -> list[str]:
         """The quantities with one of these verdicts."""

@@ -141,7 +141,7 @@ def test_several_conditions_open_with_a_row_each_and_their_names_stay_text(studi
     for group in ("posterior", "prior", "observed_data", "posterior_predictive", "predictions"):
         one = studied[group].to_dataset()
         both[group] = xr.concat([one, one / 2], names)
-    del summary["truth"]
+    del summary["truth"], summary["conditions"]
     control = without_ratchet(copy.deepcopy(summary)) | {"outlook": "holds"}
     both = edited(both, summary | {"conditions": {AWKWARD: summary, "control": control}})
 
@@ -156,6 +156,7 @@ def test_several_conditions_open_with_a_row_each_and_their_names_stay_text(studi
 
     ax = fit_figures.plot_fit(both, "tail_mass", conditions="control", ax=canvas()[1][0])
     np.testing.assert_array_equal(ax.lines[1].get_ydata(), studied["observed_data/tail_mass"] / 2)
+    assert ax.get_legend_handles_labels()[1] == ["control"]
     with pytest.raises(interlock.InputError, match="Did you mean 'control'"):
         fit_figures.plot_ridge(both, conditions="contrl", ax=ax)
 
@@ -187,6 +188,17 @@ def test_figures_mark_the_truth_and_fill_only_what_is_identified(studied, summar
     grid, height = line(places[4], "posterior").get_data()
     entry = summary["quantities"]["alpha_star"]
     assert entry["low"] < grid[height.argmax()] < entry["high"]
+
+
+def test_a_column_on_a_scale_of_its_own_is_drawn_from_its_own_start(studied):
+    rescaled = studied.copy()
+    rescaled["predictions"] = studied["predictions"].to_dataset() * 10
+    _, (tracks, fit) = canvas(1, 2)
+    fit_figures.plot_two_tracks(rescaled, ax=tracks)
+    fit_figures.plot_fit(rescaled, "tail_mass", ax=fit)
+    first = studied["observed_data/tail_mass"][0].item()
+    assert [line.get_ydata()[0] for line in tracks.lines] == pytest.approx([1] * 4, rel=0.1)
+    assert [line.get_ydata()[0] for line in fit.lines] == pytest.approx([first] * 4, rel=0.1)
 
 
 def test_the_page_is_self_contained_and_shows_in_a_notebook(studied):

@@ -1,5 +1,8 @@
 """The viewer's page: Mesa's SolaraViz, with settings that replay the run as they change."""
 
+# Solara does not declare what it exports.
+# pyright: reportPrivateImportUsage=false
+
 import threading
 from base64 import b64encode
 from collections.abc import Callable
@@ -64,14 +67,14 @@ class Watched(Ecology):
 @solara.component
 def Page() -> None:
     name = solara.use_reactive(_start["name"])
-    model = solara.use_reactive(solara.use_memo(Watched, []))
+    model: Any = solara.use_reactive(solara.use_memo(Watched, []))
 
     def choose(new_name: str) -> None:
         chosen.set(_offered[new_name])
         model.set(Watched())
         name.set(new_name)
 
-    panels = [(partial(_panel, title), 0) for title in _FIGURES]
+    panels: Any = [(partial(_panel, title), 0) for title in _FIGURES]
     solara.Title("interlock")
     solara.Style(_STYLE)
     # A new key gives a new scenario fresh controls.
