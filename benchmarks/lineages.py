@@ -56,7 +56,7 @@ def largest_error(fit: xr.DataTree, table: pd.DataFrame) -> float:
         covered = "no interval"
         if score["coverage"] is not None:
             covered = f"{score['coverage']:.0%} inside intervals of mean width {width:.3f}"
-        print(f"  {name}: error {errors[-1]:.3f}, {covered}, {summary['verdict']}")
+        print(f"  {name}: error {errors[-1]:.4f}, {covered}, {summary['verdict']}")
     return max(errors)
 
 
@@ -71,7 +71,7 @@ def published_lineages(name: str, whole: bool) -> None:
         ("the same, with no drift declared too", plain, declared | {"drift": 0}),
     ):
         error = largest_error(fitted(f"{name}, {label}", rows, **settings), table)
-        print(f"  largest error {error:.3f}, published {PUBLISHED[name]}")
+        print(f"  largest error {error:.4f}, published {PUBLISHED[name]}")
     if whole:
         fitted(f"{name}, every condition", table)
         for condition, rows in table[table["condition"] != "replace"].groupby("condition"):

@@ -116,7 +116,7 @@ def _chosen(point: Point, condition: str | None) -> int:
 
 
 def _measured(runs: Runs) -> dict[str, xr.DataArray]:
-    """The fitted cells, averaged over series."""
+    """The fitted cells, averaged over series, and the past that the fit infers for the rest."""
     cells, outputs = runs.condition.cells, runs.problem.outputs
     measured = np.full((runs.condition.last + 1, len(outputs)), np.nan)
     measured[cells.generation, cells.column] = runs.condition.mean
@@ -125,4 +125,9 @@ def _measured(runs: Runs) -> dict[str, xr.DataArray]:
         measured[:, outputs.index("synthetic_share")] = known
     columns = [outputs.index(name) for name in runs.measures]
     labels = {"fitted_generation": np.arange(len(measured)), "measure": list(runs.measures)}
-    return {"fitted": xr.DataArray(measured[:, columns], labels, tuple(labels))}
+    fitted = measured[:, columns]
+    inferred = np.where(np.isnan(fitted).all(axis=0), np.median(runs.past, axis=0), np.nan)
+    return {
+        name: xr.DataArray(values, labels, tuple(labels))
+        for name, values in (("fitted", fitted), ("inferred", inferred))
+    }

@@ -13,8 +13,8 @@ from .information import WIDENING, Information, width
 from .parameters import NAMES
 from .rivals import DECISIVE
 
-_PRIOR_LED = 2.0  # a prior three times as wide makes the interval at least this much wider
-_MATERIAL = 0.4  # and makes it at least this wide: about ± 20%
+_PRIOR_LED = 1.5  # a prior three times as wide makes the interval this many times as wide
+_MATERIAL = 0.25  # and adds this much to it, on the scale of the fit: about ± 12%
 _SAME_RANGE = 1.1
 
 
@@ -69,7 +69,7 @@ def _prior_led(runs: Runs, scaled: np.ndarray) -> list[str]:
     for gradient in slopes.T @ loading:
         wide = width(gradient, information.matrix)
         usual = width(gradient / WIDENING, information.matrix / WIDENING**2)
-        if wide > max(_PRIOR_LED * usual, _MATERIAL):
+        if wide > max(_PRIOR_LED * usual, usual + _MATERIAL):
             strongest = NAMES[
                 np.abs(information.wide.prior.loading[runs.index] @ gradient).argmax()
             ]

@@ -30,6 +30,8 @@ def plot_forecast(result: xr.Dataset, measure: str = "diversity", ax: Axes | Non
     if np.isfinite(one["fitted"]).any():
         shade = INK if fields["start"] else GREY
         ax.plot(one["fitted_generation"], one["fitted"], ".", color=shade, label="fitted data")
+    elif fields["verdict"] != "unreliable":
+        ax.plot(one["fitted_generation"], one["inferred"], color=GREY, label="inferred by the fit")
     if "observed" in one and np.isfinite(one["observed"]).any():
         ax.plot(times, one["observed"], "x", color=VERMILION, markersize=5, label="scored data")
     if measure in _SHARES:
@@ -50,15 +52,14 @@ def forecast_figure(result: xr.Dataset) -> Figure:
     ]
     across = 2 if len(shown) == 4 else 3
     down = -(-len(shown) // across)
-    figure, panels = canvas(down, across, size=(10, 1 + 2.5 * down))
+    figure, panels = canvas(down, across, size=(10, 1 + 2.5 * down), sharex=True)
     entries = {}
     for ax, name in zip(panels, shown, strict=False):
         handles, labels = plot_forecast(result, name, ax).get_legend_handles_labels()
+        ax.tick_params(labelbottom=True)
         entries |= dict(zip(labels, handles, strict=True))
-        ax.sharex(panels[0]) if ax is not panels[0] else None
     for ax in panels[len(shown) :]:
         ax.remove()
-    panels[0].set_xlim(0, max(result["generation"][-1], result["fitted_generation"][-1]) * 1.02)
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
     lines = [fill(line, 125) for line in (question(fields), *fields["reasons"])]
     figure.suptitle(literal("\n".join(lines)), x=0.01, ha="left", fontsize=10)
@@ -66,5 +67,5 @@ def forecast_figure(result: xr.Dataset) -> Figure:
 
 
 def _moves(one: xr.Dataset) -> bool:
-    values = np.concatenate([one[name].to_numpy() for name in ("median", "fitted")])
+    values = np.concatenate([one[name].to_numpy() for name in ("median", "fitted", "inferred")])
     return bool(np.nanmax(values) - np.nanmin(values) > 0.01)

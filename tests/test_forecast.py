@@ -1,0 +1,225 @@
+"""Forecasts against the agents' own futures, and what a forecast refuses to claim."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from typer.testing import CliRunner
+
+import interlock
+from interlock import InputError
+from interlock.cli.app import app
+from interlock.inference.forecast_settings import plan
+from interlock.inference.parameters import HEAD_TILTS, PARAMETERS, decode
+from interlock.model import rules
+from interlock.model.storage import RECORD
+from interlock.report.forecast_words import forecast_summary, terminal_summary
+
+LAST = AHEAD = 24
+WORLD = {"alpha": 1.3, "singleton_weight": 0.5, "admission": 0.8, "mediation_max": 0.4}
+KNOWN = {"drift": 0, "admission_decay": 0, "alpha_spread": 0, "leak": 0, "temperature": 0.98}
+MEASURES = ["tail_mass", "mediation"]
+
+
+@pytest.fixture(scope="module")
+def world():
+    scenario = interlock.load_scenario("ratchet", WORLD | {"generations": LAST})
+    return interlock.Ecology(scenario, seed=1).run()
+
+
+@pytest.fixture(scope="module")
+def fit(world):
+    noise = {"tail_mass": 0.01, "mediation": 0.005}
+    return interlock.fit(interlock.observe(world.to_dataset(), noise=noise), settings=KNOWN, seed=1)
+
+
+def future(world, settings):
+    held = {"synthetic_share": world.row["synthetic_share"], "generations": LAST + AHEAD}
+    run = world.branch(held | settings).run().to_dataset()
+    return run[MEASURES].isel(replicate=0, drop=True).to_pandas().loc[LAST + 1 :]
+
+
+def scores_of(result, truth, measure):
+    """How many standard deviations of the forecast lie between it and the truth."""
+    one = result.sel(measure=measure)
+    return (truth[measure].to_numpy() - one["median"]) / ((one["high"] - one["low"]) / 3.29)
+
+
+def altered(fit, summary):
+    copy, fields = fit.copy(), json.loads(fit.attrs[RECORD])
+    fields["summary"] |= summary
+    copy.attrs = {RECORD: json.dumps(fields)}
+    return copy
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"synthetic_share": 0.2},
+        {"mediation_max": 0.3},
+        {"singleton_weight": 1.0},
+        {"temperature": 0.95},
+        {"training_tokens": 3_000_000},
+        {"leak": 0.1},
+    ],
+)
+def test_forecast_follows_the_branched_agents(fit, world, change):
+    result = interlock.forecast(fit, generations=AHEAD, settings=change)
+    truth, tail = future(world, change), result.sel(measure="tail_mass")
+    assert list(result["generation"]) == list(truth.index)
+    for measure in MEASURES:
+        assert abs(scores_of(result, truth, measure)).max() < 3.5
+    assert ((tail["high"] / tail["low"]) < 1.35).all()
+    assert forecast_summary(result)["verdict"] == "supported"
+
+
+def test_new_run_has_the_spread_of_the_agents_replicates(fit):
+    """With every setting that matters given, chance is most of the doubt that is left."""
+    design = {"synthetic_share": 0.9, "mediation": 0.0, "admission": 1.0, "singleton_weight": 0.0}
+    result = interlock.forecast(
+        fit, generations=AHEAD, start=0, settings=design | {"novelty": 0.2}
+    ).sel(measure="tail_mass")
+    runs = interlock.simulate(
+        "recursion", settings=design | {"novelty": 0.2, "generations": AHEAD}, replicates=60, seed=2
+    )["tail_mass"]
+    np.testing.assert_allclose(result["median"], runs.median("replicate"), rtol=0.03)
+    spread = (result["high"] - result["low"]) / 3.29 / runs.std("replicate")
+    assert 0.85 < spread[5:].mean() < 1.2
+
+
+def test_cap_acts_only_where_it_binds(fit, world):
+    def shares(**options):
+        result = interlock.forecast(fit, generations=AHEAD, **options)
+        return result["median"].sel(measure="synthetic_share").to_numpy()
+
+    fitted = world.to_dataset()["synthetic_share"].to_numpy()[0]
+    capped = shares(start=0, settings={"synthetic_share": {"cap": 0.45}})
+    np.testing.assert_allclose(capped, np.minimum(fitted, 0.45), atol=1e-6)
+    np.testing.assert_allclose(shares(settings={"synthetic_share.cap": 0.99}), fitted[-1], 1e-6)
+
+
+def test_rates_act_from_where_things_stand():
+    values = {"admission": 0.9, "admission_decay": 0.05, "drift": 0.02}
+    fitted = np.array([[p.encode(values.get(n, p.absent)) for n, p in PARAMETERS.items()]])
+    clock = np.minimum(np.arange(8), 3)
+    held = dict.fromkeys(("synthetic_share", "mediation"), np.zeros((1, 8)))
+    held["head_keys"] = np.resize([1.0, -1.0], (1, len(HEAD_TILTS)))
+
+    def schedules(settings):
+        value = decode(plan(fitted, held, clock, settings, 4)[0])
+        admission = rules.remapped_admission(clock, value["admission"], value["admission_decay"])
+        return admission, np.log(rules.drift_factor(clock + 1, value["drift"])), value
+
+    past = 0.9 * 0.95 ** np.arange(1, 5)
+    np.testing.assert_allclose(schedules({})[0], [*past, *[past[-1]] * 4])
+    np.testing.assert_allclose(schedules({"admission": 1})[0], [*past, 1, 1, 1, 1])
+    admission, growth, value = schedules({"admission_decay": 0.5, "drift": -0.01, "key_tilt": 0.1})
+    np.testing.assert_allclose(admission, [*past, *past[-1] * 0.5 ** np.arange(1, 5)])
+    np.testing.assert_allclose(growth, [0.02, 0.04, 0.06, 0.08, 0.07, 0.06, 0.05, 0.04])
+    np.testing.assert_allclose(value["head_tilt_2"], [0] * 4 + [-0.1] * 4)
+
+
+def test_solution_keeps_the_share_asked_for_in_the_agents(fit, world):
+    result = interlock.forecast(fit, generations=AHEAD, solve="synthetic_share", keep=0.6)
+    solution = forecast_summary(result)["solution"]
+    assert (solution["measure"], solution["direction"]) == ("tail_mass", "at most")
+    assert solution["low"] < solution["median"] < solution["high"] < solution["low"] + 0.1
+    kept = future(world, {"synthetic_share": solution["median"]})["tail_mass"].iloc[-1]
+    assert kept / world.to_dataset()["tail_mass"][0, 0] == pytest.approx(0.6, abs=0.03)
+
+
+def test_target_out_of_reach_is_said_to_be(fit):
+    result = interlock.forecast(fit, generations=AHEAD, solve="singleton_weight", keep=0.95)
+    assert forecast_summary(result)["solution"]["reachable"] == 0
+    assert "No value of singleton_weight keeps 95%" in terminal_summary(result)
+
+
+def test_change_that_rests_on_an_unidentified_quantity_names_it(fit):
+    """Only w_H·g₀ is known, so nobody can say what admitting everything would gain."""
+    summary = forecast_summary(
+        interlock.forecast(fit, generations=AHEAD, settings={"admission": 1})
+    )
+    assert summary["verdict"] == "conditional"
+    assert "novelty" in summary["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [{"fit": "poor", "checks": {"faults": ["x"]}}, {"converged": False}, {"loop": "no sign"}],
+)
+def test_unsound_fit_rules_nothing_out(fit, world, fault):
+    result = interlock.forecast(
+        altered(fit, fault),
+        generations=AHEAD,
+        solve="synthetic_share",
+        keep=0.6,
+        against=future(world, {}).reset_index(),
+    )
+    summary, tail = forecast_summary(result), result.sel(measure="tail_mass")
+    assert summary["verdict"] == "unreliable"
+    assert (tail["low"] == 0).all() and (tail["high"] == 1).all()
+    assert summary["solution"]["low"] is summary["scores"]["tail_mass"]["coverage"] is None
+    assert "90%" not in terminal_summary(result)
+
+
+def test_scores_count_errors_and_the_cells_own_noise(fit):
+    median = interlock.forecast(fit, generations=AHEAD, start=0)["median"].to_pandas()["tail_mass"]
+    table = median.where(median.index < 20, median * 2).reset_index()
+
+    def scored(rows):
+        result = interlock.forecast(fit, generations=AHEAD, start=0, against=rows)
+        return forecast_summary(result)["scores"]["tail_mass"]
+
+    score = scored(table)
+    assert score["coverage"] == 20 / 25
+    assert score["largest_error"] == pytest.approx(median[20])
+    assert score["largest_relative_error"] == pytest.approx(median[20] / median[0])
+    assert scored(table.assign(tail_mass_se=median.to_numpy()))["coverage"] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"settings": {"synthetic_shar": 0.5}}, "Did you mean 'synthetic_share'"),
+        ({"settings": {"synthetic_share": 45}}, "from 0 to 1"),
+        ({"settings": {"drift": float("nan")}}, "must be a number"),
+        ({"settings": {"mediation": 0.2, "alpha": 2}}, "no ratchet"),
+        ({"settings": {"key_tilt": 0.1}}, "no key"),
+        ({"generations": 501}, "from 1 to 500"),
+        ({"start": 25}, "0 to 24"),
+        ({"condition": "other"}, "unknown condition"),
+        ({"solve": "novelty"}, "go together"),
+        ({"solve": "novelty", "keep": 80}, "such as 0.8"),
+        ({"where": {"condition": "a"}}, "--against"),
+        ({"out": "forecast.png"}, ".csv or .nc"),
+        ({"against": pd.DataFrame({"generation": [0, 1], "tail_mass": 0.1})}, "--from 0"),
+        ({"against": pd.DataFrame({"generation": [30], "entropy": 5})}, "none of the"),
+    ],
+)
+def test_bad_input_is_named(fit, options, message):
+    with pytest.raises(InputError, match=message):
+        interlock.forecast(fit, **{"generations": AHEAD} | options)
+
+
+def test_command_writes_the_table_and_the_plot(fit, world, tmp_path):
+    fit.to_netcdf(tmp_path / "posterior.nc", engine="h5netcdf")
+    later = tmp_path / "later.csv"
+    future(world, {"synthetic_share": 0.45}).rename(columns={"tail_mass": "Rare"}).to_csv(later)
+
+    def run(out):
+        words = f"--generations {AHEAD} --set synthetic_share.cap=0.45 --column tail_mass=Rare"
+        paths = [str(tmp_path), "--against", str(later), "--out", str(tmp_path / out)]
+        return CliRunner().invoke(app, ["forecast", *paths, *words.split()])
+
+    assert "inside the 90% interval" in run("out.csv").output
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert list(table) == ["generation", "measure", "median", "low", "high"]
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    run("out.nc")
+    stored = xr.load_dataset(tmp_path / "out.nc", engine="h5netcdf")
+    np.testing.assert_allclose(stored["high"].to_numpy().ravel(), table["high"])
+    for source in ("later.csv", "posterior.nc"):
+        assert "is an input" in str(run(source).exception)
