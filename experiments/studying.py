@@ -18,6 +18,14 @@ from .calibration import write_fit
 from .truth import measured_table, true_plateau, true_values
 
 DEFAULT_SCENARIO = "heterogeneous"
+_MECHANISM_SIZES = (
+    "temperature",
+    "singleton_weight",
+    "admission_decay",
+    "key_tilt",
+    "drift",
+    "leak",
+)
 
 
 def study(
@@ -57,6 +65,8 @@ def study(
     )
     path = run.isel(replicate=0, drop=True).sel(generation=slice(rows["generation"].max()))
     truth = true_values(path) | true_plateau(scenario, int(path["generation"][-1]), seed, agents)
+    if not scenario.trainers:
+        truth |= {name: getattr(scenario, name) for name in _MECHANISM_SIZES}
     series = [name for name in (*MEASURES, "diversity") if name in path]
     result["truth"] = path[series].drop_attrs().assign(truth)
     fields = read_record(result.attrs, "fit")

@@ -23,7 +23,6 @@ class Standing:
 
     Attributes:
         unsound: Why the fit decides nothing, if it is poor or has not converged.
-        loop_fitted: Whether the sampled model has a loop at all.
         ratchet: The log Bayes factor for a ratchet. None if m is fixed.
     """
 
@@ -31,7 +30,6 @@ class Standing:
     loop_seen: bool
     size_matters: bool
     ratchet: float | None
-    loop_fitted: bool = True
 
 
 def size_matters(problem: Problem) -> bool:
@@ -112,9 +110,7 @@ def outlook(
         "fixed",
     )
     shown |= side == "collapses" and below(posterior, "diversity") >= SURE
-    obstacle = _obstacle(standing, needs_loop=side != "holds") or _doubt(
-        side, shown, f"D settles below {level:g}", chance
-    )
+    obstacle = _obstacle(standing) or _doubt(side, shown, f"D settles below {level:g}", chance)
     if not obstacle and side == "holds" and below(posterior, "plateau_types") > 1 - SURE:
         obstacle = (
             f"The tail's mass holds, but it may come to rest on under {level:.0%} of its types."
@@ -144,7 +140,7 @@ def recovery(
     chance, before = (float((draws["effective_margin"] < 1).mean()) for draws in (posterior, prior))
     side = _side(chance, "trapped", "recovers")
     shown = _moved(chance, before) or margin["verdict"] == "identified"
-    obstacle = _obstacle(standing, needs_loop=True)
+    obstacle = _obstacle(standing)
     if not obstacle and (standing.ratchet or 0) < DECISIVE:
         obstacle = margin["reason"]
     obstacle = obstacle or _doubt(side, shown, "the margin is below 1", chance)
@@ -177,10 +173,10 @@ def _moved(posterior: float, prior: float) -> bool:
     return bool((after / before if posterior > 0.5 else before / after) >= _DATA_ODDS)
 
 
-def _obstacle(standing: Standing, *, needs_loop: bool) -> str | None:
+def _obstacle(standing: Standing) -> str | None:
     if standing.unsound:
         return standing.unsound
-    if not standing.loop_seen and (needs_loop or standing.size_matters or not standing.loop_fitted):
+    if not standing.loop_seen:
         return "The data show no sign of the loop: text that only drifts explains them as well."
     if standing.size_matters:
         return "That depends on the size of the training corpus, which these data do not show."

@@ -33,8 +33,27 @@ class Atoms(NamedTuple):
         return sum(chance * value for chance, value in zip(self.chances, values, strict=True))
 
 
-def poisson(rate: Array) -> Counts:
-    return Counts(_poisson_chances(rate), rate, rate)
+def drawn(*sources: tuple[Array, Array]) -> Counts:
+    """The sum of counts from sources (mean, d), each with variance mean·(1 + d).
+
+    d = 0 is Poisson, d > 0 negative binomial (bursts) and d < 0 binomial (a finite pool). The
+    chances follow from the power series of the log of the generating function.
+    """
+    terms = [
+        sum(mean * (d**power / (1 + d) ** (power + 1)) for mean, d in sources)
+        for power in range(EXACT - 1)
+    ]
+    chances = [jnp.exp(-sum(mean * _log1p_ratio(d) for mean, d in sources))]
+    for k in range(1, EXACT):
+        chances.append(sum(terms[j] * chances[k - 1 - j] for j in range(k)) / k)
+    total = sum(mean for mean, _ in sources)
+    return Counts(tuple(chances), total, total + sum(mean * d for mean, d in sources))
+
+
+def _log1p_ratio(value: Array) -> Array:
+    near_zero = jnp.abs(value) < 1e-6
+    safe = jnp.where(near_zero, 1.0, value)
+    return jnp.where(near_zero, 1 - value / 2, jnp.log1p(safe) / safe)
 
 
 def to_atoms(counts: Counts) -> Atoms:
@@ -57,11 +76,11 @@ def advance(
     atoms: Atoms,
     weights: Sequence[Array],
     least: Array,
-    arrivals: Array,
+    arrivals: Counts,
     gain: Array,
     tokens: Array,
 ) -> Counts:
-    """The next counts, Poisson(arrivals + gain·weight).
+    """The next counts, arrivals + Poisson(gain·weight).
 
     `weights` are the trainer's g at the atoms, and `least` is g(EXACT).
     """
@@ -80,11 +99,12 @@ def advance(
             offspring[k] += chance * born
 
     weight = atoms.expect(weights)
-    mean = arrivals + gain * weight
+    mean = arrivals.mean + gain * weight
     # A type that fills the corpus has no room to vary, however hard sharpening pushes it.
     room = jnp.maximum(1 - mean / tokens, 0)
     variance = mean + room * gain**2 * atoms.expect([(one - weight) ** 2 for one in weights])
-    return Counts(_convolve(offspring, _poisson_chances(arrivals)), mean, variance)
+    variance += arrivals.variance - arrivals.mean
+    return Counts(_convolve(offspring, arrivals.low), mean, variance)
 
 
 def each(function: Callable[..., Array], *values: Sequence[Array]) -> tuple[Array, ...]:

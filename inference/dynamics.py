@@ -15,7 +15,7 @@ from scipy.special import ndtri
 from ..model import rules
 from ..model.rules import Array
 from .bands import Bands
-from .counts import EXACT, Atoms, Counts, advance, each, poisson, to_atoms
+from .counts import EXACT, Atoms, Counts, advance, drawn, each, to_atoms
 from .parameters import HEAD_TILTS, decode
 from .readings import Scene, contribution, wobbles
 
@@ -87,11 +87,14 @@ class _World:
             jax.nn.softplus(value["alpha_spread"] / _LEAST_SPREAD) * _LEAST_SPREAD * _WRITERS
         )
         self.alphas = value["alpha"] * spread / spread.mean()
+        # The pool holds its rarest type once, so that type's rate is the share a corpus takes.
+        rarest = jnp.where(bands.types > 0, self.base, 1.0).min()
+        self.taken = value["pool_depletion"] * jnp.minimum(course.tokens * rarest, 0.5)
         self.small_weights = [self._weight(jnp.asarray(float(k))) for k in range(EXACT + 1)]
 
     def start(self) -> Counts:
         first = rules.mixture(self.value["initial_diversity"], self.base, self.bands.head[0])
-        return poisson(self.course.tokens * first)
+        return drawn((self.course.tokens * first, -self.taken))
 
     def schedule(self) -> dict[str, Array]:
         """Everything that depends on time alone."""
@@ -120,28 +123,32 @@ class _World:
         mean_weight = atoms.expect(weights)
         total = (bands.types * self.tilt * mean_weight).sum() + shock[0] * course.tokens
 
-        def model(weight: Array) -> Array:
-            return rules.mixture(value["leak"], self.pretrained, self.tilt * weight / total)
-
         tail_mass = self.tail(counts.mean) / course.tokens
         diversity = tail_mass / self.base_tail
+        leak = value["leak"]
+        # A model that sees few rare types learns to expect few, the pretrained ones included.
+        faded = jnp.exp(value["leak_fading"] * jnp.log(jnp.maximum(diversity, 1e-9)))
+        pretrained = self._reweighted(self.pretrained, faded)
+
+        def model(weight: Array) -> Array:
+            return rules.mixture(leak, pretrained, self.tilt * weight / total)
+
         answer = rules.ratchet(
             diversity + shock[1], self.alphas, value["mediation_min"], value["mediation_max"]
         )
         mediation = jnp.where(course.ratchet, answer.mean(), now["adoption"])
         synthetic = now["synthetic_share"] + shock[2]
 
-        fresh = (
-            self.base
-            * (1 + bands.in_tail * (now["drift"] - 1))
-            / (1 + self.base_tail * (now["drift"] - 1))
-        )
+        fresh = self._reweighted(self.base, now["drift"])
         share = self._if_loop(
             rules.fresh_share(synthetic, mediation, now["admission"], value["novelty"])
         )
-        tokens = now["next_tokens"]
-        arrivals = tokens * rules.mixture(share, fresh, value["leak"] * self.pretrained)
-        gain = tokens * (1 - share) * jnp.maximum(1 - value["leak"], 1e-9) * self.tilt / total
+        tokens, leaked = now["next_tokens"], (1 - share) * leak
+        arrivals = drawn(
+            (tokens * share * fresh, -self.taken * share),
+            (tokens * leaked * pretrained, value["leak_mismatch"] * leaked),
+        )
+        gain = tokens * (1 - share) * jnp.maximum(1 - leak, 1e-9) * self.tilt / total
         following = advance(atoms, weights, self.small_weights[EXACT], arrivals, gain, tokens)
 
         unaided = self._if_loop(rules.fresh_share(0.0, mediation, 1.0, value["novelty"]))
@@ -163,7 +170,15 @@ class _World:
             "novelty": value["novelty"] * jnp.exp(value["novelty_bias"]),
         }
         scenes = each(scene, atoms.counts, weights, wobbles(atoms.counts))
-        return following, Generation(always, atoms, weights, scenes, gain, share + value["leak"])
+        return following, Generation(always, atoms, weights, scenes, gain, share + leak)
+
+    def _reweighted(self, shares: Array, factor: Array) -> Array:
+        """The distribution in which tail types weigh `factor` times as much."""
+        return (
+            shares
+            * (1 + self.bands.in_tail * (factor - 1))
+            / (1 + self.tail(shares) * (factor - 1))
+        )
 
     def _weight(self, count: Array) -> Array:
         return rules.count_weight(count, self.value["temperature"], self.value["singleton_weight"])
@@ -291,7 +306,7 @@ def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
     def final(row: Array) -> Array:
         world = _World(row, course, bands)
         schedule, last = world.schedule(), course.span.astype(int)
-        healthy = world.tail(1 - poisson(course.tokens * world.base).low[0])
+        healthy = world.tail(1 - jnp.exp(-course.tokens * world.base))
 
         def step(state: Any) -> Any:
             index, counts, before, _, change = state

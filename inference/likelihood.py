@@ -11,6 +11,7 @@ from numpyro import distributions
 from ..model.rules import Array, namespace
 from .bands import Bands
 from .dynamics import SHOCKS, Course, trajectory
+from .flow import LOOSE
 from .laplace import TAILS, Point
 from .prior import Prior, fullest_prior
 from .problem import Cells
@@ -85,7 +86,7 @@ def gather(point: Point) -> tuple[Data, Layout]:
     fullest = fullest_prior(problem)
     # The ratchet has more walls than the rising form, for each condition.
     size, walls = fullest.loading.shape[-1], len(fullest.wall_offset) + 2 * len(problem.conditions)
-    size = max(size, prior.loading.shape[-1])
+    size = max(size, prior.loading.shape[-1], LOOSE)
     padded = Prior(
         prior.centre,
         pad(prior.loading, (*prior.centre.shape, size)),

@@ -36,7 +36,7 @@ MECHANISMS = {
     "sharpening": Mechanism("temperature", 1.0, 0.003, ("temperature",)),
     "truncation": Mechanism("singleton_weight", 1.0, 0.15, ("singleton_weight",)),
     "drift": Mechanism("drift", 0.0, 0.005, ("drift",)),
-    "leak": Mechanism("leak", 0.0, 0.003, ("leak", "leak_steepening")),
+    "leak": Mechanism("leak", 0.0, 0.003, ("leak", "leak_steepening", "leak_fading", "leak_mismatch")),
 }  # fmt: skip
 _ONLY_FALLS = ("remapping",)  # w_H may rise in the prior, but that is not remapping
 _OPTIONAL = ("keyed_tilt", "leak")  # left out of the sampled model unless the data ask for them

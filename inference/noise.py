@@ -20,6 +20,7 @@ from .smoothing import smooth_kernel
 
 DISCREPANCY_CAP = 0.04
 _FLOOR = 1e-3  # no cell is trusted beyond this, since the expected course is approximate
+_COARSE = {"recall_head": 0.02, "benchmark": 0.02, "recall_mid": 0.004}  # few bands stand for them
 _FIRST_SIZE = 0.03
 _UNCALIBRATED = ("quality", "perplexity")  # real ones have a scale of their own
 
@@ -102,7 +103,8 @@ class Noise:
             share = np.diag(condition.overlap)
             # A stated error already includes the sampling.
             stated = (
-                _stated_variance(condition) + (condition.variance == 0) * chance.sampling * share
+                _stated_variance(self.problem, condition)
+                + (condition.variance == 0) * chance.sampling * share
             )
             of_share = chance.response @ condition.synthetic_covariance @ chance.response.T
             usual = np.diag(chance.covariance) + stated / share
@@ -156,7 +158,7 @@ def first_noise(problem: Problem) -> Noise:
     blocks = tuple(
         tuple(part_block(problem, c, part) for part in parts) for c in problem.conditions
     )
-    fixed = tuple(np.diag(_stated_variance(c) + 0.02**2) for c in problem.conditions)
+    fixed = tuple(np.diag(_stated_variance(problem, c) + 0.02**2) for c in problem.conditions)
     sizes = np.array([max(part.usual, min(_FIRST_SIZE, part.cap)) for part in parts])
     return Noise(problem, tuple(parts), sizes, blocks, fixed)
 
@@ -212,8 +214,11 @@ def reshaped(part: Part, block: Block, condition: Condition, chance: Chance) -> 
     return block
 
 
-def _stated_variance(condition: Condition) -> np.ndarray:
-    return condition.variance * condition.cells.slope(condition.mean) ** 2 + _FLOOR**2
+def _stated_variance(problem: Problem, condition: Condition) -> np.ndarray:
+    floors = np.array([_COARSE.get(name, _FLOOR) for name in problem.outputs])[
+        condition.cells.column
+    ]
+    return condition.variance * condition.cells.slope(condition.mean) ** 2 + floors**2
 
 
 def between_series(condition: Condition, usual: np.ndarray) -> np.ndarray:

@@ -109,8 +109,8 @@ PARAMETERS: dict[str, Parameter] = {
     "singleton_weight": Parameter(
         "weight on types seen once (0: lost)",
         "linear",
-        (-0.3, 1.2),
-        softness=0.03,
+        (-0.5, 1.3),
+        softness=0.05,
         pooling=0.9,
         absent=1.0,
     ),
@@ -130,6 +130,19 @@ PARAMETERS: dict[str, Parameter] = {
     ),
     "leak_steepening": Parameter(
         "the pretrained base's extra Zipf exponent", "linear", (-0.1, 0.3), _ANY, pooling=0.9
+    ),
+    "leak_fading": Parameter(
+        "the power of D that scales its tail", "linear", (-0.3, 1.3), softness=0.03, pooling=0.9
+    ),
+    "leak_mismatch": Parameter(
+        "M ÷ its Dirichlet concentration around H0", "log", (0.2, 6.0), _POSITIVE, pooling=0.9
+    ),
+    "pool_depletion": Parameter(
+        "fresh text drawn with replacement (0) or without (1)",
+        "linear",
+        (-0.3, 1.3),
+        softness=0.03,
+        pooling=1.0,
     ),
     "zipf_exponent": Parameter(
         "of H0; with a measured base, the extra exponent",

@@ -24,7 +24,8 @@ MEDIATION: dict[Mediation, tuple[str, ...]] = {
 }
 # Mechanisms that are left out unless the data, or the user's prior, ask for them.
 EXTRAS = {
-    "leak": ("leak", "leak_steepening"),
+    "leak": ("leak", "leak_steepening", "leak_fading", "leak_mismatch"),
+    "finite pool": ("pool_depletion",),
     "steeper tail": ("tail_steepening",),
     "depleted start": ("initial_diversity",),
     "keyed tilt": ("key_tilt", *HEAD_TILTS),
@@ -136,6 +137,8 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
             for name in names
         )
     }
+    if _may_deplete(problem):
+        asked |= {"finite pool", "steeper tail"}
     considered = {
         "leak": True,
         "steeper tail": "zipf_exponent" not in knowns.values,
@@ -146,6 +149,17 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
         e for e, open_ in considered.items() if open_ and EXTRAS[e][0] not in knowns.values
     ]
     return frozenset(asked), tuple(extra for extra in undecided if extra not in asked)
+
+
+def _may_deplete(problem: Problem) -> bool:
+    """A laboratory lineage of real text draws on a finite pool, and coverage feels how.
+
+    All-synthetic runs cannot tell that from a steeper tail, so leaving the two to the evidence
+    would hide a real doubt.
+    """
+    laboratory = all(condition.fixed_mediation is not None for condition in problem.conditions)
+    declared = {"zipf_exponent", "pool_depletion"} & {*problem.knowns.values}
+    return laboratory and "coverage" in problem.measures and not declared
 
 
 def fullest_prior(problem: Problem) -> Prior:
@@ -160,6 +174,10 @@ def _free(problem: Problem, structure: Structure, condition: Condition) -> set[s
         names |= {*MEDIATION[structure.mediation]}
     if not condition.course.synthetic_known:
         names |= {f"synthetic_{part}" for part in _RISE}
+    # A toy's pretrained base is another Zipf. A real one differs type by type, and adapts.
+    toy = "zipf_exponent" in problem.knowns.values
+    unused = {"leak_fading", "leak_mismatch"} if toy else {"leak_steepening"}
+    names -= unused - {*problem.knowns.priors}
     return names - structure.without - {*problem.knowns.values}
 
 

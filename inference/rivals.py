@@ -64,10 +64,8 @@ def compare_rivals(problem: Problem) -> Comparison:
     unlooped = _search(replace(best.structure, mediation=plain, loop=False), noise, modes[plain])
     best = with_fitted_noise(best, rounds=1)
     loop = best.log_evidence - unlooped.log_evidence
-    # With no sign of a loop and no s to drive one, a fitted loop would be the prior's invention.
-    if not (loop_seen(problem, loop) or all(c.course.synthetic_known for c in problem.conditions)):
-        best = unlooped
-    return Comparison(best, ratchet, loop, extras)
+    # With no sign of a loop, a fitted one would be the prior's invention.
+    return Comparison(best if loop_seen(problem, loop) else unlooped, ratchet, loop, extras)
 
 
 def loop_seen(problem: Problem, log_bayes_factor: float) -> bool:

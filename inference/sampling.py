@@ -11,9 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from arviz_stats.base import array_stats
 from numpyro.infer.hmc import hmc
+from numpyro.infer.hmc_util import dual_averaging
 from numpyro.infer.util import ParamInfo, log_density
 
 from ..model.rules import Array
+from .flow import learn_flow
 from .laplace import Point
 from .likelihood import Data, Layout, ecology_model
 from .posterior import Sample
@@ -21,7 +23,7 @@ from .transport import Transport, first_transport
 
 CHAINS = 4
 MAX_R_HAT, MIN_ESS = 1.01, 400
-_WARMUP = 80
+_WARMUP, _FIRST_STEP = 70, 0.3
 _ACCEPTANCE = (0.9, 0.96, 0.99)  # the target rate rises after each attempt that diverges
 _MOST_ATTEMPTS = 8
 _MOST_GRADIENTS = 1_200  # for each draw asked of a chain; no attempt starts past this
@@ -47,7 +49,7 @@ def sample(
 ) -> Draws:
     """Sample until the chains have converged, each attempt learning from the last."""
     transport = first_transport(point, data)
-    rng, runs = np.random.default_rng(seed), []
+    rng, runs, lessons = np.random.default_rng(seed), [], []
     attempt = gradients = caution = 0
     work = data.courses.clock.size * len(data.bands.key) * (1 + len(layout.columns) / 2)
     budget = draws * min(_MOST_GRADIENTS, _MOST_WORK / work)
@@ -77,7 +79,9 @@ def sample(
         caution += diagnostics["divergences"] > 0
         if diagnostics["divergences"] or diagnostics["r_hat"] > 1.04:
             runs.clear()  # those draws served as warm-up; sound ones that were only too few stay
-        transport, starts = transport.refitted(u)
+        lessons = [*lessons[-1:], transport.flow(u)[0]]
+        flow, learned = learn_flow(np.concatenate(lessons, axis=1))
+        transport, starts = transport._replace(flow=flow), learned[:, -1]
 
 
 def _run_chain(*args: Any, **kwargs: Any) -> Any:
@@ -134,16 +138,24 @@ def _chain(
     # A huge one makes the first step of warm-up accept and bring the true values with it.
     state = initialize(
         ParamInfo(start, jnp.asarray(1e10), jnp.zeros_like(start)),
-        _WARMUP,
-        step_size=0.2,
+        num_warmup=0,
+        step_size=_FIRST_STEP,
+        adapt_step_size=False,
         adapt_mass_matrix=False,
-        target_accept_prob=acceptance,
         max_tree_depth=8,
         rng_key=jax.random.key(seed),
     )
 
-    def step(state: Any, _: None) -> Any:
+    # NumPyro's own schedule would restart the tuning just before so short a warm-up ends.
+    start_tuning, tune = dual_averaging(gamma=0.1)
+
+    def step(carried: Any, index: Array) -> Any:
+        state, tuning = carried
         state = transition(state)
+        tuned = tune(acceptance - state.accept_prob, tuning)
+        tuning = jax.tree.map(partial(jnp.where, index < _WARMUP), tuned, tuning)
+        step_size = jnp.exp(jnp.where(index < _WARMUP - 1, tuning[0], tuning[1]))
+        state = state._replace(adapt_state=state.adapt_state._replace(step_size=step_size))
         stats = {
             "diverging": state.diverging,
             "n_steps": state.num_steps,
@@ -152,7 +164,9 @@ def _chain(
             "lp": -state.potential_energy,
             "step_size": state.adapt_state.step_size,
         }
-        return state, (state.z, stats)
+        return (state, tuning), (state.z, stats)
 
-    kept = jax.lax.scan(step, state, length=_WARMUP + draws)[1]
+    kept = jax.lax.scan(
+        step, (state, start_tuning(np.log(_FIRST_STEP))), jnp.arange(_WARMUP + draws)
+    )[1]
     return jax.tree.map(lambda values: values[_WARMUP:], kept)

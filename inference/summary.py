@@ -14,7 +14,7 @@ from .noise import is_background
 from .parameters import NAMES
 from .posterior import Sample
 from .problem import Problem
-from .rivals import Comparison, loop_seen
+from .rivals import Comparison
 from .verdicts import interval, judge
 
 
@@ -34,10 +34,8 @@ def summarize(
         unsound = f"The model does not fit these data: {'; '.join(checks['faults'][:3])}."
     elif not diagnostics["converged"]:
         unsound = "The sampler did not converge. More draws, or more declared values, may help."
-    seen = loop_seen(problem, comparison.loop)
-    standing = answers.Standing(
-        unsound, seen, answers.size_matters(problem), comparison.ratchet, point.structure.loop
-    )
+    seen = point.structure.loop
+    standing = answers.Standing(unsound, seen, answers.size_matters(problem), comparison.ratchet)
     information, evidence = Information.at(point), weigh_mechanisms(comparison)
 
     conditions = {}

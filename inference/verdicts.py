@@ -96,7 +96,7 @@ def _evidence(
     ):
         verdict = "weak"
     # Raising the prior to the power 1/9 is the widening: its effect on the log width is the sensitivity.
-    at_default = width(gradient / WIDENING, matrix / WIDENING**2)
+    at_default = _width_at_default(gradient, matrix)
     sensitivity = np.log((width(gradient, matrix) + 1e-9) / (at_default + 1e-9)) / np.log(WIDENING)
     more = (
         "more data" if grade(gradient, ENDLESS * matrix) == "identified" else "another measurement"
@@ -120,16 +120,24 @@ def _evidence(
     }  # fmt: skip
 
 
+def _width_at_default(gradient: np.ndarray, matrix: np.ndarray) -> float:
+    return width(gradient / WIDENING, matrix / WIDENING**2)
+
+
 def _would_help(
     gradient: np.ndarray, matrix: np.ndarray, candidates: dict[str, np.ndarray], verdict: str
 ) -> list[list[str]]:
     """The smallest sets of new columns that would identify the quantity."""
+    goal = min(np.log(IDENTIFIED_RATIO), 0.8 * _width_at_default(gradient, matrix))
     for size in range(1, 4) if verdict != "identified" else ():
+        totals = {
+            chosen: matrix + sum(candidates[name] for name in chosen)
+            for chosen in combinations(candidates, size)
+        }
         enough = [
             list(chosen)
-            for chosen in combinations(candidates, size)
-            if width(gradient, matrix + sum(candidates[name] for name in chosen))
-            < min(np.log(IDENTIFIED_RATIO), 0.8 * width(gradient, matrix))
+            for chosen, total in totals.items()
+            if grade(gradient, total) == "identified" and _width_at_default(gradient, total) < goal
         ]
         if enough:
             return enough
