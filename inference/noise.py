@@ -176,7 +176,7 @@ def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
         return [Part(kind, column, size, np.inf) for kind, size in sizes.items()]
     kind = split_source(column)[1]
     is_share = column not in (*ALL_TRACK_B, "admission", "novelty")
-    usual = 0.01 if kind.startswith(("recall", "benchmark")) else 0.001 if is_share else 0.003
+    usual = 0.01 if kind.startswith(("recall", "benchmark")) else 0.003
     parts = [Part("wander", column, usual, DISCREPANCY_CAP)]
     if unstated:
         parts.append(Part("error", column, 0.01 if is_share else 0.03, 0.15 if is_share else 0.4))

@@ -24,7 +24,8 @@ from .transport import Transport, first_transport
 CHAINS = 4
 MAX_R_HAT, MIN_ESS = 1.01, 400
 _WARMUP, _FIRST_STEP = 70, 0.3
-_ACCEPTANCE = (0.9, 0.96, 0.99)  # the target rate rises after each attempt that diverges
+_ACCEPTANCE = 0.9
+_CAUTION = 0.55  # a round that diverges caps the next one's step at this share of its own
 _MOST_ATTEMPTS = 8
 _MOST_GRADIENTS = 1_200  # for each draw asked of a chain; no attempt starts past this
 _MOST_WORK = 2.5e6  # the same, in steps of one band: a large table gets fewer gradients
@@ -50,19 +51,18 @@ def sample(
     """Sample until the chains have converged, each attempt learning from the last."""
     transport = first_transport(point, data)
     rng, runs, lessons = np.random.default_rng(seed), [], []
-    attempt = gradients = caution = 0
+    attempt, gradients, longest_step = 0, 0, np.float64(np.inf)
     work = data.courses.clock.size * len(data.bands.key) * (1 + len(layout.columns) / 2)
     budget = draws * min(_MOST_GRADIENTS, _MOST_WORK / work)
     starts = 0.5 * rng.standard_normal((CHAINS, len(transport.centre)))
     while True:
         attempt += 1
         advance(0, "Sampling" if attempt == 1 else f"Sampling further (round {attempt})")
-        acceptance = _ACCEPTANCE[min(caution, len(_ACCEPTANCE) - 1)]
         run = partial(
             _run_chain,
             data=data,
             transport=transport,
-            acceptance=acceptance,
+            longest_step=longest_step,
             layout=layout,
             draws=draws,
         )
@@ -76,7 +76,8 @@ def sample(
         diagnostics = diagnose(Sample(point, z, seed).watched(), stats)
         if diagnostics["converged"] or attempt == _MOST_ATTEMPTS or gradients > budget:
             return Draws(z, stats, diagnostics | {"attempts": attempt, "gradients": gradients})
-        caution += diagnostics["divergences"] > 0
+        if diagnostics["divergences"]:
+            longest_step = _CAUTION * np.median(stats["step_size"][:, -1])
         if diagnostics["divergences"] or diagnostics["r_hat"] > 1.04:
             runs.clear()  # those draws served as warm-up; sound ones that were only too few stay
         lessons = [*lessons[-1:], transport.flow(u)[0]]
@@ -124,7 +125,7 @@ def _chain(
     seed: Array,
     data: Data,
     transport: Transport,
-    acceptance: Array,
+    longest_step: Array,
     *,
     layout: Layout,
     draws: int,
@@ -152,9 +153,10 @@ def _chain(
     def step(carried: Any, index: Array) -> Any:
         state, tuning = carried
         state = transition(state)
-        tuned = tune(acceptance - state.accept_prob, tuning)
+        tuned = tune(_ACCEPTANCE - state.accept_prob, tuning)
         tuning = jax.tree.map(partial(jnp.where, index < _WARMUP), tuned, tuning)
         step_size = jnp.exp(jnp.where(index < _WARMUP - 1, tuning[0], tuning[1]))
+        step_size = jnp.minimum(step_size, longest_step)
         state = state._replace(adapt_state=state.adapt_state._replace(step_size=step_size))
         stats = {
             "diverging": state.diverging,
