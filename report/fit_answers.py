@@ -57,7 +57,7 @@ def cautions(view: View) -> list[str]:
     """The fit's notes, and what in the table was left out or stands apart."""
     summary = view.summary
     lines = list(summary["notes"])
-    if unused := summary["table"]["unused"]:
+    if unused := [name for name in summary["table"]["unused"] if f"'{name}'" not in "".join(lines)]:
         lines.append(f"Columns not used: {', '.join(unused)}. To use one: --column NAME=HEADER.")
     if outliers := summary["checks"]["outliers"]:
         cells = (

@@ -24,14 +24,17 @@ NOT_APPLICABLE = dict.fromkeys(("median", "low", "high")) | {
 
 @pytest.fixture(scope="module")
 def studied():
-    columns = ["tail_mass", "mediation", "synthetic_share"]
-    return interlock.study(settings={"observation.columns": columns}, seed=1)
+    return interlock.study(seed=1)
 
 
 @pytest.fixture
 def summary(studied):
-    summary = interlock.summary(studied)
-    summary["quantities"]["alpha_star"] |= {"verdict": "identified", "credit": ["entropy"]}
+    """With the verdicts set here, since these tests are of the telling and not of the fit."""
+    summary = interlock.summary(studied) | {"outlook": "collapses", "recovery": "trapped"}
+    helpful = {"verdict": "unidentified", "would_help": [["admission"], ["novelty"]]}
+    for name, entry in summary["quantities"].items():
+        entry |= helpful if name in ("w_H", "g0") else {"verdict": "identified", "credit": []}
+    summary["quantities"]["alpha_star"]["credit"] = ["entropy"]
     return summary
 
 
