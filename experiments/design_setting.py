@@ -148,6 +148,11 @@ def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
 def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setting:
     """The fit's mode stands for the truth, and its table stays in every later fit."""
     fields, table, world = read_record(fit.attrs, "fit"), stored_table(fit), stored_mode(fit)
+    if not world.structure.loop:
+        raise InputError(
+            "this fit found no sign of the loop, so it gives no world to design for: design for a "
+            "scenario that you think plausible, such as full-loop"
+        )
     names = [each.name for each in world.problem.conditions]
     if condition is not None and condition not in names:
         raise unknown_name("condition", condition, names)

@@ -1,6 +1,6 @@
 """The paper's F1 to F5 as decision rules, applied alike to real and to simulated tables."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +71,7 @@ def score(name: str, arms: Arms, rules: Rules) -> Score:
         if missing := [column for column in columns if column not in arms[role]]:
             return Score("untestable", f"The table has no {' or '.join(missing)}.")
         usable[role] = arms[role].dropna(subset=list(columns))
-        if usable[role]["generation"].nunique() < _FEWEST_PERIODS:
+        if len({*usable[role]["generation"]}) < _FEWEST_PERIODS:
             together = f"{' and '.join(columns)} in {_FEWEST_PERIODS} periods or more"
             return Score("untestable", f"It needs {together} of the {role} condition.")
     return hypothesis.decide(usable, rules)
@@ -121,10 +121,10 @@ def _velocity(arms: Arms, rules: Rules) -> Score:
 
 
 def _watermark(arms: Arms, rules: Rules) -> Score:
-    shared = arms[MAIN]["generation"][arms[MAIN]["generation"].isin(arms[UNMARKED]["generation"])]
-    if shared.nunique() < _FEWEST_PERIODS:
+    shared = np.intersect1d(arms[MAIN]["generation"], arms[UNMARKED]["generation"])
+    if len(shared) < _FEWEST_PERIODS:
         return Score("untestable", "The two conditions were not measured in the same generations.")
-    marked, plain = (arms[r][arms[r]["generation"].isin(shared)] for r in (MAIN, UNMARKED))
+    marked, plain = (arms[r].loc[np.isin(arms[r]["generation"], shared)] for r in (MAIN, UNMARKED))
     excess = _bounds(_change(marked, "simpson", 0, 3), _change(plain, "simpson", 0, 3))
     tail = _bounds(_change(marked, "tail_mass", 0, 3))
     fell, grown = tail[1] < 1 - rules.smallest_change, 1 + rules.smallest_change
@@ -155,13 +155,13 @@ def _retention(arms: Arms, rules: Rules) -> Score:
 def _within_caps(rows: pd.DataFrame, rules: Rules, *, shown: bool) -> bool:
     """Whether no measure breaks the retention regime. If it must be `shown`, s and m are needed."""
     for name, cap in (("synthetic_share", rules.synthetic_cap), ("mediation", rules.mediation_cap)):
-        if name not in rows or rows[name].isna().all():
+        if name not in rows or np.isnan(rows[name].to_numpy()).all():
             if shown:
                 return False
-        elif (rows[name] - 4 * rows[f"{name}_se"].fillna(0.01) > cap + 1e-6).any():
+        elif np.any(rows[name] - 4 * rows[f"{name}_se"].fillna(0.01) > cap + 1e-6):
             return False
-    audited = rows.dropna(subset="admission") if "admission" in rows else rows[:0]
-    if audited["generation"].nunique() < _FEWEST_PERIODS:
+    audited = rows.dropna(subset="admission") if "admission" in rows else rows.head(0)
+    if len({*audited["generation"]}) < _FEWEST_PERIODS:
         return True
     return not _bounds(_change(audited, "admission", 0, 3))[1] < 1 - rules.smallest_change
 
@@ -217,7 +217,7 @@ def _bounds(change: _Change, less: _Change | None = None) -> tuple[float, float]
 
 
 def _decided(
-    supported: bool, contradicted: bool, heading: str, bounds: dict[str, Iterable[float]]
+    supported: bool, contradicted: bool, heading: str, bounds: dict[str, tuple[float, float]]
 ) -> Score:
     result = "supported" if supported else "contradicted" if contradicted else "undecided"
     parts = (f"{name} {low:.3g} to {high:.3g}" for name, (low, high) in bounds.items())

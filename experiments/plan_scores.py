@@ -1,5 +1,6 @@
 """A table and its fit held against a frozen plan."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -74,7 +75,7 @@ def _of_table(plan: Plan, table: Table, arms: Mapping[str, pd.DataFrame]) -> Ite
         yield f"Planned, but not measured: {', '.join(missing)}."
     if extra := [name for name in table.measures if name not in plan.measurements]:
         yield f"Fitted, but not planned: {', '.join(extra)}."
-    used = {rows["condition"].iloc[0]: role for role, rows in reversed(arms.items())}
+    used = {rows["condition"].iloc[0]: role for role, rows in arms.items()}
     if MAIN in arms:
         used[main := arms[MAIN]["condition"].iloc[0]] = MAIN
         if plan.condition and main != plan.condition:
@@ -94,19 +95,20 @@ def _of_table(plan: Plan, table: Table, arms: Mapping[str, pd.DataFrame]) -> Ite
 
 
 def _of_rows(plan: Plan, rows: pd.DataFrame, columns: list[str], where: str) -> Iterator[str]:
-    if (series := rows["series"].nunique()) != plan.series:
+    if (series := len({*rows["series"]})) != plan.series:
         yield f"There are {series} series{where}, and the plan has {plan.series}."
     earlier = range(0 if plan.seen_until is None else plan.seen_until + 1)
     if unplanned := {*rows["generation"]} - {*plan.generations, *earlier}:
         yield f"Generations not in the plan{where}: {spans(unplanned)}."
     gaps: dict[str, list[str]] = {}
     for name in columns:
-        readings = rows.groupby("generation")[name].count().reindex(plan.generations, fill_value=0)
-        if len(short := readings.index[readings < series]):
+        own = rows.dropna(subset=name)
+        own = own.loc[own["generation"].isin(plan.generations)]
+        readings, planned = Counter(own["generation"]), plan.measurements[name]
+        if short := [time for time in plan.generations if readings[time] < series]:
             gaps.setdefault(spans(short), []).append(name)
-        planned, own = plan.measurements[name], rows[rows["generation"].isin(plan.generations)]
         errors = (own[f"{name}_se"] / (own[name].abs() if planned.relative else 1)).dropna()
-        if errors.empty and own[name].notna().any():
+        if errors.empty and len(own):
             yield f"{name} has no standard error{where}, so its error was estimated."
         elif len(errors) and errors.median() > _NOISIER * planned.error + 1e-9:
             yield (

@@ -93,7 +93,7 @@ class Search:
         each = [self._described(chosen, "candidate") for chosen in views.values()]
         of_candidates = xr.concat(each, "view").rename({n: f"candidate_{n}" for n in of_sets})
         before, after = (
-            np.log(of_candidates["candidate_ratio"][list(views).index(view)])
+            xr.DataArray(np.log(of_candidates["candidate_ratio"][list(views).index(view)]))
             for view in ("without", "with")
         )
         advance(1, "Counting the generations needed")

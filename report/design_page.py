@@ -87,7 +87,7 @@ def design_page(result: xr.Dataset) -> Page:
     )
 
     page.heading("What each candidate adds")
-    shown = list(dict.fromkeys((target, "alpha_star", "split")))
+    shown: list[str] = list(dict.fromkeys((target, "alpha_star", "split")))
     size = (9, 1.3 + 0.26 * result.sizes["candidate"])
     figure, grid = canvas(1, len(shown), size=size, sharey=True)
     for quantity, ax in zip(shown, grid, strict=True):
@@ -146,6 +146,8 @@ def _cheapest(result: xr.Dataset, fields: dict[str, Any]) -> Answer:
     )
     if "cheapest" in result["set"]:
         one = result.sel(set="cheapest", quantity=fields["target"])
+        if not one["member"].any():
+            return Answer("Cheapest", question, "None: the fitted table is enough.", tone="good")
         detail = (
             f"It costs {number(one['cost'].item())}, meets the aim from "
             f"{_from(one['generations_needed'])}, and ends with {symbol} to a factor of "
@@ -172,8 +174,9 @@ def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
     one, symbol = result.sel(quantity=quantity), SYMBOLS[quantity]
     question, label = f"Which one addition narrows {symbol} most?", f"For {symbol}"
     present = one["member"].sel(set="present plan") if "present plan" in one["set"] else False
-    gains = one["narrowing"].where(np.logical_not(present)).to_series().dropna().nlargest(3)
-    if not (gains := gains[gains > 0.1]).size:
+    gains: Any = one["narrowing"].where(np.logical_not(present)).to_series().dropna().nlargest(3)
+    gains = gains.loc[gains > 0.1]
+    if gains.empty:
         return Answer(label, question, "No single addition helps much.", tone="unsure")
     best = one.sel(candidate=gains.index[0])
     before, after = (best["candidate_ratio"].sel(view=view).item() for view in ("without", "with"))
@@ -209,7 +212,7 @@ def _reach(one: xr.Dataset, label: str, fields: dict[str, Any]) -> Answer:
 
 
 def _columns(one: xr.Dataset) -> str:
-    return listed(one["candidate"].values[one["member"].values]) or "Nothing more"
+    return listed(one["candidate"].values[one["member"].values]) or "no new column"
 
 
 def _from(generation: xr.DataArray) -> str:

@@ -83,17 +83,16 @@ def add_power(page: Page, plan: Mapping[str, Any]) -> None:
     def share(rate: Mapping[str, float]) -> str:
         return f"{rate['estimate']:.0%} ({rate['low']:.0%} to {rate['high']:.0%})"
 
+    def rates(entry: Mapping[str, Any]) -> list[str | None]:
+        if not entry["planned"]:
+            return ["its columns are not planned", None, None]
+        if entry["results"]["untestable"] > 0.5:
+            return ["mostly untestable in this world", None, None]
+        contradicted = f"{entry['results']['contradicted']:.0%}"
+        return [share(entry["power"]), contradicted, share(entry["false_positive_rate"])]
+
     rows = [
-        [name, entry["claim"], listed(entry["needs"])]
-        + (
-            [
-                share(entry["power"]),
-                f"{entry['results']['contradicted']:.0%}",
-                share(entry["false_positive_rate"]),
-            ]
-            if entry["planned"]
-            else [None] * 3
-        )
+        [name, entry["claim"], listed(entry["needs"]), *rates(entry)]
         for name, entry in plan["hypotheses"].items()
     ]
     page.table(
@@ -102,5 +101,5 @@ def add_power(page: Page, plan: Mapping[str, Any]) -> None:
         f"Shares of {plan['worlds']:,} simulated studies, with 90% intervals. Power "
         "is how often it is supported in this world with its mechanisms at work. F4 also depends "
         "on the key, which each study draws anew: a key that disfavours the commonest types "
-        "contradicts it. A dash: its columns are not among the candidates.",
+        "contradicts it.",
     )

@@ -18,7 +18,7 @@ from interlock.inference.quantities import thresholds
 from interlock.inference.rivals import compare_rivals
 from typer.testing import CliRunner
 
-WORLD = {"extends": "ratchet", "admission": 0.7, "novelty": 0.6, "singleton_weight": 0.2}
+WORLD = {"extends": "ratchet", "admission": 0.7, "novelty": 0.6}
 PRESENT = ["tail_mass", "mediation", "synthetic_share"]
 CANDIDATES = [*PRESENT, "admission", "novelty"]
 KNOWN = {"drift": 0.0}
@@ -65,6 +65,7 @@ def fitted(folder, table, tmp_path_factory):
 def test_only_an_audit_or_a_survey_splits_the_product(written):
     present = written["sets"]["present plan"]["quantities"]
     assert present["alpha_star"]["verdict"] == "identified"
+    assert present["floor"]["verdict"] == "identified"
     assert present["split"]["verdict"] == "unidentified"
     for name in ("admission", "novelty"):
         assert written["candidates"][name]["with"]["quantities"]["split"]["verdict"] == "identified"
@@ -85,10 +86,13 @@ def test_a_real_fit_follows_the_plan_and_bears_out_the_design(written, fitted):
     out, printed = fitted
     summary, expected = interlock.summary(out), written["sets"]["present plan"]["quantities"]
     assert "drift" not in summary["parameters"]  # the plan declared it
+    found = summary["quantities"]
     for name in ("alpha_star", "floor", "p", "w_H"):
-        found = summary["quantities"][name]
-        assert found["verdict"] == expected[name]["verdict"]
-        assert np.log(expected[name]["ratio"]) == pytest.approx(np.log(found["ratio"]), rel=0.25)
+        assert found[name]["verdict"] == expected[name]["verdict"]
+    # p is on its bound here, so its width, and the floor's, vary twofold from table to table.
+    for name in ("alpha_star", "margin", "w_H"):
+        width = np.log(found[name]["ratio"])
+        assert np.log(expected[name]["ratio"]) == pytest.approx(width, rel=0.25)
     assert summary["plan"]["digest"] == written["plan"]["digest"]
     assert summary["plan"]["hypotheses"]["F2"]["result"] == "untestable"
     for shown in (printed, (out / "report.html").read_text(encoding="utf-8")):
@@ -99,9 +103,10 @@ def test_a_design_from_a_fit_starts_from_its_table(fitted):
     out = fitted[0]
     result = interlock.design(out, candidates=["novelty"], start=0, generations=40, worlds=0)
     ratios = result["candidate_ratio"].sel(candidate="novelty")
-    found = interlock.summary(out)["quantities"]["alpha_star"]["ratio"]
-    before = ratios.sel(view="without", quantity="alpha_star").item()
-    assert np.log(before) == pytest.approx(np.log(found), rel=0.25)
+    for name in ("alpha_star", "floor", "p", "w_H"):
+        width = np.log(interlock.summary(out)["quantities"][name]["ratio"])
+        before = ratios.sel(view="without", quantity=name).item()
+        assert np.log(before) == pytest.approx(width, rel=0.25)
     assert result["narrowing"].sel(candidate="novelty", quantity="split") > 0.5
 
 
