@@ -120,7 +120,8 @@ def test_a_session_in_chromium(address):
         with page.expect_download() as download:
             page.get_by_role("button", name="Save").click()
         saved = interlock.load_scenario(download.value.path())
-        assert (saved.novelty, saved.generations, saved.key_tilt) == (0.5, 6, 0.03)
+        expected = interlock.load_scenario("full-loop", {"generations": 6, "novelty": 0.5})
+        assert saved.to_mapping() == expected.to_mapping()
         shows(saved, 6)
         page.get_by_role("button", name="Reset").click()
         shows(saved, 0)
