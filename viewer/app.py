@@ -29,10 +29,9 @@ _FIGURES = {
     "Writers by group": watching.plot_writers,
     "Position against the threshold": watching.plot_threshold,
 }
-# Of Mesa's own cards, only the controls stay, at the top. Its one tab needs no bar.
+# Of Mesa's own cards, only the controls stay. Its one tab needs no bar.
 _STYLE = """
 .v-navigation-drawer { width: 29rem !important; }
-.v-navigation-drawer .v-sheet:has(> .v-card:not(.ours)) { order: -1; }
 .v-navigation-drawer .v-card:not(.ours) ~ .v-card:not(.ours) { display: none; }
 .v-navigation-drawer .v-card__title, .v-input--checkbox, .v-tabs { display: none !important; }
 .ours .v-sheet { row-gap: 0 !important; }
