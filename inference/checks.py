@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from .laplace import TAILS, Point
+from .noise import UNCALIBRATED
 from .parameters import NAMES, PARAMETERS
 
 POOR_BELOW = 0.002  # the smallest p-value, times the number of checks
@@ -83,3 +84,24 @@ def replicate(
     lift = noise.targets[index] - condition.cells.scale(condition.mean)
     fresh = rng.standard_normal(expected.shape) @ np.linalg.cholesky(chance).T
     return condition.cells.unscale(expected + lasting - lift + fresh)
+
+
+def calibrated(point: Point, index: int, courses: np.ndarray) -> np.ndarray:
+    """Expected courses, with scores that have a scale of their own put on the table's."""
+    problem, courses = point.problem, courses.copy()
+    cells, mean = problem.conditions[index].cells, problem.conditions[index].mean
+    for name in {*UNCALIBRATED} & {*problem.measures}:
+        position = problem.outputs.index(name)
+        own, forward, back = (
+            cells.column == position,
+            *((np.log, np.exp) if name == "perplexity" else (np.positive,) * 2),
+        )
+        scores = forward(courses[..., position])
+        typical = np.median(scores, axis=0)[cells.generation[own]]
+        if own.any():
+            design = np.stack([np.ones(own.sum()), typical - typical[0]], axis=1)
+            level, gain = np.linalg.lstsq(design, forward(mean[own]), rcond=1e-6)[0]
+            courses[..., position] = back(
+                level + gain * (scores - scores[:, cells.generation[own][:1]])
+            )
+    return courses

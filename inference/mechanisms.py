@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .information import Information
-from .laplace import Point, climb, moved_to, with_fitted_noise
+from .laplace import Point, climb, moved_to
+from .noise import first_noise
 from .parameters import HEAD_TILTS, INDEX, PARAMETERS
 from .prediction import predict
 from .quantities import courses_of
-from .rivals import DECISIVE, Comparison
+from .rivals import DECISIVE, Comparison, search
 from .verdicts import interval
 
 
@@ -61,7 +62,8 @@ def weigh_mechanisms(comparison: Comparison) -> dict[str, float | None]:
             with np.errstate(all="ignore"):
                 rival = climb(moved_to(best, structure))
             if DECISIVE < best.log_evidence - rival.log_evidence < 100:
-                rival = with_fitted_noise(rival)
+                # Before calling it present, make sure that the rival had its best chance.
+                rival = search(structure, first_noise(best.problem), rival)
             tested[name] = best.log_evidence - rival.log_evidence
     return {
         name: None if value is None else float(np.clip(value, -999, 999))
@@ -81,7 +83,7 @@ def describe_mechanisms(
         loading = point.prior.loading[index, INDEX[mechanism.parameters[name == "opacity"]]]
         confounders = information.confounders(loading, index) if loading.any() else []
         confounders = [other for other in confounders if other not in mechanism.parameters]
-        status = _status(name, size, factor, sampled=loading.any())
+        status = _status(name, draws[mechanism.size], factor, sampled=loading.any())
         if name == "ratchet" and point.problem.conditions[index].fixed_mediation is not None:
             status, factor = "absent", None
         elif name == "ratchet" and status == "undecided":
@@ -107,15 +109,14 @@ def _is_free(point: Point, mechanism: Mechanism) -> bool:
     return bool(point.prior.free[:, [INDEX[name] for name in mechanism.parameters]].any())
 
 
-def _status(name: str, size: dict[str, float], factor: float | None, *, sampled: bool) -> str:
+def _status(name: str, draws: np.ndarray, factor: float | None, *, sampled: bool) -> str:
     mechanism = MECHANISMS[name]
-    low, high = size["low"] - mechanism.none, size["high"] - mechanism.none
-    if name in _ONLY_FALLS:
-        low, high = max(low, 0), max(high, 0)
+    ends = np.quantile(draws, [0.01, 0.05, 0.95, 0.99]) - mechanism.none
+    least, low, high, most = np.maximum(ends, 0) if name in _ONLY_FALLS else ends
     if factor is not None and (name == "ratchet" or (not sampled and name in _OPTIONAL)):
         return "present" if factor > DECISIVE else "absent" if factor < -DECISIVE else "undecided"
     # With no factor it was declared, or measured directly.
-    if low * high > 1e-12 and (factor is None or factor > DECISIVE):
+    if least * most > 1e-12 and (factor is None or factor > DECISIVE):
         return "present"
     return "absent" if max(-low, high) < mechanism.negligible else "undecided"
 

@@ -22,7 +22,7 @@ DISCREPANCY_CAP = 0.04
 _FLOOR = 1e-3  # no cell is trusted beyond this, since the expected course is approximate
 _COARSE = {"recall_head": 0.02, "benchmark": 0.02, "recall_mid": 0.004}  # few bands stand for them
 _FIRST_SIZE = 0.03
-_UNCALIBRATED = ("quality", "perplexity")  # real ones have a scale of their own
+UNCALIBRATED = ("quality", "perplexity")  # real ones have a scale of their own
 
 
 class Part(NamedTuple):
@@ -166,13 +166,13 @@ def first_noise(problem: Problem) -> Noise:
 def is_background(problem: Problem, column: str) -> bool:
     """Whether the column moves for reasons of its own: topics, fashions, another scale."""
     in_the_wild = problem.measured_base and column in ALL_TRACK_B
-    return in_the_wild or column.startswith("human_") or column in _UNCALIBRATED
+    return in_the_wild or column.startswith("human_") or column in UNCALIBRATED
 
 
 def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
     if is_background(problem, column):
         sizes = {"error": 0.03 if unstated else 0.005, "wander": 0.02, "offset": 0.3, "trend": 0.02}
-        sizes |= {"gain": 1.0, "offset": 3.0} if column in _UNCALIBRATED else {}
+        sizes |= {"gain": 1.0, "offset": 3.0} if column in UNCALIBRATED else {}
         return [Part(kind, column, size, np.inf) for kind, size in sizes.items()]
     kind = split_source(column)[1]
     is_share = column not in (*ALL_TRACK_B, "admission", "novelty")

@@ -11,7 +11,7 @@ from ..model.errors import InputError
 from ..model.glossary import QUANTITIES
 from ..model.storage import read_record, record
 from ..model.table import Table
-from .checks import replicate
+from .checks import calibrated, replicate
 from .knowns import check_knowns
 from .laplace import Point, locate
 from .noise import first_noise
@@ -49,6 +49,7 @@ def to_tree(
         at = condition.cells.generation, condition.cells.column
         observed[index, *at] = condition.mean
         replicated[:, index, *at] = replicate(point, index, condition.cells.read(course), rng)
+        expected[:, index] = calibrated(point, index, course)
         expected[:, index, condition.last + 1 :] = np.nan
     fitted = [
         name

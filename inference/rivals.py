@@ -40,7 +40,7 @@ class Comparison:
 def compare_rivals(problem: Problem) -> Comparison:
     asked, undecided = possible_extras(problem)
     noise, forms = first_noise(problem), mediation_forms(problem)
-    modes = {form: _search(Structure(form, asked), noise) for form in forms}
+    modes = {form: search(Structure(form, asked), noise) for form in forms}
     best, extras, remaining = _preferred(modes), {}, list(undecided)
     while remaining:
         trials = {extra: _with_extra(best, extra) for extra in remaining}
@@ -52,7 +52,7 @@ def compare_rivals(problem: Problem) -> Comparison:
         best = trials[winner]
         for form in forms:
             structure = replace(best.structure, mediation=form)
-            modes[form] = _search(structure, noise, best, _with_extra(modes[form], winner))
+            modes[form] = search(structure, noise, best, _with_extra(modes[form], winner))
         best = _preferred(modes)
 
     ratchet = None
@@ -61,7 +61,7 @@ def compare_rivals(problem: Problem) -> Comparison:
         ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
     # Without a loop there is no D for a ratchet to answer.
     plain: Mediation = "rising" if "rising" in forms else forms[0]
-    unlooped = _search(replace(best.structure, mediation=plain, loop=False), noise, modes[plain])
+    unlooped = search(replace(best.structure, mediation=plain, loop=False), noise, modes[plain])
     best = with_fitted_noise(best, rounds=1)
     loop = best.log_evidence - unlooped.log_evidence
     # With no sign of a loop, a fitted one would be the prior's invention.
@@ -107,7 +107,7 @@ def _with_extra(point: Point, extra: str) -> Point:
     return best if best.misfit > point.misfit - 0.5 else with_fitted_noise(best)
 
 
-def _search(structure: Structure, noise: Noise, *known: Point) -> Point:
+def search(structure: Structure, noise: Noise, *known: Point) -> Point:
     """The best mode from several starts, including where `known` points stand."""
     problem = noise.problem
     prior = make_prior(problem, structure)

@@ -61,7 +61,7 @@ def smooth_share(
             favour - np.log(np.diag(root)).sum() - (np.linalg.solve(root, residual) ** 2).sum() / 2
         )
 
-    unknowns = _SCALES if np.isnan(errors).any() else (0.0,)
+    unknowns = np.geomspace(1e-4, 0.2, 20) if np.isnan(errors).any() else (0.0,)
     prior, total = covariances(*max(product(_SCALES, unknowns), key=evidence))
     gain = np.linalg.solve(total, prior[generations]).T
     return np.clip(path + gain @ residual, 0, 1), prior - gain @ prior[generations]

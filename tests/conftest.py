@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from platformdirs import user_cache_path
+
+import interlock
+
+# As on the command line, compiled fits are kept between runs, and idle BLAS threads stay off.
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("interlock") / "jax"))
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def study_folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("study")
+    interlock.study(out=out, seed=1)
+    return out
+
+
+@pytest.fixture(scope="session")
+def studied(study_folder):
+    """The main job's result, as it comes back from disk."""
+    return interlock.load_fit(study_folder)
