@@ -7,11 +7,9 @@ Each world is simulated, observed with noise and fitted. It is then branched wit
 
 import argparse
 
+import interlock
 import numpy as np
 import pandas as pd
-
-import interlock
-from interlock.report.forecast_words import forecast_summary
 
 FITTED, AHEAD = 20, 20
 WORLDS = {
@@ -62,7 +60,7 @@ def trial(seed: int) -> list[dict[str, object]]:
         inside = (low - 1e-6 <= truth) & (truth <= high + 1e-6)
         rows.append({
             "change": name,
-            "supported": forecast_summary(result)["verdict"] == "supported",
+            "supported": interlock.forecast_summary(result)["verdict"] == "supported",
             **inside.mean().add_suffix(" inside"),
             "tail error": abs(median / truth - 1)["tail_mass"].iloc[-1],
             "tail width": ((high - low) / median)["tail_mass"].iloc[-1],

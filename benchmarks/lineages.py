@@ -14,7 +14,6 @@ from typing import Any
 import interlock
 import pandas as pd
 import xarray as xr
-from interlock.report.forecast_words import forecast_summary
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PUBLISHED = {"opt125m": 0.044, "trigram_origin": 0.091}
@@ -49,7 +48,7 @@ def largest_error(fit: xr.DataTree, table: pd.DataFrame) -> float:
             settings={"synthetic_share": rows["synthetic_share"].iloc[0]},
             against=rows[["series", "generation", "coverage"]],
         )
-        summary, coverage = forecast_summary(result), result.sel(measure="coverage")
+        summary, coverage = interlock.forecast_summary(result), result.sel(measure="coverage")
         score = summary["scores"]["coverage"]
         errors.append(score["largest_relative_error"])
         width = float((coverage["high"] - coverage["low"]).mean() / coverage["median"][0])
@@ -68,7 +67,6 @@ def published_lineages(name: str, whole: bool) -> None:
     for label, rows, settings in (
         ("as shipped", synthetic, {}),
         ("coverage alone, with the design declared", plain, declared),
-        ("the same, with no drift declared too", plain, declared | {"drift": 0}),
     ):
         error = largest_error(fitted(f"{name}, {label}", rows, **settings), table)
         print(f"  largest error {error:.4f}, published {PUBLISHED[name]}")
@@ -91,7 +89,7 @@ def collapse_tracker(path: Path) -> None:
         label, known = f"CollapseTracker, {domain}", TRACKER_SIZES | DESIGN
         fit = fitted(f"{label}, all synthetic", table[table["synthetic_share"] == 1], **known)
         print(f"  largest error {largest_error(fit, table):.3f}")
-        fitted(f"{label}, every track", table, **known, drift=0)
+        fitted(f"{label}, every track", table, **known)
 
 
 if __name__ == "__main__":

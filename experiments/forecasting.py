@@ -29,6 +29,7 @@ def forecast(
     against: Any = None,
     where: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
+    period: str | float | None = None,
     out: str | Path | None = None,
     seed: int | None = None,
     progress: bool = False,
@@ -44,13 +45,13 @@ def forecast(
         condition: Which one, if the fit has several.
         solve: A setting to find, so that the last generation has the share `keep` of generation
             0's `measure`, by default the tail. The forecast is then made at the value found.
-        against: A table to score the forecast on. `where` and `columns` are as in `read_table`.
+        against: A table to score on. `where`, `columns` and `period` are as in `read_table`.
         out: A `.csv` or `.nc` file. The plot goes beside it, as `.png`.
         seed: By default the fit's own.
     """
-    if against is None and (where or columns):
+    if against is None and (where or columns or period):
         raise InputError(
-            "where and column apply to the table of --against. Use --condition for a fit's"
+            "where, column and period apply to the table of --against. Use --condition for a fit's"
         )
     if out is not None:
         out = Path(out)
@@ -61,6 +62,8 @@ def forecast(
         sources += [against] if isinstance(against, str | Path) else []
         if out.resolve() in [Path(source).resolve() for source in sources]:
             raise InputError(f"{out} is an input of this forecast: give another --out")
+    if against is not None:
+        against = read_table(against, where=where, columns=columns, period=period)
     result = forecast_fit(
         load_fit(fit),
         generations=generations,
@@ -70,7 +73,7 @@ def forecast(
         solve=solve,
         keep=keep,
         measure=measure,
-        against=None if against is None else read_table(against, where=where, columns=columns),
+        against=against,
         seed=seed,
         progress=progress,
     )
@@ -89,4 +92,4 @@ def _write(result: xr.Dataset, out: Path) -> None:
             result.to_netcdf(table, engine="h5netcdf")
         else:
             rows = result[COLUMNS[2:]].to_dataframe(COLUMNS[:2]).reset_index()
-            write_csv(rows[COLUMNS], table)
+            write_csv(rows, table)

@@ -16,7 +16,7 @@ from .forecast_runs import Runs
 from .forecast_settings import check_settings
 from .laplace import Point
 from .parameters import NAMES
-from .results import stored_mode
+from .results import stored_mode, stored_table
 
 MAX_GENERATIONS = 500
 
@@ -57,7 +57,9 @@ def forecast_fit(
         posterior = fit["unconstrained_posterior"]["coordinates"].to_numpy()
         posterior = posterior.reshape(-1, len(point.courses), len(NAMES))[:, index]
         runs = Runs(point, index, posterior, times, seed)
-        rows = None if against is None else forecast_scoring.check_comparison(against, runs)
+        rows = None
+        if against is not None:
+            rows = forecast_scoring.check_comparison(against, stored_table(fit), runs)
 
         answer, applied = None, changes
         if solve is not None and keep is not None:

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from ..model.columns import ALL_TRACK_B
 from .chance import process_covariance
 from .dynamics import Course
 from .laplace import Point
-from .noise import between_series, is_background, part_block, reshaped
+from .noise import Part, between_series, is_background, part_block, reshaped
 from .prediction import predict
-from .problem import Cells, Condition
+from .problem import Cells, Condition, Problem
 
 _KNOTS = 40  # generations at which the noise is worked out; between them it is interpolated
 _FEW_COUNTS = 5
@@ -63,7 +64,11 @@ def straying(
     cells = Cells(*map(np.concatenate, zip(condition.cells, future, strict=True)))
     chance = process_covariance(problem, course, cells, coordinates)
     seen = len(condition.mean)
-    chance.expected[:seen] = point.linearized.expected[index]
+    # The fit's gain acts on changes from the mode's first value, so this course starts there too.
+    at_mode = point.linearized.expected[index]
+    for column, cell in zip(*np.unique(condition.cells.column, return_index=True), strict=True):
+        chance.expected[cells.column == column] += at_mode[cell] - chance.expected[cell]
+    chance.expected[:seen] = at_mode
     # D is tail mass in other units, so the model is as wrong about one as about the other.
     tail_mass, diversity = map(problem.outputs.index, ("tail_mass", "diversity"))
     if not is_background(problem, "tail_mass"):
@@ -73,7 +78,7 @@ def straying(
     total = np.zeros_like(joint.overlap)
     for part, size in zip(noise.parts, noise.sizes, strict=True):
         members, block = reshaped(part, part_block(problem, joint, part), joint, chance)
-        if not first and part.kind != "offset" and not is_background(problem, part.column):
+        if not first and not _recurs(problem, part):
             block = block * ((members < seen)[:, None] == (members < seen))  # a new run
         total[np.ix_(members, members)] += size**2 * block
 
@@ -98,6 +103,12 @@ def straying(
         )
     )
     return Straying(scales, centre, spread, sampling)
+
+
+def _recurs(problem: Problem, part: Part) -> bool:
+    """A column's own scale and the fashions of its text would be the same in a new run."""
+    fashion = part.column in ALL_TRACK_B and is_background(problem, part.column)
+    return fashion or part.kind in ("offset", "gain")
 
 
 def _scales(point: Point, index: int, measures: tuple[str, ...]) -> Cells:

@@ -11,7 +11,7 @@ from .forecast_noise import Straying
 from .forecast_runs import SETTINGS, Runs
 
 
-def check_comparison(table: Table, runs: Runs) -> pd.DataFrame:
+def check_comparison(table: Table, fitted: Table, runs: Runs) -> pd.DataFrame:
     """The rows to score: those of one condition that the forecast reaches."""
     rows = table.rows
     if len(names := list(rows["condition"].unique())) > 1:
@@ -24,7 +24,11 @@ def check_comparison(table: Table, runs: Runs) -> pd.DataFrame:
             f"{table.name} has none of the forecast's measures ({', '.join(runs.measures)}): "
             "map one with --column NAME=HEADER"
         )
-    reached = rows[rows["generation"].isin(runs.generations) & rows[shared].notna().any(axis=1)]
+    if runs.generations[0] and _is_dated(rows):
+        _check_clock(table, fitted.rows)
+    reached = rows.loc[rows["generation"].isin(list(runs.generations))].dropna(
+        how="all", subset=shared
+    )
     if reached.empty:
         raise InputError(
             f"{table.name} has generations {rows['generation'].min()} to {rows['generation'].max()}"
@@ -32,6 +36,23 @@ def check_comparison(table: Table, runs: Runs) -> pd.DataFrame:
             "--generations, or use --from 0 for a run that starts afresh"
         )
     return reached
+
+
+def _is_dated(rows: pd.DataFrame) -> bool:
+    counted = np.asarray(pd.to_numeric(rows["period"], errors="coerce"))
+    return not np.array_equal(counted, rows["generation"])
+
+
+def _check_clock(table: Table, fitted: pd.DataFrame) -> None:
+    """Dates are counted from a table's own first period, which need not be the fit's."""
+    keys = ["period", "generation"]
+    both = table.rows[keys].drop_duplicates().merge(fitted[keys].drop_duplicates(), on="period")
+    apart = both.empty and table.rows["generation"].min() == 0
+    if apart or not np.array_equal(both["generation_x"], both["generation_y"]):
+        raise InputError(
+            f"{table.name} counts its generations differently from the fit: keep the fitted "
+            "periods in it, and give the fit's --period"
+        )
 
 
 def score(
@@ -44,12 +65,12 @@ def score(
     scores, observed = {}, np.full(values.shape[1:], np.nan)
     jitter = np.random.default_rng(seed + 1).standard_normal((len(values), 1))
     for position, name in enumerate(runs.measures):
-        if name not in rows or rows[name].isna().all():
+        if name not in rows or rows[name].dropna().empty:
             continue
         cells = rows.dropna(subset=name)
         draws, median = values[..., position], np.median(values[..., position], axis=0)
         at = cells["generation"].to_numpy() - runs.generations[0]
-        means = cells[name].groupby(at).mean()
+        means: Any = cells[name].groupby(at).mean()
         observed[means.index, position] = means
         errors = cells[f"{name}_se"].fillna(0).to_numpy()
         if name in SETTINGS and not errors.any() and np.abs(cells[name] - median[at]).max() < 5e-3:

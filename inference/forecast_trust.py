@@ -34,7 +34,7 @@ def doubts(
 ) -> list[str]:
     """What the forecast assumes. `answers` is the fit's summary of this condition."""
     found, problem = [], runs.problem
-    if unidentified := _prior_led(runs, noise.cells.scale(expected)):
+    if unidentified := _prior_led(runs, noise.cells.scale(expected) + noise.centre):
         found.append(
             f"It rests on the prior for {', '.join(unidentified)}, which these data do not "
             "identify. Measure that, or fit again with it declared by --set."

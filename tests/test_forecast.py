@@ -2,13 +2,11 @@
 
 import json
 
+import interlock
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from typer.testing import CliRunner
-
-import interlock
 from interlock import InputError
 from interlock.cli.app import app
 from interlock.inference.forecast_settings import plan
@@ -16,6 +14,7 @@ from interlock.inference.parameters import HEAD_TILTS, PARAMETERS, decode
 from interlock.model import rules
 from interlock.model.storage import RECORD
 from interlock.report.forecast_words import forecast_summary, terminal_summary
+from typer.testing import CliRunner
 
 LAST = AHEAD = 24
 WORLD = {"alpha": 1.3, "singleton_weight": 0.5, "admission": 0.8, "mediation_max": 0.4}
@@ -196,6 +195,7 @@ def test_scores_count_errors_and_the_cells_own_noise(fit):
         ({"where": {"condition": "a"}}, "--against"),
         ({"out": "forecast.png"}, ".csv or .nc"),
         ({"against": pd.DataFrame({"generation": [0, 1], "tail_mass": 0.1})}, "--from 0"),
+        ({"against": pd.DataFrame({"year": range(1970, 2000), "tail_mass": 0.1})}, "differently"),
         ({"against": pd.DataFrame({"generation": [30], "entropy": 5})}, "none of the"),
     ],
 )

@@ -5,8 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-
 from interlock import read_table
 from interlock.inference.counts import EXACT, drawn
 from interlock.inference.fitting import numerics
@@ -15,6 +13,7 @@ from interlock.inference.prediction import predict
 from interlock.inference.prior import possible_extras
 from interlock.inference.problem import make_problem
 from interlock.inference.rivals import compare_rivals
+from scipy import stats
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

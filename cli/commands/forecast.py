@@ -31,6 +31,7 @@ def forecast(
     ] = None,
     where: options.Where = None,
     column: options.Column = None,
+    period: Annotated[str | None, typer.Option(help="The fit's period, for a dated table.")] = None,
     seed: options.Seed = None,
 ) -> None:
     """Carry a fit forward. --set changes a setting, and the rest stay as at the last row."""
@@ -49,6 +50,7 @@ def forecast(
         against=against,
         where=options.selections(where),
         columns=dict(options.pairs(column)),
+        period=period,
         out=out,
         seed=seed,
         progress=True,
