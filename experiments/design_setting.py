@@ -33,6 +33,7 @@ MAX_GENERATIONS = 300
 MAX_SERIES = 100
 _FURTHER = 10  # generations planned after a fit's last, by default
 _PILOTED = ("tail_mass", "mediation", "synthetic_share", "admission", "novelty")
+_PILOTS = 9
 _POOR_PILOT = 1.5  # root mean square error of the pilot's exact values, in standard errors
 
 
@@ -110,7 +111,7 @@ class Setting:
 
 
 def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
-    """The fit's own model closest to one pilot run of the agents stands for the truth."""
+    """The fit's own model closest to a pilot run of the agents stands for the truth."""
     observation = scenario.observation or Observation()
     if not 1 <= request.series <= MAX_SERIES:
         raise InputError(f"series must be from 1 to {MAX_SERIES}, not {request.series}")
@@ -124,7 +125,12 @@ def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
     times = request.schedule(0, scenario.generations, observation.every, len(candidates))
     if len(times) < 3:
         raise InputError("a design needs at least three generations measured: raise --generations")
-    run = simulate(scenario, seed=seed, settings={"generations": int(times[-1])})
+    run = simulate(
+        scenario, seed=seed, replicates=_PILOTS, settings={"generations": int(times[-1])}
+    )
+    # One run may have an unusual key or population, so take the one with the middling tail.
+    order = np.argsort(np.log(run["tail_mass"].to_numpy() + 1e-12).mean(axis=1))
+    run = run.isel(replicate=[int(order[_PILOTS // 2])])
     columns = list(dict.fromkeys((*candidates, *_PILOTED)))
     rows = observe(run, columns=columns, noise=0, every=1)
     for name in {*columns} - {"synthetic_share"}:

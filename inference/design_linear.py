@@ -124,6 +124,7 @@ def on_the_ridge(point: Point, mode: Point, index: int, z: np.ndarray) -> np.nda
     linear = point.errors - (mean + lines - point.z) @ point.sensitivities.T
     gain = np.linalg.solve(smoothed_hessian(mode), point.sensitivities.T)
     moves = (errors_at(point, mean + lines) - linear) @ gain.T
+    moves /= np.maximum(np.linalg.norm(moves, axis=1, keepdims=True), 1)  # one step sees no further
     for knot, place, move in zip(knots, places, np.split(moves, len(axes)), strict=True):
         z = z + make_interp_spline(knot, move, k=1)(place)
     return z

@@ -25,6 +25,7 @@ MAPPED = tuple(name for name in MECHANISMS if name != "leak")
 VERDICTS = ("unidentified", "weak", "identified")
 _REACHES = (1.0, 0.5)  # of each move toward the mean: a second whole one could oscillate
 _NEAR = 0.1  # how far in z the slopes serve
+_OFF_RIDGE = 100  # a rise in misfit at which the mean is no better a place for slopes
 _BEYOND_EXCUSE = 300  # a log Bayes factor that no growth of the noise would undo
 
 
@@ -105,8 +106,11 @@ class Prospect:
         for reach in _REACHES:
             if np.abs(z.mean(axis=0) - model.point.z)[self._seen].max(initial=0) < _NEAR:
                 break
-            model = model.at(model.point.z + reach * (z.mean(axis=0) - model.point.z))
-            mode = self._fitted(model.point)
+            moved = model.at(model.point.z + reach * (z.mean(axis=0) - model.point.z))
+            there = narrowed(moved.point, index, self._kept, self.last)
+            if there.misfit > mode.misfit + _OFF_RIDGE:
+                break
+            model, mode = moved, linear_mode(there)
             z = posterior_draws(mode)
         whole = narrowed(model.point, index, self._kept, self.models.campaign.last)
         z = on_the_ridge(whole, mode, index, z)
@@ -204,6 +208,8 @@ class Prospect:
         if ratchet is not None:
             ratchet -= max(forms.values(), default=-np.inf)
         problem = self._true.problem
+        if len(self.models.forms) > 1 and not {*problem.measures} & {"mediation", "machine_share"}:
+            ratchet = 0.0  # with m unseen, rivals have more freedom than their slopes show
         seen = self._has_text and loop_seen(problem, -self._evidence(self.models.unlooped))
         return answers.Standing(None, seen, answers.size_matters(problem), ratchet)
 
