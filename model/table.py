@@ -156,7 +156,8 @@ def _interpret(
     empty = {header for key, header in headers.items() if key not in cells}
     unused = tuple(dict.fromkeys(h for h in sheet.columns if h and h not in read | empty))
     for header in unused:
-        for near in get_close_matches(split_unit(header)[0], set(_NAMES) - set(headers), 1, 0.85):
+        missing = set(_NAMES) - set(headers) - set(columns)
+        for near in get_close_matches(split_unit(header)[0], missing, 1, 0.85):
             notes.append(f"Column '{header}' was not used. Did you mean {near}?")
     return Table(_in_order(rows), declared, base, unused, tuple(notes), name)
 

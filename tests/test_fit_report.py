@@ -22,11 +22,6 @@ NOT_APPLICABLE = dict.fromkeys(("median", "low", "high")) | {
 }
 
 
-@pytest.fixture(scope="module")
-def studied():
-    return interlock.study(seed=1)
-
-
 @pytest.fixture
 def summary(studied):
     """With the verdicts set here, since these tests are of the telling and not of the fit."""

@@ -1,0 +1,186 @@
+"""The fit from end to end. `interlock validate` holds the slow statistical checks."""
+
+import json
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import interlock
+from interlock.inference import sampling
+from interlock.inference.results import stored_table
+from interlock.model.storage import read_record
+
+USUAL = ["tail_mass", "mediation", "synthetic_share"]
+NO_DRIFT = {"drift": 0}
+# Both factors well inside their range, so that no bound pins them.
+MIDDLE = {"admission": 0.7, "novelty": 0.6}
+
+
+def table(preset="ratchet", settings=MIDDLE, columns=USUAL, seed=2):
+    return interlock.observe(
+        interlock.simulate(preset, settings=settings, seed=seed), columns=columns
+    )
+
+
+def fitted(rows, **options):
+    return interlock.summary(interlock.fit(rows, **{"settings": NO_DRIFT, "seed": 1} | options))
+
+
+def verdicts(summary, *names):
+    return [summary["quantities"][name]["verdict"] for name in names]
+
+
+def test_the_main_job_converges_by_arviz_and_marks_the_truth(studied, study_folder):
+    summary = json.loads((study_folder / "summary.json").read_text())
+    figures = az.summary(
+        studied, var_names=["alpha_star", "alpha", "p", "w_H", "g0", "floor"], round_to="none"
+    )
+    assert summary["converged"] and summary["fit"] == "ok"
+    assert figures["r_hat"].max() <= 1.01
+    assert figures[["ess_bulk", "ess_tail"]].min().min() >= 400
+    assert not studied["sample_stats"]["diverging"].any()
+    assert (summary["outlook"], summary["recovery"]) == ("collapses", "trapped")
+    for name in ("alpha_star", "alpha", "margin", "p", "floor", "plateau"):
+        assert summary["quantities"][name]["median"] == pytest.approx(
+            summary["truth"][name], rel=0.25
+        )
+    assert "true value" in (study_folder / "report.html").read_text()
+
+
+def test_a_result_is_rebuilt_from_its_own_record(studied):
+    made = read_record(studied.attrs, "fit")
+    compiled = sampling._chain._cache_size()
+    again = interlock.fit(
+        stored_table(studied), settings=made["settings"], priors=made["priors"], seed=made["seed"]
+    )
+    xr.testing.assert_allclose(again["posterior"].to_dataset(), studied["posterior"].to_dataset())
+    fitted(table())
+    assert sampling._chain._cache_size() == compiled, "a table of the same shape compiled again"
+
+
+def test_only_the_product_is_identified_without_an_audit():
+    summary = fitted(table())
+    assert (
+        verdicts(summary, "w_H", "g0", "floor", "alpha_star")
+        == ["unidentified"] * 2 + ["identified"] * 2
+    )
+    assert summary["identified_combinations"] == ["only w_H·g₀"]
+    assert ["admission", "novelty"] in summary["information"]["null_directions"]
+    assert summary["quantities"]["g0"]["needs"] == "another measurement"
+    assert summary["quantities"]["g0"]["would_help"] == [["admission"], ["novelty"]]
+
+
+def test_an_audit_identifies_both_factors_and_gets_the_credit_unless_it_is_useless():
+    rows = table(columns=[*USUAL, "admission"])
+    summary = fitted(rows)
+    for name, truth in (("w_H", 0.7), ("g0", 0.6)):
+        entry = summary["quantities"][name]
+        assert entry["verdict"] == "identified" and "admission" in entry["credit"]
+        assert entry["median"] == pytest.approx(truth, rel=0.15)
+    assert "identified" not in verdicts(fitted(rows.assign(admission_se=50.0)), "w_H", "g0")
+
+
+def test_neither_a_bound_nor_a_tight_prior_passes_as_identification():
+    near_one = fitted(table(settings={}))["quantities"]["g0"]
+    assert near_one["low"] > 0.8 and near_one["verdict"] == "unidentified"
+    assert "each at most 1" in near_one["reason"]
+    tight = fitted(table(), priors={"novelty": (0.58, 0.62)})
+    assert tight["quantities"]["g0"]["low"] > 0.55
+    assert verdicts(tight, "w_H", "g0") == ["unidentified"] * 2
+
+
+def test_retention_holds_where_the_full_loop_collapses_and_neither_could_recover():
+    answers = [fitted(table(preset, {})) for preset in ("retention", "full-loop")]
+    assert [(a["outlook"], a["recovery"]) for a in answers] == [
+        ("holds", "trapped"),
+        ("collapses", "trapped"),
+    ]
+
+
+def test_an_ecology_well_above_the_threshold_recovers():
+    world = {
+        "alpha": 4.0,
+        "synthetic_share": 0.5,
+        "mediation_max": 1.0,
+        "start": "collapsed",
+        "start_fresh": 0.01,
+    }
+    summary = fitted(table(settings=world))
+    assert (summary["outlook"], summary["recovery"]) == ("holds", "recovers")
+
+
+def test_adoption_that_follows_time_does_not_identify_alpha():
+    rise = {"start": 0.1, "end": 0.8, "rate": 0.3, "midpoint": 20}
+    summary = fitted(table("recursion", MIDDLE | {"mediation": rise}))
+    assert summary["quantities"]["alpha"]["verdict"] in ("unidentified", "not_applicable")
+    assert summary["recovery"] in ("undecided", "not_applicable")
+
+
+def test_drift_alone_is_no_sign_of_the_loop():
+    world = {"synthetic_share": 0.0, "mediation": 0.0, "admission": 1.0, "drift": -0.07}
+    summary = fitted(table("recursion", world), settings={})
+    assert summary["changes"]["tail_mass"]["last"] < summary["changes"]["tail_mass"]["first"] / 10
+    assert (summary["loop"], summary["outlook"]) == ("no sign", "undecided")
+    assert summary["recovery"] != "trapped"
+
+
+def test_a_table_that_the_model_cannot_make_is_a_poor_fit_and_decides_nothing():
+    rows = table()
+    rows[["tail_mass", "tail_mass_se"]] *= np.exp(0.6 * np.sin(rows[["generation"]].to_numpy()))
+    summary = fitted(rows)
+    assert (summary["fit"], summary["outlook"], summary["recovery"]) == (
+        "poor",
+        "undecided",
+        "undecided",
+    )
+    assert "identified" not in verdicts(summary, *summary["quantities"])
+
+
+def test_gaps_unstated_errors_and_unlike_conditions():
+    runs = {
+        name: interlock.simulate(name, seed=3, replicates=2) for name in ("retention", "ratchet")
+    }
+    rows = pd.concat(
+        interlock.observe(run, every=2).assign(condition=name) for name, run in runs.items()
+    )
+    rows = rows.drop(columns="tail_mass_se").reset_index(drop=True)
+    rows.loc[np.random.default_rng(0).choice(len(rows), 15, replace=False), "tail_mass"] = np.nan
+    summary = fitted(rows, settings=NO_DRIFT | {"admission_decay": 0})
+    assert summary["converged"] and summary["fit"] == "ok"
+    assert [answer["outlook"] for answer in summary["conditions"].values()] == [
+        "holds",
+        "collapses",
+    ]
+    (error,) = (part["size"] for part in summary["model"]["noise"] if part["kind"] == "error")
+    assert error == pytest.approx(0.03, rel=0.4)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"settings": {"drfit": 0}}, "Did you mean 'drift'"),
+        ({"settings": {"temperature": 7}}, "temperature must be a number from"),
+        ({"settings": {"novelty": "high"}}, "novelty must be a number"),
+        ({"settings": {"tail_rank": 60_000}}, "must be below types"),
+        ({"settings": {"mediation": 0.2, "alpha": 1}}, "no ratchet"),
+        ({"priors": {"alpha": (2, 1)}}, "90% range"),
+        ({"priors": {"alpha": (0, 1)}}, "above 0"),
+        ({"priors": {"alpha": (1, 2)}, "settings": {"alpha": 1}}, "both"),
+        ({"draws": 1}, "draws must be"),
+        ({"where": {"generation": 3}}, "single period"),
+        ({"columns": {"tail_mass": "none"}}, "no usable measure"),
+    ],
+)
+def test_bad_input_is_refused_by_name(options, words):
+    with pytest.raises(interlock.InputError, match=words):
+        interlock.fit(table(), **options)
+
+
+def test_a_failed_fit_leaves_the_earlier_result_alone(study_folder):
+    before = {path.name: path.read_bytes() for path in study_folder.iterdir()}
+    with pytest.raises(interlock.InputError):
+        interlock.fit(table(), out=study_folder, settings={"types": -1})
+    assert {path.name: path.read_bytes() for path in study_folder.iterdir()} == before

@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import interlock
+from interlock.experiments.scoring import SCORED, score
+from interlock.experiments.validation import make_world
+from interlock.experiments.worlds import CASES
+from interlock.report.validated import rank_figure
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_case_makes_worlds_that_differ_and_repeat(name):
+    first, again, other = (make_world(name, number, 1, {}, None)[3] for number in (0, 0, 2))
+    pd.testing.assert_frame_equal(first, again)
+    assert not first.equals(other)
+
+
+def test_validate_sets_each_interval_beside_the_truth(tmp_path):
+    result = interlock.validate(out=tmp_path, worlds=2, seed=1, workers=1)
+    truths = [float(make_world("standard", n, 1, {}, None)[2]["alpha_star"][-1]) for n in range(2)]
+    assert result["alpha_star_true"].to_numpy() == pytest.approx(truths)
+    inside = (result["alpha_star_low"] <= truths) & (result["alpha_star_high"] >= truths)
+    assert (inside == (abs(result["alpha_star_rank"] - 0.5) < 0.45)).all()
+    scores = json.loads((tmp_path / "summary.json").read_text())["cases"]["standard"]
+    assert scores["quantities"]["alpha_star"]["covered"] == inside.sum()
+    assert "confusion matrix" in (tmp_path / "report.html").read_text()
+
+
+def test_scores_count_misses_wrong_answers_and_small_p_apart():
+    rows = pd.DataFrame({
+        "converged": [True, True, False], "fit": ["ok", "poor", "ok"], "mediation_max": 0.8,
+        "outlook": ["collapses", "undecided", "holds"], "true_outlook": "holds",
+        "recovery": "trapped", "true_recovery": "trapped",
+        "ratchet_on": [True, False, False], "ratchet_status": ["present", "present", "absent"],
+    })  # fmt: skip
+    for name in SCORED:
+        rows = rows.assign(
+            **{
+                f"{name}_{key}": value
+                for key, value in {
+                    "true": [0.5, 0.9, 0.01],
+                    "low": 0.4,
+                    "median": 0.5,
+                    "high": 0.6,
+                    "verdict": "identified",
+                }.items()
+            }
+        )
+    scores = score(rows)
+    assert (scores["converged"], scores["poor"], scores["false_alarms"]) == (2, 1, 1)
+    assert scores["outlook"] == {"right": 1, "wrong": 1, "declined": 1}
+    assert [
+        scores["quantities"]["p"][key] for key in ("worlds", "covered", "median_ratio")
+    ] == pytest.approx([2, 1, 1.5])
+    assert scores["small_p"]["p"]["worlds"] == 1
+    assert scores["mechanisms"]["ratchet"]["off"] == {"absent": 1, "present": 1}
+
+
+def test_the_rank_plot_shows_ranks_that_crowd_one_end():
+    ranks = np.random.default_rng(0).uniform(0, 0.5, 100)
+    rows = pd.DataFrame({f"{name}_rank": ranks for name in SCORED}).rename_axis("world").to_xarray()
+    curves = [line.get_ydata() for line in rank_figure(rows).axes[0].lines]
+    assert max(np.max(curve) for curve in curves) == pytest.approx(0.5, abs=0.05)
+
+
+def test_an_unknown_case_is_refused():
+    with pytest.raises(interlock.InputError, match="Did you mean 'standard'"):
+        interlock.validate(cases=["standrad"])
