@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.columns import split_source
-from .dynamics import SHOCKS, Course, fluctuations
+from .dynamics import SHOCKS, Course
 from .prediction import STEP, predict
 from .problem import Cells, Problem
+from .runs import fluctuations
 
 
 class Chance(NamedTuple):

@@ -4,8 +4,7 @@ Given the few global quantities, each type's count is its own Markov chain. This
 distribution through the rules of `model.rules`. Chance enters later, as a covariance.
 """
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,9 +14,9 @@ from scipy.special import ndtri
 from ..model import rules
 from ..model.rules import Array
 from .bands import Bands
-from .counts import EXACT, Atoms, Counts, advance, drawn, each, to_atoms
+from .counts import EXACT, Counts, advance, drawn, each, to_atoms
 from .parameters import HEAD_TILTS, decode
-from .readings import Scene, contribution, wobbles
+from .readings import Scene
 
 # Columns that cost nothing, so every run gives them. Other columns follow, in the order asked.
 ALWAYS = (
@@ -25,7 +24,6 @@ ALWAYS = (
     "machine_share",
 )  # fmt: skip
 SHOCKS = ("trainer_total", "diversity", "synthetic_share")
-SETTLING_GENERATIONS = 300
 
 _WRITERS = ndtri((np.arange(8) + 0.5) / 8)  # equally likely values of a writer's standard log α
 _WRITERS /= _WRITERS.std()
@@ -62,14 +60,13 @@ class Generation(NamedTuple):
     """One step's record, from which the columns and their fluctuations are read."""
 
     always: dict[str, Array]
-    atoms: Atoms
     weights: tuple[Array, ...]
-    scenes: tuple[Scene, ...]
+    scene: Scene
     gain: Array
     renewal: Array  # the share of the next corpus that is fresh or pretrained
 
 
-class _World:
+class World:
     """The parts of one parameter vector that stay the same from step to step."""
 
     def __init__(self, coordinates: Array, course: Course, bands: Bands) -> None:
@@ -153,13 +150,21 @@ class _World:
 
         unaided = self._if_loop(rules.fresh_share(0.0, mediation, 1.0, value["novelty"]))
 
-        def scene(count: Array, weight: Array, wobble: Array) -> Scene:
-            shares = {"corpus": count / course.tokens, "model": model(weight)}
-            shares["human"] = rules.mixture(unaided, fresh, shares["model"])
-            return Scene(
-                count, shares, self.base, course.tokens, now["sample"], wobble, course.probe_weights
-            )
+        def stacked(values: tuple[Array, ...]) -> Array:
+            return jnp.stack([jnp.broadcast_to(value, bands.types.shape) for value in values])
 
+        count, in_model = stacked(atoms.counts), model(stacked(weights))
+        in_human = rules.mixture(unaided, fresh, in_model)
+        shares = {"corpus": count / course.tokens, "model": in_model, "human": in_human}
+        scene = Scene(
+            stacked(atoms.chances),
+            count,
+            shares,
+            self.base,
+            course.tokens,
+            now["sample"],
+            course.probe_weights,
+        )
         always = {
             "diversity": diversity,
             "pruning": 1 - self.tail(model(mean_weight)) / (tail_mass + 1e-30),
@@ -169,8 +174,7 @@ class _World:
             "admission": now["admission"] * jnp.exp(value["admission_bias"]),
             "novelty": value["novelty"] * jnp.exp(value["novelty_bias"]),
         }
-        scenes = each(scene, atoms.counts, weights, wobbles(atoms.counts))
-        return following, Generation(always, atoms, weights, scenes, gain, share + leak)
+        return following, Generation(always, weights, scene, gain, share + leak)
 
     def _reweighted(self, shares: Array, factor: Array) -> Array:
         """The distribution in which tail types weigh `factor` times as much."""
@@ -201,145 +205,3 @@ class _World:
 
     def tail(self, amounts: Array) -> Array:
         return (self.bands.types * self.bands.in_tail * amounts).sum()
-
-
-def _population(bands: Bands) -> Array:
-    return bands.types + bands.probes.sum(axis=0)
-
-
-def _run(
-    coordinates: Array, course: Course, bands: Bands, shocks: Array, start: Counts | None, read: Any
-) -> Any:
-    """`coordinates` is one vector or, for a forecast under changed settings, one a generation."""
-
-    def at(index: Array) -> tuple[_World, dict[str, Array]]:
-        arrays = ("clock", "synthetic_share", "sample", "tokens")
-        present = course._replace(**{name: getattr(course, name)[index] for name in arrays})
-        world = _World(jnp.asarray(coordinates)[index], present, bands)
-        following = course.tokens[jnp.minimum(index + 1, len(shocks) - 1)]
-        return world, world.schedule() | {"next_tokens": following}
-
-    def step(counts: Counts, inputs: Any) -> tuple[Counts, Any]:
-        when, shock = inputs
-        world, now = at(when) if changing else (first, when)
-        following, generation = world.step(counts, now, shock)
-        return following, read(world, counts, generation)
-
-    changing = coordinates.ndim > 1
-    first = at(0)[0] if changing else _World(coordinates, course, bands)
-    times = jnp.arange(len(shocks)) if changing else first.schedule()
-    return jax.lax.scan(step, first.start() if start is None else start, (times, shocks))[1]
-
-
-def trajectory(
-    coordinates: Array,
-    shocks: Array,
-    course: Course,
-    bands: Bands,
-    columns: tuple[str, ...],
-    start: Counts | None = None,
-) -> tuple[dict[str, Array], Counts]:
-    """The expected `ALWAYS` and `columns`, and the corpus's counts, at every generation.
-
-    `shocks` has shape (generations, SHOCKS): small additions, to measure the loop's response.
-    """
-
-    def read(_: _World, counts: Counts, generation: Generation) -> Any:
-        totals = {
-            column: (_population(bands) * generation.atoms.expect(terms)).sum()
-            for column, terms in _terms(columns, generation, bands).items()
-        }
-        return generation.always | totals, counts
-
-    values, counts = _run(coordinates, course, bands, shocks, start, read)
-    offered = rules.machine_share(values["synthetic_share"], values["mediation"])
-    in_corpus = jnp.concatenate([jnp.zeros(1), offered[:-1]])  # row n mixes corpus n + 1
-    values["machine_share"] = jnp.where(course.human_text, values["mediation"], in_corpus)
-    if "perplexity" in values:
-        values["perplexity"] = jnp.exp(values["perplexity"])
-    return values, counts
-
-
-def _terms(columns: tuple[str, ...], generation: Generation, bands: Bands) -> dict[str, Any]:
-    return {
-        column: each(
-            lambda scene, column=column: contribution(column, scene, bands), generation.scenes
-        )
-        for column in columns
-    }
-
-
-@partial(jax.jit, static_argnames="columns")
-def fluctuations(
-    coordinates: Array, course: Course, bands: Bands, columns: tuple[str, ...]
-) -> tuple[dict[str, Array], Array]:
-    """How sums over types stray by chance, before the loop answers.
-
-    Returns, for the first two `SHOCKS`, `tail_mass` and `columns`, loadings of shape
-    (generations, atoms, bands) whose products sum to covariances within a generation; and each
-    band's correlation between one generation's count and the next.
-    """
-
-    def read(world: _World, counts: Counts, generation: Generation) -> Any:
-        atoms, real, tokens = generation.atoms, bands.types > 0, world.course.tokens
-        terms = _terms(("tail_mass", *columns), generation, bands)
-        terms["trainer_total"] = [real * world.tilt * w / tokens for w in generation.weights]
-        terms["diversity"] = [term / world.base_tail for term in terms["tail_mass"]]
-        root = jnp.sqrt(_population(bands) * jnp.maximum(jnp.stack(atoms.chances), 0))
-        loadings = {
-            name: root * jnp.stack([value - atoms.expect(values) for value in values])
-            for name, values in terms.items()
-        }
-        pairs = zip(atoms.counts, generation.weights, strict=True)
-        carried = generation.gain * atoms.expect([(k - counts.mean) * w for k, w in pairs])
-        return loadings, carried, jnp.maximum(counts.variance, 1e-30)
-
-    still = jnp.zeros((len(course.clock), len(SHOCKS)))
-    loadings, carried, variance = _run(coordinates, course, bands, still, None, read)
-    return loadings, jnp.clip(carried[:-1] / jnp.sqrt(variance[:-1] * variance[1:]), 1e-3, 1)
-
-
-@jax.jit
-def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
-    """Where D, and coverage against generation 0's, come to rest with the last row's settings held."""
-
-    def final(row: Array) -> Array:
-        world = _World(row, course, bands)
-        schedule, last = world.schedule(), course.span.astype(int)
-        healthy = world.tail(1 - jnp.exp(-course.tokens * world.base))
-
-        def step(state: Any) -> Any:
-            index, counts, before, _, change = state
-            now = {name: values[jnp.minimum(index, last)] for name, values in schedule.items()}
-            following, generation = world.step(counts, now, jnp.zeros(len(SHOCKS)))
-            after = jnp.stack(
-                [generation.always["diversity"], world.tail(1 - counts.low[0]) / healthy]
-            )
-            # The memory keeps a turning point from passing as rest.
-            change = jnp.maximum(0.7 * change, (jnp.abs(after - before) / (after + 1e-7)).max())
-            return index + 1, following, after, generation.renewal, change
-
-        def moving(state: Any) -> Array:
-            index, *_, change = state
-            return (index <= last + 5) | (change > 3e-4) & (index < last + SETTLING_GENERATIONS)
-
-        _, _, rest, renewal, _ = jax.lax.while_loop(
-            moving, step, (0, world.start(), jnp.ones(2), 1.0, 1.0)
-        )
-        # With nothing new coming in every type dies at last, even if the expected mass lasts.
-        return rest * (renewal > 1e-9)
-
-    return jax.lax.map(final, coordinates)
-
-
-@partial(jax.jit, static_argnames="columns")
-def trajectories(
-    coordinates: Array, shocks: Array, course: Course, bands: Bands, columns: tuple[str, ...]
-) -> Array:
-    """Shape (rows, generations, ALWAYS + columns), for rows of coordinates and shocks."""
-
-    def one(row: tuple[Array, Array]) -> Array:
-        values, _ = trajectory(*row, course, bands, columns)
-        return jnp.stack([values[name] for name in (*ALWAYS, *columns)], axis=-1)
-
-    return jax.lax.map(one, (coordinates, shocks))

@@ -10,11 +10,12 @@ from numpyro import distributions
 
 from ..model.rules import Array, namespace
 from .bands import Bands
-from .dynamics import SHOCKS, Course, trajectory
+from .dynamics import SHOCKS, Course
 from .flow import LOOSE
 from .laplace import TAILS, Point
 from .prior import Prior, fullest_prior
 from .problem import Cells
+from .runs import trajectory
 
 
 class Layout(NamedTuple):
@@ -28,6 +29,7 @@ class Data(NamedTuple):
     """Arrays with conditions on the first axis, padded to one size, except `prior` and `bands`.
 
     Attributes:
+        times: The measured generations, among which `cells.generation` gives a position.
         error_shares: Shape (conditions, cells, unstated errors). The share of each whitened
             cell's variance that an unstated error makes up at its estimated size.
         error_sizes: The log of that size over the prior's centre.
@@ -36,6 +38,7 @@ class Data(NamedTuple):
     prior: Prior
     bands: Bands
     courses: Course
+    times: Array
     cells: Cells
     targets: Array
     whiteners: Array
@@ -57,13 +60,15 @@ def ecology_model(data: Data, layout: Layout) -> None:
 def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -> None:
     """The likelihood of the table, given coordinates of shape (conditions, parameters)."""
 
-    def expected(condition: tuple[Array, Course, Cells]) -> Array:
-        row, course, cells = condition
+    def expected(condition: tuple[Array, Course, Array, Cells]) -> Array:
+        row, course, times, cells = condition
         still = jnp.zeros((len(course.clock), len(SHOCKS)))
-        values, _ = trajectory(row, still, course, data.bands, layout.columns)
+        values = trajectory(row, still, course, data.bands, layout.columns, times)
         return cells.read(jnp.stack([values[name] for name in layout.measures], axis=-1))
 
-    residuals = data.targets - jax.lax.map(expected, (coordinates, data.courses, data.cells))
+    residuals = data.targets - jax.lax.map(
+        expected, (coordinates, data.courses, data.times, data.cells)
+    )
     errors = (data.whiteners * residuals[:, None, :]).sum(axis=-1)
     student = distributions.StudentT(TAILS, 0.0, error_scale(data, log_errors))
     numpyro.sample("errors", student.mask(data.present), obs=errors)
@@ -97,11 +102,15 @@ def gather(point: Point) -> tuple[Data, Layout]:
         [problem.measures.index(n) if n in problem.measures else 0 for n in problem.outputs]
     )
     most, errors = max(len(c.mean) for c in problem.conditions), unstated_errors(point)
+    times = np.unique(np.concatenate([c.cells.generation for c in problem.conditions]))
     rows = []
     for index, (condition, course) in enumerate(
         zip(problem.conditions, point.courses, strict=True)
     ):
-        cells = condition.cells._replace(column=positions[condition.cells.column])
+        cells = condition.cells._replace(
+            generation=np.searchsorted(times, condition.cells.generation),
+            column=positions[condition.cells.column],
+        )
         whitener, shares = noise.whiteners[index], np.zeros((most, len(errors)))
         for column, part in enumerate(errors):
             members, block = noise.blocks[index][part]
@@ -110,6 +119,7 @@ def gather(point: Point) -> tuple[Data, Layout]:
             )
         rows.append((
             course,
+            times,
             Cells(*(np.pad(field, (0, most - len(field)), mode="edge") for field in cells)),
             pad(noise.targets[index], (most,)),
             pad(whitener, (most, most)),

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .dynamics import SHOCKS, Course, trajectories
+from .dynamics import SHOCKS, Course
 from .problem import Problem
+from .runs import trajectories
 
 _BATCH = 16  # every call has this many rows, so that there is one compilation
 STEP = 1e-6  # of the finite differences

@@ -5,10 +5,11 @@ import numpy as np
 from ..model import rules
 from ..model.lifetime import pruning_probability
 from .bands import Bands
-from .dynamics import Course, settle
+from .dynamics import Course
 from .parameters import PARAMETERS, decode
 from .prediction import batches, predict
 from .problem import Problem
+from .runs import settle
 
 OF_RATCHET = ("alpha", "margin", "effective_margin")
 

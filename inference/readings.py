@@ -17,21 +17,20 @@ _TINY = 1e-30
 
 
 class Scene(NamedTuple):
-    """One generation, at one of the counts that a type may have. Arrays are over bands.
+    """One generation. Arrays of shape (atoms, bands) run over the counts that a type may have.
 
     Attributes:
         shares: The type's probability in the corpus, the model and the human text.
         base: Its probability in H0.
         sample: Tokens in the sample measured, or 0 for the whole.
-        wobble: How far the model's log probability varies around this count.
     """
 
+    chance: Array
     count: Array
     shares: dict[str, Array]
     base: Array
     tokens: Array
     sample: Array
-    wobble: Array
     probe_weights: Array
 
 
@@ -64,13 +63,13 @@ def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
     )
     if measure == "coverage":
         missed = scene.count * jnp.log(untaken) if source == "corpus" else -size * share
-        return bands.in_tail * -jnp.expm1(missed) / (bands.types * bands.in_tail).sum()
+        return bands.in_tail * (1 - jnp.exp(missed)) / (bands.types * bands.in_tail).sum()
     if measure == "simpson":
         return share * (share + untaken / size)
     # For a Poisson count k of mean μ, E[k log k] = μ·log(μ + lift) to within 0.2%.
     mean = size * share
     lift = 0.5 + 0.5 / (1 + 0.614 * mean + 0.22 * mean**2)
-    return -share * (jnp.log(share) + untaken * jnp.log1p(lift / mean))
+    return -share * rules.mixture(untaken, jnp.log(share + lift / size), jnp.log(share))
 
 
 def _recall(column: str, scene: Scene, bands: Bands) -> Array:
@@ -78,16 +77,12 @@ def _recall(column: str, scene: Scene, bands: Bands) -> Array:
     headroom = jnp.log(
         jnp.maximum(scene.shares["model"], _TINY) / (rules.RECALL_SHARE * scene.base)
     )
-    width = 0.55 * jnp.sqrt(bands.blur**2 + scene.wobble**2 + 1e-4)
+    inexact = jnp.arange(len(scene.count))[:, None] >= EXACT
+    wobble = inexact * 0.35 * jnp.log(scene.count[EXACT + 1] / scene.count[EXACT])
+    width = 0.55 * jnp.sqrt(bands.blur**2 + wobble**2 + 1e-4)
     each_probe = (bands.probes > 0) / bands.probes.sum(axis=1, keepdims=True)
     if column == "benchmark":
         weight = (scene.probe_weights[:, None] * each_probe).sum(axis=0)
     else:
         weight = each_probe[list(rules.PROBE_BANDS).index(column.removeprefix("recall_"))]
     return weight * jax.nn.sigmoid(headroom / width)
-
-
-def wobbles(counts: tuple[Array, ...]) -> tuple[Array, ...]:
-    """For each atom, the spread in log count of the counts that it stands for."""
-    gap = 0.35 * jnp.log(counts[EXACT + 1] / counts[EXACT])
-    return (*[0.0] * EXACT, gap, gap)

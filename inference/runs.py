@@ -1,0 +1,169 @@
+"""Whole runs of the dynamics: the expected course, its fluctuations, and where it comes to rest."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from ..model import rules
+from ..model.rules import Array
+from .bands import Bands
+from .counts import Counts
+from .dynamics import ALWAYS, SHOCKS, Course, Generation, World
+from .readings import contribution
+
+SETTLING_GENERATIONS = 300
+
+
+def _population(bands: Bands) -> Array:
+    return bands.types + bands.probes.sum(axis=0)
+
+
+def _run(
+    coordinates: Array, course: Course, bands: Bands, shocks: Array, read: Any, times: Array = None
+) -> Any:
+    """`ALWAYS` at every generation, and what `read` gives at these `times`.
+
+    `coordinates` is one vector or, for a forecast under changed settings, one a generation.
+    """
+
+    def at(index: Array) -> tuple[World, dict[str, Array]]:
+        arrays = ("clock", "synthetic_share", "sample", "tokens")
+        present = course._replace(**{name: getattr(course, name)[index] for name in arrays})
+        world = World(jnp.asarray(coordinates)[index], present, bands)
+        following = course.tokens[jnp.minimum(index + 1, len(shocks) - 1)]
+        return world, world.schedule() | {"next_tokens": following}
+
+    def live(counts: Counts, inputs: Any) -> tuple[World, Counts, Generation]:
+        when, shock = inputs
+        world, now = at(when) if changing else (first, when)
+        return world, *world.step(counts, now, shock)
+
+    # Recomputing a step for its gradient costs no time, and compiles a quarter faster.
+    @partial(jax.checkpoint, prevent_cse=False)
+    def step(counts: Counts, inputs: Any) -> tuple[Counts, Any]:
+        _, following, generation = live(counts, inputs)
+        return following, (generation.always, counts)
+
+    def reread(counts: Counts, inputs: Any) -> Any:
+        world, _, generation = live(counts, inputs)
+        return read(world, counts, generation)
+
+    changing = coordinates.ndim > 1
+    first = at(0)[0] if changing else World(coordinates, course, bands)
+    inputs = jnp.arange(len(shocks)) if changing else first.schedule(), shocks
+    always, states = jax.lax.scan(step, first.start(), inputs)[1]
+    # Reading after the loop lets XLA keep the loop as one small kernel.
+    return always, jax.vmap(reread)(*_pick((states, inputs), times))
+
+
+def _pick(series: Any, times: Array) -> Any:
+    return jax.tree.map(
+        lambda one: one if times is None or len(times) == len(one) else one[times], series
+    )
+
+
+def trajectory(
+    coordinates: Array,
+    shocks: Array,
+    course: Course,
+    bands: Bands,
+    columns: tuple[str, ...],
+    times: Array = None,
+) -> dict[str, Array]:
+    """The expected `ALWAYS` and `columns` at these `times`, or at every generation.
+
+    `shocks` has shape (generations, SHOCKS): small additions, to measure the loop's response.
+    """
+
+    def totals(_: World, __: Counts, generation: Generation) -> dict[str, Array]:
+        scene = generation.scene
+        expected = _population(bands) * scene.chance
+        return {name: (expected * contribution(name, scene, bands)).sum() for name in columns}
+
+    values, read = _run(coordinates, course, bands, shocks, totals, times)
+    offered = rules.machine_share(values["synthetic_share"], values["mediation"])
+    in_corpus = jnp.concatenate([jnp.zeros(1), offered[:-1]])  # row n mixes corpus n + 1
+    values["machine_share"] = jnp.where(course.human_text, values["mediation"], in_corpus)
+    values = _pick(values, times) | read
+    if "perplexity" in values:
+        values["perplexity"] = jnp.exp(values["perplexity"])
+    return values
+
+
+@partial(jax.jit, static_argnames="columns")
+def fluctuations(
+    coordinates: Array, course: Course, bands: Bands, columns: tuple[str, ...]
+) -> tuple[dict[str, Array], Array]:
+    """How sums over types stray by chance, before the loop answers.
+
+    Returns, for the first two `SHOCKS`, `tail_mass` and `columns`, loadings of shape
+    (generations, atoms, bands) whose products sum to covariances within a generation; and each
+    band's correlation between one generation's count and the next.
+    """
+
+    def read(world: World, counts: Counts, generation: Generation) -> Any:
+        scene = generation.scene
+        weights = jnp.stack(jnp.broadcast_arrays(*generation.weights))
+        terms = {name: contribution(name, scene, bands) for name in ("tail_mass", *columns)}
+        terms["trainer_total"] = (bands.types > 0) * world.tilt * weights / scene.tokens
+        terms["diversity"] = terms["tail_mass"] / world.base_tail
+        root = jnp.sqrt(_population(bands) * jnp.maximum(scene.chance, 0))
+        loadings = {
+            name: root * (term - (scene.chance * term).sum(axis=0)) for name, term in terms.items()
+        }
+        carried = generation.gain * (scene.chance * (scene.count - counts.mean) * weights).sum(
+            axis=0
+        )
+        return loadings, carried, jnp.maximum(counts.variance, 1e-30)
+
+    still = jnp.zeros((len(course.clock), len(SHOCKS)))
+    loadings, carried, variance = _run(coordinates, course, bands, still, read)[1]
+    return loadings, jnp.clip(carried[:-1] / jnp.sqrt(variance[:-1] * variance[1:]), 1e-3, 1)
+
+
+@jax.jit
+def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
+    """Where D, and coverage against generation 0's, come to rest with the last row's settings held."""
+
+    def final(row: Array) -> Array:
+        world = World(row, course, bands)
+        schedule, last = world.schedule(), course.span.astype(int)
+        healthy = world.tail(1 - jnp.exp(-course.tokens * world.base))
+
+        def step(state: Any) -> Any:
+            index, counts, before, _, change = state
+            now = {name: values[jnp.minimum(index, last)] for name, values in schedule.items()}
+            following, generation = world.step(counts, now, jnp.zeros(len(SHOCKS)))
+            after = jnp.stack(
+                [generation.always["diversity"], world.tail(1 - counts.low[0]) / healthy]
+            )
+            # The memory keeps a turning point from passing as rest.
+            change = jnp.maximum(0.7 * change, (jnp.abs(after - before) / (after + 1e-7)).max())
+            return index + 1, following, after, generation.renewal, change
+
+        def moving(state: Any) -> Array:
+            index, *_, change = state
+            return (index <= last + 5) | (change > 3e-4) & (index < last + SETTLING_GENERATIONS)
+
+        _, _, rest, renewal, _ = jax.lax.while_loop(
+            moving, step, (0, world.start(), jnp.ones(2), 1.0, 1.0)
+        )
+        # With nothing new coming in every type dies at last, even if the expected mass lasts.
+        return rest * (renewal > 1e-9)
+
+    return jax.lax.map(final, coordinates)
+
+
+@partial(jax.jit, static_argnames="columns")
+def trajectories(
+    coordinates: Array, shocks: Array, course: Course, bands: Bands, columns: tuple[str, ...]
+) -> Array:
+    """Shape (rows, generations, ALWAYS + columns), for rows of coordinates and shocks."""
+
+    def one(row: tuple[Array, Array]) -> Array:
+        values = trajectory(*row, course, bands, columns)
+        return jnp.stack([values[name] for name in (*ALWAYS, *columns)], axis=-1)
+
+    return jax.lax.map(one, (coordinates, shocks))
