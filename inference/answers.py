@@ -13,6 +13,7 @@ SURE = 0.95  # the posterior probability that decides a question
 _DATA_ODDS = 3.0  # how far the data must have moved the prior's odds
 _OF_LOOP = ("alpha_star", "p", "plateau", "pruning", "w_H", "g0", "floor", *OF_RATCHET)
 _OF_TRAINING_SIZE = ("alpha_star", "p", "plateau", "pruning", "margin", "effective_margin")
+_NO_SIGN = "The data show no sign of the loop: nothing in them needs model text to thin the tail."
 
 type Draws = dict[str, np.ndarray]
 
@@ -86,7 +87,7 @@ def qualify(
     if not standing.loop_seen:
         withdraw(
             _OF_LOOP,
-            "The data show no sign of the loop: text that only drifts explains them as well.",
+            _NO_SIGN,
         )
     if standing.unsound:
         for entry in quantities.values():
@@ -177,7 +178,7 @@ def _obstacle(standing: Standing) -> str | None:
     if standing.unsound:
         return standing.unsound
     if not standing.loop_seen:
-        return "The data show no sign of the loop: text that only drifts explains them as well."
+        return _NO_SIGN
     if standing.size_matters:
         return "That depends on the size of the training corpus, which these data do not show."
     return None

@@ -67,6 +67,15 @@ class Point:
             [w @ j for w, j in zip(self.noise.whiteners, self.linearized.jacobians, strict=True)]
         )
 
+    @cached_property
+    def inert(self) -> np.ndarray:
+        """The axes of z that reach no measured cell, as most do in a model with no loop."""
+        moves = self.prior.loading.any(axis=0)
+        seen = (moves & self.sensitivities.any(axis=0)).any(axis=1) | self.structure.loop
+        # The parameters of one curve hide each other at a flat point, and share walls.
+        families = [name.split("_")[0] for name in NAMES]
+        return ~moves[np.isin(families, np.compress(seen, families))].any(axis=0)
+
     @property
     def misfit(self) -> float:
         """Minus the log likelihood, up to the noise's constant."""

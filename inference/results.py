@@ -65,6 +65,9 @@ def to_tree(
     log_prior = (-(z**2).sum(axis=1) / 2 - point.prior.penalty(z[:, : len(point.z)])).reshape(
         chains, -1
     )
+    sample_stats = dict(sample_stats)
+    log_likelihood = sample_stats.pop("log_likelihood")
+    sample_stats["lp"] = log_likelihood + log_prior
     kept = posterior.thinned[: len(posterior.thinned) // chains]
     groups = {
         "posterior": _quantities(posterior),
@@ -77,7 +80,7 @@ def to_tree(
         },
         "sample_stats": {name: (_DRAW, values) for name, values in sample_stats.items()},
         "log_prior": {"parameters": (_DRAW, log_prior)},
-        "log_likelihood": {"table": (_DRAW, sample_stats["lp"] - log_prior)},
+        "log_likelihood": {"table": (_DRAW, log_likelihood)},
         "observed_data": by_column(observed, cells, fitted),
         "posterior_predictive": by_column(replicated, (*_DRAW, *cells), fitted),
         "predictions": by_column(expected, (*_DRAW, *cells), problem.outputs),

@@ -8,11 +8,14 @@ from ..model.columns import ALL_TRACK_B
 from .laplace import Point, climb, locate, moved_to, with_fitted_noise
 from .noise import Noise, first_noise, is_background
 from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
+from .prediction import predict
 from .prior import MEDIATION, Mediation, Structure, make_prior, possible_extras
 from .problem import Problem
+from .quantities import courses_of
 
 DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
 _STARTS = 4
+_LEAST_PRUNING = 0.02
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 _EXTRA_STARTS = {
     "leak": [{"leak": 0.01}, {"leak": 0.3}],
@@ -60,12 +63,23 @@ def compare_rivals(problem: Problem) -> Comparison:
         others = [mode.log_evidence for form, mode in modes.items() if form != "ratchet"]
         ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
     # Without a loop there is no D for a ratchet to answer.
-    plain: Mediation = "rising" if "rising" in forms else forms[0]
+    timed = {form: mode for form, mode in modes.items() if form != "ratchet"} or modes
+    plain = _preferred(timed).structure.mediation
     unlooped = search(replace(best.structure, mediation=plain, loop=False), noise, modes[plain])
     best = with_fitted_noise(best, rounds=1)
     loop = best.log_evidence - unlooped.log_evidence
     # With no sign of a loop, a fitted one would be the prior's invention.
-    return Comparison(best if loop_seen(problem, loop) else unlooped, ratchet, loop, extras)
+    seen = loop_seen(problem, loop) and not (in_the_wild(problem) and _runs_backwards(best))
+    return Comparison(best if seen else unlooped, ratchet, loop, extras)
+
+
+def _runs_backwards(point: Point) -> bool:
+    """A trainer that adds to the tail can follow text that grows richer, but is not the loop."""
+    pruning = [
+        courses_of(point.problem, course, predict(point.problem, course, row[None]))["pruning"]
+        for course, row in zip(point.courses, point.coordinates, strict=True)
+    ]
+    return bool(np.mean(pruning) < _LEAST_PRUNING)
 
 
 def loop_seen(problem: Problem, log_bayes_factor: float) -> bool:
@@ -82,7 +96,7 @@ def _has_model_text(problem: Problem) -> bool:
     positions = [problem.outputs.index(name) for name in _MODEL_TEXT]
     for condition in problem.conditions:
         measured = np.isin(condition.cells.column, positions)
-        surely = (condition.mean - 3 * np.sqrt(condition.variance))[measured]
+        surely = (condition.mean - 2 * np.sqrt(condition.variance))[measured]
         declared = np.r_[condition.course.synthetic_share, condition.fixed_mediation or 0]
         if np.r_[surely, declared].max() > 0.05:
             return True

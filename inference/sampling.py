@@ -49,6 +49,11 @@ def sample(
     advance: Callable[..., None],
 ) -> Draws:
     """Sample until the chains have converged, each attempt learning from the last."""
+    # Inert axes are drawn from the prior afterwards, so NUTS is spared their walls.
+    inert, walls = np.flatnonzero(point.inert), data.prior.wall_slope
+    data = data._replace(
+        prior=data.prior._replace(wall_slope=walls * ~walls[:, inert].any(axis=1, keepdims=True))
+    )
     transport = first_transport(point, data)
     rng, runs, lessons = np.random.default_rng(seed), [], []
     attempt, gradients, longest_step = 0, 0, np.float64(np.inf)
@@ -71,7 +76,17 @@ def sample(
         u, stats = jax.tree.map(lambda *leaves: np.stack(leaves), *chains)
         gradients += int(stats["n_steps"].sum())
         z, log_volume = transport(u)
-        runs.append((z, stats | {"lp": stats["lp"] - log_volume}))
+        stats["log_likelihood"] = (
+            stats.pop("lp")
+            + (z**2).sum(axis=-1) / 2
+            + data.prior.penalty(z[..., : walls.shape[1]])
+            - log_volume
+        )
+        if len(inert):
+            z[..., inert] = point.prior.draw(rng, CHAINS * draws)[:, inert].reshape(
+                CHAINS, draws, -1
+            )
+        runs.append((z, stats))
         z, stats = jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1), *runs)
         diagnostics = diagnose(Sample(point, z, seed).watched(), stats)
         if diagnostics["converged"] or attempt == _MOST_ATTEMPTS or gradients > budget:

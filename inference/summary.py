@@ -122,7 +122,7 @@ def _changes(point: Point, index: int) -> dict[str, dict[str, Any]]:
     for position in np.unique(condition.cells.column):
         ends = np.flatnonzero(condition.cells.column == position)[[0, -1]]
         first, last = condition.mean[ends]
-        clear = np.ptp(condition.cells.scale(condition.mean)[ends]) > 3 * np.sqrt(
+        clear = np.ptp(condition.cells.scale(condition.mean)[ends]) > 2 * np.sqrt(
             np.diag(chance)[ends].sum()
         )
         direction = ("rose" if last > first else "fell") if clear else None

@@ -47,6 +47,8 @@ def first_transport(point: Point, data: Data) -> Transport:
     total = padded + len(data.error_sizes)
     edge, narrow, wide, side = np.zeros(total), np.ones(total), np.zeros(total), np.ones(total)
     centre, hessian = np.r_[pad(point.z, (padded,)), data.error_sizes], smoothed_hessian(point)
+    hessian[point.inert] = hessian[:, point.inert] = centre[:size][point.inert] = 0
+    hessian[point.inert, point.inert] = 1
     for axis, cliff in _cliffs(point).items():
         edge[axis], narrow[axis], wide[axis], side[axis] = cliff
         hessian[axis] = hessian[:, axis] = 0
@@ -106,7 +108,7 @@ def _cliffs(point: Point) -> dict[int, tuple[float, float, float, float]]:
     unseen = (point.sensitivities**2).sum(axis=0) < 1  # only its wall shapes such an axis
     found = {}
     for axis in np.flatnonzero(
-        loading.any(axis=(0, 1)) | unseen & point.prior.wall_slope.any(axis=0)
+        (loading.any(axis=(0, 1)) | unseen & point.prior.wall_slope.any(axis=0)) & ~point.inert
     ):
         z = np.where(np.arange(len(point.z)) == axis, _GRID[:, None], point.z)
         misfit = (errors_at(point, z) ** 2).sum(axis=1) / 2 + point.prior.penalty(z)
