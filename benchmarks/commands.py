@@ -67,7 +67,8 @@ if __name__ == "__main__":
         for option in ("--help", "--no-such-option"):
             seconds = min(measure([INTERLOCK, option], folder)[0] for _ in range(5))
             print(
-                f"interlock {option}: {seconds:.2f} s, importing the libraries {imports:.2f} s, {imports / seconds:.0f}×"
+                f"interlock {option}: {seconds:.2f} s, "
+                f"importing the libraries {imports:.2f} s, {imports / seconds:.0f}×"
             )
         for label, command, preparation in rows():
             if any(word in label for word in sys.argv[1:] or [""]):

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 import numpyro
 import pyabc
-from arviz_stats.base import array_stats
+from arviz_stats import ess
 from interlock.inference.fitting import numerics
 from interlock.inference.likelihood import gather, observe
 from interlock.inference.parameters import NAMES
@@ -102,23 +102,24 @@ if __name__ == "__main__":
     ]
     result, ours = fits[0][0], np.mean([seconds for _, seconds in fits])
     draws = result["posterior"]["alpha_star"].to_numpy()
-    rate = sum(array_stats.ess(fit["posterior"]["alpha_star"].to_numpy()) for fit, _ in fits) / (
-        3 * ours
-    )
+    rate = sum(ess(fit["posterior"]["alpha_star"].to_numpy()) for fit, _ in fits) / (3 * ours)
     with numerics():
         point = stored_mode(result)
         theirs, baseline = timed(lambda: default_nuts(point))
-    their_rate = array_stats.ess(theirs) / baseline
+    their_rate = ess(theirs) / baseline
     print(
-        f"effective draws of α* a second: default NUTS {their_rate:.1f}, interlock {rate:.0f}, {rate / their_rate:.0f}×"
+        f"effective draws of α* a second: default NUTS {their_rate:.1f}, "
+        f"interlock {rate:.0f}, {rate / their_rate:.0f}×"
     )
     ends, their_ends = (np.quantile(x, [0.05, 0.95]).round(3) for x in (draws, theirs))
     print(f"  90% intervals: default NUTS {their_ends}, interlock {ends}")
     print(
-        f"a further table: a fresh MCMC {baseline:.0f} s, interlock {ours:.1f} s (its first {first:.0f} s), {baseline / ours:.0f}×"
+        f"a further table: a fresh MCMC {baseline:.0f} s, "
+        f"interlock {ours:.1f} s (its first {first:.0f} s), {baseline / ours:.0f}×"
     )
     (reached, runs), spent = timed(lambda: abc(table(2), ABC_ALLOWANCE * ours))
     print(
-        f"pyABC after {spent:.0f} s ({spent / ours:.0f}× our time, {runs:,} runs): {reached.round(3)}, "
-        f"a ratio of {reached[1] / reached[0]:.2f} against our {ends[1] / ends[0]:.2f}"
+        f"pyABC after {spent:.0f} s ({spent / ours:.0f}× our time, {runs:,} runs): "
+        f"{reached.round(3)}, a ratio of {reached[1] / reached[0]:.2f} "
+        f"against our {ends[1] / ends[0]:.2f}"
     )

@@ -18,8 +18,8 @@ def score(rows: pd.DataFrame) -> dict[str, Any]:
     mechanisms = [column.removesuffix("_on") for column in rows.columns if column.endswith("_on")]
     return {
         "worlds": len(rows),
-        "converged": int(rows["converged"].sum()),
-        "poor": int((rows["fit"] == "poor").sum()),
+        "converged": int(np.count_nonzero(rows["converged"])),
+        "poor": int(np.count_nonzero(rows["fit"] == "poor")),
         "false_alarms": int(_false_alarm(rows).sum()),
         "quantities": _quantities(usual),
         "small_p": _quantities(rows.loc[small]),
@@ -35,7 +35,7 @@ def score(rows: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _false_alarm(rows: pd.DataFrame) -> pd.Series:
+def _false_alarm(rows: pd.DataFrame) -> Any:
     trapped = (rows["recovery"] == "trapped") & (rows["true_recovery"] != "trapped")
     return trapped | (rows["outlook"] == "collapses") & (rows["true_outlook"] == "holds")
 

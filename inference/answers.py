@@ -118,7 +118,8 @@ def outlook(
         )
     reason = (
         obstacle
-        or f"With settings held as they are, D settles below {level:g} with probability {_percent(chance)}."
+        or f"With settings held as they are, D settles below {level:g} "
+        f"with probability {_percent(chance)}."
     )
     return {
         "outlook": "undecided" if obstacle else side,
@@ -147,7 +148,8 @@ def recovery(
     obstacle = obstacle or _doubt(side, shown, "the margin is below 1", chance)
     reason = (
         obstacle
-        or f"The margin is below 1, too low to come back from a collapse, with probability {_percent(chance)}."
+        or f"The margin is below 1, too low to come back from a collapse, "
+        f"with probability {_percent(chance)}."
     )
     return {
         "recovery": "undecided" if obstacle else side,

@@ -3,6 +3,7 @@
 Bands are Gauss nodes in log rank, so about twenty integrate over any number of types.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def make_bands(
         rules.probe_bands(types).items() if probed else ()
     ):
         edges = np.linspace((first - 1) ** 0.5, last**0.5, _PROBE_BINS[band] + 1) ** 2
-        for after, until in zip(edges[:-1], edges[1:], strict=True):
+        for after, until in pairwise(edges):
             spread = np.log(np.linspace(after, until, 65)[1::2] + 0.5)
             rows.append((spread.mean(), until - after, spread.std(), 1, probe))
 

@@ -43,7 +43,7 @@ def drawn(*sources: tuple[Array, Array]) -> Counts:
         sum(mean * (d**power / (1 + d) ** (power + 1)) for mean, d in sources)
         for power in range(EXACT - 1)
     ]
-    chances = [jnp.exp(-sum(mean * _log1p_ratio(d) for mean, d in sources))]
+    chances: list[Array] = [jnp.exp(-sum(mean * _log1p_ratio(d) for mean, d in sources))]
     for k in range(1, EXACT):
         chances.append(sum(terms[j] * chances[k - 1 - j] for j in range(k)) / k)
     total = sum(mean for mean, _ in sources)

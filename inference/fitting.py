@@ -15,7 +15,7 @@ from ..model.table import Table
 from .checks import check_fit
 from .knowns import check_knowns
 from .likelihood import gather
-from .posterior import Sample, prior_sample
+from .posterior import prior_sample
 from .problem import make_problem
 from .results import to_tree
 from .rivals import compare_rivals
@@ -58,9 +58,11 @@ def fit_table(
         point = comparison.best
         advance()
         data, layout = gather(point)
-        z, stats, diagnostics = sample(point, data, layout, draws=draws, seed=seed, advance=advance)
+        posterior, stats, diagnostics = sample(
+            point, data, layout, draws=draws, seed=seed, advance=advance
+        )
         advance(2, "Checking what is identified")
-        posterior, prior = Sample(point, z, seed), prior_sample(point, seed)
+        prior = prior_sample(point, seed)
         checks = check_fit(point, posterior.errors(data), posterior.coordinates)
         summary = summarize(
             table, comparison, posterior, prior, diagnostics, checks, collapse_level

@@ -47,7 +47,7 @@ def _check_clock(table: Table, fitted: pd.DataFrame) -> None:
     """Dates are counted from a table's own first period, which need not be the fit's."""
     keys = ["period", "generation"]
     both = table.rows[keys].drop_duplicates().merge(fitted[keys].drop_duplicates(), on="period")
-    apart = both.empty and table.rows["generation"].min() == 0
+    apart = both.empty and table.rows["generation"].to_numpy().min() == 0
     if apart or not np.array_equal(both["generation_x"], both["generation_y"]):
         raise InputError(
             f"{table.name} counts its generations differently from the fit: keep the fitted "

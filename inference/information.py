@@ -124,7 +124,7 @@ class Information:
         ]
 
     def profile(self, gradient: np.ndarray, factor: float) -> list[float]:
-        """The rise in deviance with the quantity held `factor` below and above, the rest refitted."""
+        """The rise in deviance at `factor` below and above the mode, with the rest refitted."""
         wide, rises = self.wide, []
         across = null_space(gradient[None])
         easiest = np.linalg.solve(self.matrix + np.eye(len(gradient)), gradient)

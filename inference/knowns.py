@@ -61,7 +61,8 @@ def check_knowns(
     types, tokens, tail_rank = (values.pop(key, default) for key, default in _SIZES.items())
     if tail_rank >= types:
         raise InputError(
-            f"tail_rank ({tail_rank:,.0f}) must be below types ({types:,.0f}): declare both with --set"
+            f"tail_rank ({tail_rank:,.0f}) must be below types ({types:,.0f}): "
+            "declare both with --set"
         )
     if any(name in table.rows for name in ("coverage", "entropy", "simpson", "tail_mass")):
         largest = np.nan_to_num(table.rows["sample_tokens"].to_numpy(float)).max()

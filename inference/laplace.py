@@ -168,7 +168,7 @@ def with_fitted_noise(point: Point, rounds: int = 2) -> Point:
 def moved_to(
     point: Point, structure: Structure, start: np.ndarray | None = None, widen: float = 1.0
 ) -> Point:
-    """The same place under another structure. Newly free parameters take `start`, or their centre."""
+    """The same place under another structure. Freed parameters take `start` or their centre."""
     prior = make_prior(point.problem, structure, widen)
     fresh = np.full(len(NAMES), np.nan) if start is None else start
     z = prior.nearest(np.where(point.prior.free, point.coordinates, fresh))

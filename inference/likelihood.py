@@ -1,6 +1,6 @@
 """The NumPyro model. All data arrive as arrays, so tables of one shape share one compilation."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -126,9 +126,11 @@ def gather(point: Point) -> tuple[Data, Layout]:
             np.arange(most) < len(whitener),
             shares,
         ))  # fmt: skip
-    stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *rows)
+    stacked: Any = jax.tree.map(lambda *leaves: np.stack(leaves), *rows)
     sizes = np.log([noise.sizes[part] / noise.parts[part].usual for part in errors])
-    return Data(padded, problem.bands, *stacked, sizes), Layout(problem.measures, problem.columns)
+    return Data._make((padded, problem.bands, *stacked, sizes)), Layout(
+        problem.measures, problem.columns
+    )
 
 
 def pad(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

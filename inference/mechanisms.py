@@ -30,15 +30,22 @@ class Mechanism(NamedTuple):
 
 
 MECHANISMS = {
-    "opacity": Mechanism("synthetic_share", 0.0, 0.03, ("synthetic_start", "synthetic_rise", "synthetic_midpoint", "synthetic_steepness")),
+    "opacity": Mechanism(
+        "synthetic_share",
+        0.0,
+        0.03,
+        ("synthetic_start", "synthetic_rise", "synthetic_midpoint", "synthetic_steepness"),
+    ),
     "ratchet": Mechanism("alpha", np.nan, np.nan, ("alpha",)),
     "remapping": Mechanism("admission_decay", 0.0, 0.01, ("admission_decay",)),
     "keyed_tilt": Mechanism("key_tilt", 0.0, 0.01, ("key_tilt", *HEAD_TILTS)),
     "sharpening": Mechanism("temperature", 1.0, 0.003, ("temperature",)),
     "truncation": Mechanism("singleton_weight", 1.0, 0.15, ("singleton_weight",)),
     "drift": Mechanism("drift", 0.0, 0.005, ("drift",)),
-    "leak": Mechanism("leak", 0.0, 0.003, ("leak", "leak_steepening", "leak_fading", "leak_mismatch")),
-}  # fmt: skip
+    "leak": Mechanism(
+        "leak", 0.0, 0.003, ("leak", "leak_steepening", "leak_fading", "leak_mismatch")
+    ),
+}
 _ONLY_FALLS = ("remapping",)  # w_H may rise in the prior, but that is not remapping
 _OPTIONAL = ("keyed_tilt", "leak")  # left out of the sampled model unless the data ask for them
 _SMALL_CHANGE = 0.05  # in log w_H or log pruning over the whole series

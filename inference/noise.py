@@ -118,7 +118,7 @@ class Noise:
         curvature: np.ndarray,
         pull: np.ndarray,
     ) -> "Noise":
-        """One fixed-point step (MacKay's) on the sizes, with the linearized parameters integrated out.
+        """MacKay's fixed-point step on the sizes, with the linearized parameters integrated out.
 
         `curvature` and `pull` are the Hessian and gradient of the negative log prior there.
         """

@@ -9,7 +9,7 @@ from .laplace import Point, errors_at
 from .likelihood import Data, error_scale
 from .parameters import INDEX, PARAMETERS, Z_90
 from .prediction import predict
-from .quantities import all_quantities, thresholds
+from .quantities import all_quantities
 
 PRIOR_DRAWS = 400
 COURSE_DRAWS = 50  # for each chain: draws whose whole courses are kept
@@ -63,10 +63,11 @@ class Sample:
         return errors_at(self.point, self._parameters[self.thinned]) / scales
 
     def watched(self) -> np.ndarray:
-        """What must converge, of shape (chains, draws, any): the sampled z and the thresholds."""
-        columns = [*self._parameters.T]
-        for index, course in enumerate(self.point.courses):
-            columns += thresholds(self.coordinates[:, index], course, np.zeros(1)).values()
+        """What must converge, of shape (chains, draws, any): z and all that is reported."""
+        columns = [
+            *self._parameters.T,
+            *(values for one in self.quantities for values in one.values()),
+        ]
         return np.stack(columns, axis=-1).round(9).reshape(*self.z.shape[:2], -1)
 
     @property

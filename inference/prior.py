@@ -71,7 +71,7 @@ class Prior(NamedTuple):
         return namespace(z).logaddexp(0.0, self.walls(z)).sum(axis=-1)
 
     def nearest(self, coordinates: np.ndarray) -> np.ndarray:
-        """The z that comes closest to `coordinates`, in which NaN leaves a parameter at its centre."""
+        """The z closest to `coordinates`, in which NaN leaves a parameter at its centre."""
         gap = np.nan_to_num(coordinates - self.centre).ravel()
         return np.linalg.lstsq(self.loading.reshape(len(gap), -1), gap)[0]
 

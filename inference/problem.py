@@ -4,7 +4,7 @@ Replicates of a condition share one expected course, so they are averaged cell b
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -121,7 +121,7 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
     probed = bool({*measures} & {*TRACK_A} - {"perplexity"})
     bands = make_bands(knowns.types, knowns.tail_rank, table.base, keyed=keyed, probed=probed)
     groups = _split(table)
-    length = int(table.rows["generation"].max()) + 1
+    length = int(table.rows["generation"].to_numpy().max()) + 1
     human_text = all(name.startswith("human_") for name in measures if name in ALL_TRACK_B)
     human_text &= any(name in ALL_TRACK_B for name in measures)
     conditions = tuple(
@@ -135,8 +135,8 @@ def _split(table: Table) -> dict[str, pd.DataFrame]:
     """Rows by condition. Series that differ in s or in sample size are no replicates."""
     groups = {}
     for name, rows in table.rows.groupby("condition", sort=False):
-        by_time = rows.groupby("generation")
-        sizes = rows["sample_tokens"].fillna(0).groupby(rows["generation"])
+        by_time: Any = rows.groupby("generation")
+        sizes: Any = rows["sample_tokens"].fillna(0).groupby(rows["generation"])
         unlike = (sizes.max() > 1.05 * sizes.min()).any() and table.measures != ["tail_mass"]
         if "synthetic_share" in rows:
             gap = by_time["synthetic_share"].max() - by_time["synthetic_share"].min()

@@ -98,7 +98,7 @@ def all_quantities(
 
 
 def _at_most_one(admission: np.ndarray, novelty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Bring draws past 1 back along the ridge between the two, so that the product keeps its value."""
+    """Bring draws past 1 back along the ridge between the two, which keeps the product."""
     logs = np.log([admission, novelty])
     covariance = np.cov(logs) if len(admission) > 1 else np.zeros((2, 2))
     for one, other in ((0, 1), (1, 0)):

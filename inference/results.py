@@ -32,7 +32,7 @@ def to_tree(
     sample_stats: dict[str, np.ndarray],
     **fields: Any,
 ) -> xr.DataTree:
-    """docs/report.md lists the groups. A table with one condition gives no `condition` dimension."""
+    """docs/report.md lists the groups. One condition gives no `condition` dimension."""
     point = posterior.point
     problem, chains = point.problem, len(posterior.z)
     length = len(problem.conditions[0].course.clock)

@@ -1,6 +1,8 @@
 """Which model the data prefer: a ratchet or plain adoption, any extra mechanism, or no loop."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +45,7 @@ class Comparison:
 def compare_rivals(problem: Problem) -> Comparison:
     asked, undecided = possible_extras(problem)
     noise, forms = first_noise(problem), mediation_forms(problem)
-    modes = {form: search(Structure(form, asked), noise) for form in forms}
+    modes: dict[Mediation, Point] = {form: search(Structure(form, asked), noise) for form in forms}
     best, extras, remaining = _preferred(modes), {}, list(undecided)
     while remaining:
         trials = {extra: _with_extra(best, extra) for extra in remaining}
@@ -109,7 +111,7 @@ def mediation_forms(problem: Problem) -> tuple[Mediation, ...]:
     return ("ratchet",) if "alpha" in problem.knowns.values else tuple(MEDIATION)
 
 
-def _preferred(modes: dict[Mediation, Point]) -> Point:
+def _preferred(modes: Mapping[Any, Point]) -> Point:
     return max(modes.values(), key=lambda mode: mode.log_evidence)
 
 

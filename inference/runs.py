@@ -125,7 +125,7 @@ def fluctuations(
 
 @jax.jit
 def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
-    """Where D, and coverage against generation 0's, come to rest with the last row's settings held."""
+    """Where D, and coverage against the base's, come to rest under the last row's settings."""
 
     def final(row: Array) -> Array:
         world = World(row, course, bands)

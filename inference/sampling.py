@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from arviz_stats.base import array_stats
+from arviz_stats import ess, rhat
 from numpyro.infer.hmc import hmc
 from numpyro.infer.hmc_util import dual_averaging
 from numpyro.infer.util import ParamInfo, log_density
@@ -32,9 +32,9 @@ _MOST_WORK = 2.5e6  # the same, in steps of one band: a large table gets fewer g
 
 
 class Draws(NamedTuple):
-    """`z` has shape (chains, draws, z), and each of `stats` (chains, draws)."""
+    """Each of `stats` has shape (chains, draws)."""
 
-    z: np.ndarray
+    posterior: Sample
     stats: dict[str, np.ndarray]
     diagnostics: dict[str, Any]
 
@@ -88,9 +88,12 @@ def sample(
             )
         runs.append((z, stats))
         z, stats = jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1), *runs)
-        diagnostics = diagnose(Sample(point, z, seed).watched(), stats)
+        posterior = Sample(point, z, seed)
+        diagnostics = diagnose(posterior.watched(), stats)
         if diagnostics["converged"] or attempt == _MOST_ATTEMPTS or gradients > budget:
-            return Draws(z, stats, diagnostics | {"attempts": attempt, "gradients": gradients})
+            return Draws(
+                posterior, stats, diagnostics | {"attempts": attempt, "gradients": gradients}
+            )
         if diagnostics["divergences"]:
             longest_step = _CAUTION * np.median(stats["step_size"][:, -1])
         if diagnostics["divergences"] or diagnostics["r_hat"] > 1.04:
@@ -107,15 +110,12 @@ def _run_chain(*args: Any, **kwargs: Any) -> Any:
 
 def diagnose(values: np.ndarray, stats: dict[str, np.ndarray]) -> dict[str, Any]:
     """The worst figures over the last axis of `values`, and whether they pass."""
-    moving = np.moveaxis(values[..., np.ptp(values, axis=(0, 1)) > 0], -1, 0)
+    moving, draws = values[..., np.ptp(values, axis=(0, 1)) > 0], values[..., 0].size
     with np.errstate(all="ignore"):
-        r_hat = float(np.nanmax(array_stats.rhat(moving), initial=1.0))
-        bulk = float(np.nanmin(array_stats.ess(moving, method="bulk"), initial=values[..., 0].size))
+        r_hat = float(np.nanmax(np.asarray(rhat(moving)), initial=1.0))
+        bulk = float(np.nanmin(np.asarray(ess(moving)), initial=draws))
         tail = float(
-            np.nanmin(
-                array_stats.ess(moving, method="tail", prob=(0.05, 0.95)),
-                initial=values[..., 0].size,
-            )
+            np.nanmin(np.asarray(ess(moving, method="tail", prob=(0.05, 0.95))), initial=draws)
         )
     divergences = int(stats["diverging"].sum())
     stuck = (stats["acceptance_rate"].mean(axis=1) < 0.05).any()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.columns import ALL_TRACK_B, split_source
+from ..model.columns import ALL_TRACK_B
 from ..model.table import Table
 from . import answers
 from .information import Information
@@ -142,9 +142,10 @@ def _notes(problem: Problem, conditions: dict[str, dict[str, Any]]) -> list[str]
             f"Everything is conditional on {values}, which nobody declared. Give yours with --set."
         )
     diversity = [
-        name for name in problem.measures
-        if name in ALL_TRACK_B and is_background(problem, name) and split_source(name)[1] != "simpson"
-    ]  # fmt: skip
+        name
+        for name in problem.measures
+        if name in ALL_TRACK_B and is_background(problem, name) and not name.endswith("simpson")
+    ]
     contrary = [
         name or "this table"
         for name, answer in conditions.items()

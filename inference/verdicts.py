@@ -64,6 +64,14 @@ def judge(
                 gradients[name], information.matrix, candidates, entry["verdict"]
             )
             entry["reason"] = _reason(name, entry)
+    threshold, of_p, of_floor = (judged[name] for name in ("alpha_star", "p", "floor"))
+    if (threshold["verdict"], of_p["verdict"], of_floor["verdict"]) == (
+        "weak",
+        "unidentified",
+        "identified",
+    ):
+        # Its whole gain over the prior is the floor's, and what is left is p's.
+        threshold |= {"verdict": "unidentified", "reason": of_p["reason"]}
     verdicts = {name: grade(gradient, information.matrix) for name, gradient in gradients.items()}
     verdicts |= {name: entry["verdict"] for name, entry in judged.items()}
     known = [
@@ -95,7 +103,7 @@ def _evidence(
         spread > np.log(IDENTIFIED_RATIO) or min(profile or [np.inf]) < PROFILE_RISE
     ):
         verdict = "weak"
-    # Raising the prior to the power 1/9 is the widening: its effect on the log width is the sensitivity.
+    # The widening raises the prior to the power 1/9, so its effect on the width is power scaling.
     at_default = _width_at_default(gradient, matrix)
     sensitivity = np.log((width(gradient, matrix) + 1e-9) / (at_default + 1e-9)) / np.log(WIDENING)
     more = (
@@ -149,7 +157,8 @@ def _reason(name: str, entry: dict[str, Any]) -> str:
         credit = f", thanks to {_listed(entry['credit'])}" if entry["credit"] else ""
         if entry["high"] > IDENTIFIED_RATIO * entry["low"]:  # near 0, a ratio says little
             return f"The data fix it to within {entry['high'] - entry['low']:.2g}{credit}."
-        return f"The data fix it to within a factor of {entry['high'] / max(entry['low'], 1e-300):.2f}{credit}."
+        ratio = entry["high"] / max(entry["low"], 1e-300)
+        return f"The data fix it to within a factor of {ratio:.2f}{credit}."
     against = (
         f" It trades off against {_listed(entry['confounded_with'][:3])}."
         if entry["confounded_with"]
@@ -165,7 +174,8 @@ def _reason(name: str, entry: dict[str, Any]) -> str:
         cause = "w_H and g₀ are each at most 1" if bounded else "of the prior and its bounds"
         words += f" Its interval is narrow only because {cause}."
     if entry["would_help"]:
-        words += f" Measuring {' or '.join(' with '.join(chosen) for chosen in entry['would_help'])} would identify it."
+        options = " or ".join(" with ".join(chosen) for chosen in entry["would_help"])
+        words += f" Measuring {options} would identify it."
     return words
 
 

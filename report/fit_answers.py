@@ -40,7 +40,7 @@ def alarms(view: View) -> list[Answer]:
         found.append(Answer("UNCONVERGED", "Did the sampler converge?", answer, detail, "bad"))
     if summary["loop"] != "seen":
         answer = "These data show no sign of the loop."
-        detail = "Text that only drifts explains them as well. That does not prove it is absent."
+        detail = "Nothing in them needs model text. That does not prove that the loop is absent."
         found.append(Answer("NO LOOP", "Is the loop at work?", answer, detail, "unsure"))
     return found
 

@@ -55,7 +55,8 @@ def validation_page(result: xr.Dataset) -> Page:
             figure = rank_figure(rows)
             page.figure(
                 figure,
-                "The truth's rank among the draws. A calibrated fit stays near 0; ArviZ marks departures that chance does not explain.",
+                "The truth's rank among the draws. A calibrated fit stays near 0; "
+                "ArviZ marks departures that chance does not explain.",
             )
             pyplot.close(figure)
         page.table(
@@ -94,7 +95,9 @@ def rank_figure(rows: xr.Dataset) -> Figure:
 
 def _overview(case: dict[str, Any]) -> str:
     answers = " ".join(
-        f"{question.capitalize()}: {', '.join(f'{count} {how}' for how, count in case[question].items())}."
+        "{}: {right} right, {wrong} wrong, {declined} declined.".format(
+            question.capitalize(), **case[question]
+        )
         for question in ("outlook", "recovery")
     )
     return (

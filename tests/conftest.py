@@ -1,9 +1,8 @@
 import os
 
+import interlock
 import pytest
 from platformdirs import user_cache_path
-
-import interlock
 
 # As on the command line, compiled fits are kept between runs, and idle BLAS threads stay off.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("interlock") / "jax"))

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 import typer
-
 from interlock.cli.app import app
 from interlock.inference.parameters import PARAMETERS
 

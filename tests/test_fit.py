@@ -3,12 +3,11 @@
 import json
 
 import arviz as az
+import interlock
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-
-import interlock
 from interlock.inference import sampling
 from interlock.inference.results import stored_table
 from interlock.model.storage import read_record

@@ -1,10 +1,8 @@
 """The likelihood's parts against theory, and its expected course against the agents."""
 
+import interlock
 import numpy as np
 import pytest
-from scipy import stats
-
-import interlock
 from interlock.inference import counts
 from interlock.inference.bands import make_bands
 from interlock.inference.chance import process_covariance
@@ -17,6 +15,7 @@ from interlock.inference.prior import Structure, make_prior
 from interlock.inference.problem import make_problem
 from interlock.inference.smoothing import smooth_share
 from interlock.model import rules
+from scipy import stats
 
 COLUMNS = [
     "tail_mass",

@@ -7,9 +7,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-import pytest
-
 import interlock
+import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = {

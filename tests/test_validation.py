@@ -1,10 +1,9 @@
 import json
 
+import interlock
 import numpy as np
 import pandas as pd
 import pytest
-
-import interlock
 from interlock.experiments.scoring import SCORED, score
 from interlock.experiments.validation import make_world
 from interlock.experiments.worlds import CASES
