@@ -66,7 +66,7 @@ def qualify(
 
     if standing.ratchet is None or condition.fixed_mediation is not None:
         withdraw(OF_RATCHET, "Mediation is fixed, so there is no ratchet.", "not_applicable")
-    elif standing.ratchet < -DECISIVE:
+    elif standing.ratchet < -DECISIVE and standing.loop_seen:
         withdraw(
             OF_RATCHET,
             "Mediation does not answer diversity here, so there is no ratchet.",

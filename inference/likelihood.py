@@ -25,6 +25,14 @@ class Layout(NamedTuple):
     columns: tuple[str, ...]
 
 
+class Tangent(NamedTuple):
+    """The whitened errors as a linear function of z: errors − slopes·(z − mode)."""
+
+    errors: Array
+    slopes: Array
+    mode: Array
+
+
 class Data(NamedTuple):
     """Arrays with conditions on the first axis, padded to one size, except `prior` and `bands`.
 
@@ -33,6 +41,7 @@ class Data(NamedTuple):
         error_shares: Shape (conditions, cells, unstated errors). The share of each whitened
             cell's variance that an unstated error makes up at its estimated size.
         error_sizes: The log of that size over the prior's centre.
+        tangent: Stands for the dynamics where there is no loop, since the model is then linear.
     """
 
     prior: Prior
@@ -45,6 +54,7 @@ class Data(NamedTuple):
     present: Array
     error_shares: Array
     error_sizes: Array
+    tangent: Tangent | None
 
 
 def ecology_model(data: Data, layout: Layout) -> None:
@@ -54,7 +64,11 @@ def ecology_model(data: Data, layout: Layout) -> None:
         "z", distributions.Normal().expand((parameters + errors,)).to_event(1)
     )
     numpyro.factor("bounds", -data.prior.penalty(z[:parameters]))
-    observe(data, layout, data.prior.coordinates(z[:parameters]), z[parameters:])
+    if data.tangent is None:
+        observe(data, layout, data.prior.coordinates(z[:parameters]), z[parameters:])
+    else:
+        errors, slopes, mode = data.tangent
+        _score(data, errors - slopes @ (z[:parameters] - mode), z[parameters:])
 
 
 def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -> None:
@@ -69,7 +83,10 @@ def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -
     residuals = data.targets - jax.lax.map(
         expected, (coordinates, data.courses, data.times, data.cells)
     )
-    errors = (data.whiteners * residuals[:, None, :]).sum(axis=-1)
+    _score(data, (data.whiteners * residuals[:, None, :]).sum(axis=-1), log_errors)
+
+
+def _score(data: Data, errors: Array, log_errors: Array) -> None:
     student = distributions.StudentT(TAILS, 0.0, error_scale(data, log_errors))
     numpyro.sample("errors", student.mask(data.present), obs=errors)
 
@@ -128,9 +145,17 @@ def gather(point: Point) -> tuple[Data, Layout]:
         ))  # fmt: skip
     stacked: Any = jax.tree.map(lambda *leaves: np.stack(leaves), *rows)
     sizes = np.log([noise.sizes[part] / noise.parts[part].usual for part in errors])
-    return Data._make((padded, problem.bands, *stacked, sizes)), Layout(
-        problem.measures, problem.columns
-    )
+    data = Data._make((padded, problem.bands, *stacked, sizes, None))
+    if not point.structure.loop:
+        tangent = Tangent(
+            np.zeros(data.present.shape),
+            np.zeros((*data.present.shape, size)),
+            pad(point.z, (size,)),
+        )
+        tangent.errors[data.present] = point.errors
+        tangent.slopes[data.present, : len(point.z)] = point.sensitivities
+        data = data._replace(tangent=tangent)
+    return data, Layout(problem.measures, problem.columns)
 
 
 def pad(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -36,12 +36,15 @@ EXTRAS = {
 
 @dataclass(frozen=True)
 class Structure:
-    """Which mechanisms a model has. `without` holds parameters at their absent values."""
+    """Which mechanisms a model has. `without` holds parameters at their absent values,
+    and `held` at the given coordinates, one for each condition.
+    """
 
     mediation: Mediation
     extras: frozenset[str] = field(default_factory=frozenset)
     without: frozenset[str] = field(default_factory=frozenset)
     loop: bool = True
+    held: dict[str, list[float]] = field(default_factory=dict, hash=False)
 
     def course(self, condition: Condition) -> Course:
         ratchet = self.mediation == "ratchet" and condition.fixed_mediation is None
@@ -103,6 +106,7 @@ def make_prior(problem: Problem, structure: Structure, widen: float = 1.0) -> Pr
     blocks = []
     for position, (name, parameter) in enumerate(PARAMETERS.items()):
         centre[:, position] = [parameter.encode(_pinned(problem, c, name)) for c in conditions]
+        centre[:, position] = structure.held.get(name, centre[:, position])
         members = np.flatnonzero([name in names for names in free])
         if not len(members):
             continue
@@ -178,7 +182,7 @@ def _free(problem: Problem, structure: Structure, condition: Condition) -> set[s
     toy = "zipf_exponent" in problem.knowns.values
     unused = {"leak_fading", "leak_mismatch"} if toy else {"leak_steepening"}
     names -= unused - {*problem.knowns.priors}
-    return names - structure.without - {*problem.knowns.values}
+    return names - structure.without - {*structure.held, *problem.knowns.values}
 
 
 def _pinned(problem: Problem, condition: Condition, name: str) -> float:

@@ -112,6 +112,7 @@ def to_tree(
         "mediation": point.structure.mediation,
         "extras": sorted(point.structure.extras),
         "loop": point.structure.loop,
+        "held": point.structure.held,
         "noise": point.noise.sizes.tolist(),
     }
     source = {
@@ -181,7 +182,9 @@ def stored_mode(fit: xr.DataTree) -> Point:
     fields, table = read_record(fit.attrs, "fit"), stored_table(fit)
     problem = make_problem(table, check_knowns(table, fields["settings"], fields["priors"]))
     mode = fields["mode"]
-    structure = Structure(mode["mediation"], frozenset(mode["extras"]), loop=mode["loop"])
+    structure = Structure(
+        mode["mediation"], frozenset(mode["extras"]), loop=mode["loop"], held=mode["held"]
+    )
     noise = replace(first_noise(problem), sizes=np.array(mode["noise"]))
     point = locate(structure, make_prior(problem, structure), noise, np.array(mode["z"]))
     return replace(point, noise=noise.along(point.courses, point.coordinates))

@@ -72,7 +72,18 @@ def compare_rivals(problem: Problem) -> Comparison:
     loop = best.log_evidence - unlooped.log_evidence
     # With no sign of a loop, a fitted one would be the prior's invention.
     seen = loop_seen(problem, loop) and not (in_the_wild(problem) and _runs_backwards(best))
-    return Comparison(best if seen else unlooped, ratchet, loop, extras)
+    return Comparison(best if seen else _with_timing_held(unlooped), ratchet, loop, extras)
+
+
+def _with_timing_held(point: Point) -> Point:
+    """With no loop, the timing of a measured rise bears on no answer, and all the rest is linear."""
+    timed = {
+        name: point.coordinates[:, INDEX[name]].tolist()
+        for name in NAMES
+        if name.endswith(("_midpoint", "_steepness"))
+        and point.prior.loading[:, INDEX[name], ~point.inert].any()
+    }
+    return climb(moved_to(point, replace(point.structure, held=timed)))
 
 
 def _runs_backwards(point: Point) -> bool:

@@ -49,7 +49,7 @@ def first_transport(point: Point, data: Data) -> Transport:
     centre, hessian = np.r_[pad(point.z, (padded,)), data.error_sizes], smoothed_hessian(point)
     hessian[point.inert] = hessian[:, point.inert] = centre[:size][point.inert] = 0
     hessian[point.inert, point.inert] = 1
-    for axis, cliff in _cliffs(point).items():
+    for axis, cliff in _cliffs(point).items() if point.structure.loop else ():
         edge[axis], narrow[axis], wide[axis], side[axis] = cliff
         hessian[axis] = hessian[:, axis] = 0
         centre[axis], hessian[axis, axis] = 0.3 * side[axis], 0.5 + axis / 1e6
@@ -57,6 +57,7 @@ def first_transport(point: Point, data: Data) -> Transport:
     root = directions / np.sqrt(stiffness)
     order = _loose_first(point, root)
     mean = _shear(point, (root * (wide[:size] == 0)[:, None])[:, order])
+    mean *= point.structure.loop  # without one, the model is linear
     error_sd = 1 / np.sqrt(1 + 2 * (data.error_shares**2).sum(axis=(0, 1)))
     root = block_diag(root[:, order], np.eye(padded - size), np.diag(error_sd))
     flow = Flow(np.eye(total), np.zeros((total, LOOSE)), pad(mean, (total, len(TERMS))))
@@ -108,7 +109,7 @@ def _cliffs(point: Point) -> dict[int, tuple[float, float, float, float]]:
     unseen = (point.sensitivities**2).sum(axis=0) < 1  # only its wall shapes such an axis
     found = {}
     for axis in np.flatnonzero(
-        (loading.any(axis=(0, 1)) | unseen & point.prior.wall_slope.any(axis=0)) & ~point.inert
+        loading.any(axis=(0, 1)) | unseen & point.prior.wall_slope.any(axis=0)
     ):
         z = np.where(np.arange(len(point.z)) == axis, _GRID[:, None], point.z)
         misfit = (errors_at(point, z) ** 2).sum(axis=1) / 2 + point.prior.penalty(z)
