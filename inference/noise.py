@@ -20,7 +20,9 @@ from .smoothing import smooth_kernel
 
 DISCREPANCY_CAP = 0.04
 _FLOOR = 1e-3  # no cell is trusted beyond this, since the expected course is approximate
-_COARSE = {"recall_head": 0.02, "benchmark": 0.02, "recall_mid": 0.004}  # few bands stand for them
+# Coarser: few bands stand for the probes, and few parameters for the key and the writers.
+_COARSE = {"recall_head": 0.02, "benchmark": 0.02, "recall_mid": 0.004, "mediation": 0.003}
+_COARSE |= {"entropy": 0.01, "simpson": 0.01, "machine_share": 0.003}
 _FIRST_SIZE = 0.03
 UNCALIBRATED = ("quality", "perplexity")  # real ones have a scale of their own
 
@@ -215,7 +217,7 @@ def reshaped(part: Part, block: Block, condition: Condition, chance: Chance) -> 
 
 
 def _stated_variance(problem: Problem, condition: Condition) -> np.ndarray:
-    floors = np.array([_COARSE.get(name, _FLOOR) for name in problem.outputs])[
+    floors = np.array([_COARSE.get(split_source(name)[1], _FLOOR) for name in problem.outputs])[
         condition.cells.column
     ]
     return condition.variance * condition.cells.slope(condition.mean) ** 2 + floors**2

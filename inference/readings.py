@@ -54,7 +54,6 @@ def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
     share = scene.shares[source]
     if measure == "tail_mass":
         return bands.in_tail * share
-    share = jnp.maximum(share, _TINY)
     whole = scene.tokens * (1 if source == "corpus" else _UNSAMPLED)
     size = jnp.where(scene.sample > 0, scene.sample, whole)
     # The corpus is sampled without replacement, which leaves no noise when all of it is taken.
@@ -62,8 +61,12 @@ def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
         jnp.maximum(1 - size / whole, _TINY) if source == "corpus" else 1.0 * (scene.sample > 0)
     )
     if measure == "coverage":
-        missed = scene.count * jnp.log(untaken) if source == "corpus" else -size * share
+        # A singleton weight just below 0 gives a share below 0. Clipping it would leave a kink.
+        missed = (
+            scene.count * jnp.log(untaken) if source == "corpus" else jnp.minimum(-size * share, 2)
+        )
         return bands.in_tail * (1 - jnp.exp(missed)) / (bands.types * bands.in_tail).sum()
+    share = jnp.maximum(share, _TINY)
     if measure == "simpson":
         return share * (share + untaken / size)
     # For a Poisson count k of mean μ, E[k log k] = μ·log(μ + lift) to within 0.2%.

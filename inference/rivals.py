@@ -17,6 +17,7 @@ from .quantities import courses_of
 
 DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
 _STARTS = 4
+_MAKESHIFTS = ("temperature", "singleton_weight", "admission", "novelty")
 _LEAST_PRUNING = 0.02
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 _EXTRA_STARTS = {
@@ -72,18 +73,22 @@ def compare_rivals(problem: Problem) -> Comparison:
     loop = best.log_evidence - unlooped.log_evidence
     # With no sign of a loop, a fitted one would be the prior's invention.
     seen = loop_seen(problem, loop) and not (in_the_wild(problem) and _runs_backwards(best))
-    return Comparison(best if seen else _with_timing_held(unlooped), ratchet, loop, extras)
+    return Comparison(_with_nuisances_held(best if seen else unlooped), ratchet, loop, extras)
 
 
-def _with_timing_held(point: Point) -> Point:
-    """With no loop, the timing of a measured rise bears on no answer, and all the rest is linear."""
-    timed = {
+def _with_nuisances_held(point: Point) -> Point:
+    """Hold at the mode what bears on no answer and would slow the sampler a hundredfold.
+
+    Those are the keys of the commonest types after the first, which stand in for one another, and,
+    with no loop, the timing of a rise, without which that model is linear.
+    """
+    timing = [name for name in NAMES if name.endswith(("_midpoint", "_steepness"))]
+    held = {
         name: point.coordinates[:, INDEX[name]].tolist()
-        for name in NAMES
-        if name.endswith(("_midpoint", "_steepness"))
-        and point.prior.loading[:, INDEX[name], ~point.inert].any()
+        for name in (HEAD_TILTS[1:] if point.structure.loop else timing)
+        if point.prior.loading[:, INDEX[name], ~point.inert].any()
     }
-    return climb(moved_to(point, replace(point.structure, held=timed)))
+    return climb(moved_to(point, replace(point.structure, held=held))) if held else point
 
 
 def _runs_backwards(point: Point) -> bool:
@@ -135,15 +140,17 @@ def _with_extra(point: Point, extra: str) -> Point:
 
 
 def search(structure: Structure, noise: Noise, *known: Point) -> Point:
-    """The best mode from several starts, including where `known` points stand."""
+    """The best mode from several starts: at random, or about where `known` points stand."""
     problem = noise.problem
     prior = make_prior(problem, structure)
     starts = [moved_to(point, structure).z for point in known]
     rng = np.random.default_rng(0)
-    for attempt in range(1 if known else _STARTS):
+    for attempt in range(_STARTS if structure.mediation == "ratchet" or not known else 1):
         z = 0.8 * bool(attempt) * rng.standard_normal(prior.loading.shape[-1])
-        guesses = _guesses(problem, attempt)
-        starts.append(prior.nearest(np.where(np.isnan(guesses), prior.coordinates(z), guesses)))
+        guesses, rest = _guesses(problem, attempt), prior.coordinates(starts[0] if known else z)
+        if known:  # their trainer may have been making up for the wrong form of mediation
+            rest[:, [INDEX[name] for name in _MAKESHIFTS]] = np.nan
+        starts.append(prior.nearest(np.where(np.isnan(guesses), rest, guesses)))
     with np.errstate(all="ignore"):
         points = [
             climb(locate(structure, prior, noise, z), steps=30, tolerance=0.1) for z in starts

@@ -17,7 +17,7 @@ from .laplace import Point, errors_at
 from .likelihood import Data, pad
 from .parameters import INDEX
 
-_ONE_SIDED = ("mediation_min", "mediation_max", "alpha")
+_ONE_SIDED = ("mediation_min", "mediation_max", "alpha", "alpha_spread")
 _GRID = np.linspace(-4, 4, 96)
 
 
@@ -107,12 +107,15 @@ def _cliffs(point: Point) -> dict[int, tuple[float, float, float, float]]:
     """For each axis that is open on one side and steep on the other: edge, narrow, wide, side."""
     loading = point.prior.loading[:, [INDEX[name] for name in _ONE_SIDED]]
     unseen = (point.sensitivities**2).sum(axis=0) < 1  # only its wall shapes such an axis
+    spread = point.prior.loading[:, INDEX["alpha_spread"]].any(axis=0)
     found = {}
     for axis in np.flatnonzero(
         loading.any(axis=(0, 1)) | unseen & point.prior.wall_slope.any(axis=0)
     ):
         z = np.where(np.arange(len(point.z)) == axis, _GRID[:, None], point.z)
-        misfit = (errors_at(point, z) ** 2).sum(axis=1) / 2 + point.prior.penalty(z)
+        misfit = (errors_at(point, z) ** 2).sum(axis=1) / 2
+        if not spread[axis]:  # its own wall closes the open side
+            misfit += point.prior.penalty(z)
         side = 1 if misfit[-1] < misfit[0] else -1
         inward = misfit[::-side]
         rising = np.maximum.accumulate(inward - inward[0]) + 1e-9 * np.arange(len(inward))
@@ -120,6 +123,7 @@ def _cliffs(point: Point) -> dict[int, tuple[float, float, float, float]]:
             continue
         edge, steep = np.interp([1.0, 6.0], rising, _GRID[::-side])
         room = np.clip(1 - side * edge / 2, 0.3, 2.0)  # how much of the prior lies open
-        if abs(steep - edge) < room:
+        room *= 0.3 if spread[axis] else 1
+        if abs(steep - edge) < (0.4 * room if spread[axis] else room):
             found[axis] = (edge, abs(steep - edge) / 4, 0.8 * room, side)
     return found
