@@ -7,7 +7,6 @@ import pandas as pd
 
 SCORED = ("alpha_star", "p", "floor", "margin", "alpha")
 SMALL_P = 0.05  # below this, lineages outlive any series and p is hardly defined
-_DECIDED = {"outlook": ("holds", "collapses"), "recovery": ("recovers", "trapped")}
 _PAPER_CEILING = 0.9
 
 
@@ -24,7 +23,7 @@ def score(rows: pd.DataFrame) -> dict[str, Any]:
         "quantities": _quantities(usual),
         "small_p": _quantities(rows.loc[small]),
         "low_ceiling": _quantities(usual.loc[usual["mediation_max"] <= _PAPER_CEILING]),
-        **{question: _answers(rows, question) for question in _DECIDED},
+        **{question: _answers(rows, question) for question in ("outlook", "recovery")},
         "mechanisms": {
             name: {
                 state: _counts(rows.loc[rows[f"{name}_on"] == is_on, f"{name}_status"])
@@ -69,7 +68,7 @@ def _quantities(rows: pd.DataFrame) -> dict[str, Any]:
 def _answers(rows: pd.DataFrame, question: str) -> dict[str, int]:
     known = rows.loc[rows[f"true_{question}"] != ""]
     right = known[question] == known[f"true_{question}"]
-    wrong = ~right & known[question].isin(_DECIDED[question])
+    wrong = ~right & (known[question] != "undecided")
     return {
         "right": int(right.sum()),
         "wrong": int(wrong.sum()),
