@@ -155,8 +155,8 @@ def _interpret(
     read = {headers[key] for key in used} | selectors | set(_DESCRIPTIVE)
     empty = {header for key, header in headers.items() if key not in cells}
     unused = tuple(dict.fromkeys(h for h in sheet.columns if h and h not in read | empty))
-    for header in unused:
-        missing = set(_NAMES) - set(headers) - set(columns)
+    for header in (h for h in unused if split_unit(h)[0].removesuffix("_se") not in columns):
+        missing = set(_NAMES) - set(headers)
         for near in get_close_matches(split_unit(header)[0], missing, 1, 0.85):
             notes.append(f"Column '{header}' was not used. Did you mean {near}?")
     return Table(_in_order(rows), declared, base, unused, tuple(notes), name)
