@@ -116,9 +116,10 @@ def try_world(
         "" if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"
     )
     margin = truth.get("margin", np.nan) * np.exp(scenario.drift * (last + 1))
-    row["true_recovery"] = (
-        "not_applicable" if np.isnan(margin) else "trapped" if margin < 1 else "recovers"
-    )
+    # Where the formula does not describe the trainer, there is no true margin.
+    row["true_recovery"] = "" if np.isnan(margin) else "trapped" if margin < 1 else "recovers"
+    if scenario.alpha is None:
+        row["true_recovery"] = "not_applicable"
     rng = np.random.default_rng(own_seed)
     for quantity in SCORED:
         entry, value = found["quantities"][quantity], truth.get(quantity, np.nan)

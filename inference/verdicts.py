@@ -72,13 +72,13 @@ def judge(
     ):
         # Its whole gain over the prior is the floor's, and what is left is p's.
         threshold |= {"verdict": "unidentified", "reason": of_p["reason"]}
-    verdicts = {name: grade(gradient, information.matrix) for name, gradient in gradients.items()}
-    verdicts |= {name: entry["verdict"] for name, entry in judged.items()}
+    grades = {name: grade(gradient, information.matrix) for name, gradient in gradients.items()}
+    verdicts = grades | {name: entry["verdict"] for name, entry in judged.items()}
     known = [
         f"only {words}"
         for name, (words, factors) in _COMBINATIONS.items()
         if verdicts[name] == "identified"
-        and all(verdicts[f] in ("weak", "unidentified") for f in factors)
+        and all(verdicts[f] != "fixed" and grades[f] != "identified" for f in factors)
     ]
     return judged, known
 

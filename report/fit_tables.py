@@ -85,7 +85,7 @@ def add_changes(page: Page, conditions: list[View]) -> None:
             [name, *(cell(view, name) for view in conditions)]
             for name in conditions[0].moving_columns
         ],
-        "Each column's first and last value. 'Rose' and 'fell' mark a change of over 3 standard "
+        "Each column's first and last value. 'Rose' and 'fell' mark a change of over 2 standard "
         "errors.",
     )
 
