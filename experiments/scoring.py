@@ -35,7 +35,7 @@ def score(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def _false_alarm(rows: pd.DataFrame) -> Any:
-    trapped = (rows["recovery"] == "trapped") & (rows["true_recovery"] != "trapped")
+    trapped = (rows["recovery"] == "trapped") & ~rows["true_recovery"].isin(["trapped", ""])
     return trapped | (rows["outlook"] == "collapses") & (rows["true_outlook"] == "holds")
 
 

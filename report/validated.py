@@ -90,7 +90,9 @@ def rank_figure(rows: xr.Dataset) -> Figure:
     )
     layout = {"figsize": (10, 3.2), "layout": "constrained"}
     plots = plot_ecdf_pit(tree, sample_dims=["world"], backend="matplotlib", figure_kwargs=layout)
-    return plots.viz["figure"].item()
+    figure = plots.viz["figure"].item()
+    figure.axes[0].set_ylabel("Departure from uniform")
+    return figure
 
 
 def _overview(case: dict[str, Any]) -> str:
@@ -119,4 +121,4 @@ def _row(quantity: str, entry: dict[str, Any]) -> list[Any]:
 
 
 def _share(count: int, total: int) -> str:
-    return f"{count} of {total} ({count / total:.0%})"
+    return f"{count} of {total} ({count / total:.1%})"
