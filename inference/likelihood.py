@@ -83,7 +83,7 @@ def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -
     residuals = data.targets - jax.lax.map(
         expected, (coordinates, data.courses, data.times, data.cells)
     )
-    _score(data, (data.whiteners * residuals[:, None, :]).sum(axis=-1), log_errors)
+    _score(data, jnp.einsum("cij,cj->ci", data.whiteners, residuals), log_errors)
 
 
 def _score(data: Data, errors: Array, log_errors: Array) -> None:
