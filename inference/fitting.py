@@ -16,7 +16,7 @@ from .checks import check_fit
 from .knowns import check_knowns
 from .likelihood import gather
 from .posterior import prior_sample
-from .problem import make_problem
+from .problem import make_problem, without_lone_periods
 from .results import to_tree
 from .rivals import compare_rivals
 from .sampling import sample
@@ -50,6 +50,7 @@ def fit_table(
         raise InputError(f"draws must be from 10 to {MAX_DRAWS:,} for each chain, not {draws}")
     if not 0 < collapse_level < 1:
         raise InputError(f"collapse_level must be between 0 and 1, not {collapse_level}")
+    table = without_lone_periods(table)
     knowns = check_knowns(table, settings, priors)
     with numerics(), progress_bar("Fitting", 4, progress) as advance:
         problem = make_problem(table, knowns)

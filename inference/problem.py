@@ -3,7 +3,7 @@
 Replicates of a condition share one expected course, so they are averaged cell by cell.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,6 +106,17 @@ class Problem:
     @property
     def keyed(self) -> bool:
         return bool(self.bands.key.any())
+
+
+def without_lone_periods(table: Table) -> Table:
+    """Set aside, with a note, conditions that have one period, if others have a trend to fit."""
+    periods: Any = table.rows.groupby("condition", sort=False)["generation"].nunique()
+    lone = list(periods.index[periods < 2])
+    if not 0 < len(lone) < len(periods):
+        return table
+    rows = table.rows.loc[~table.rows["condition"].isin(lone)].reset_index(drop=True)
+    note = f"Left out for having a single period: {', '.join(lone)}."
+    return replace(table, rows=rows, notes=(*table.notes, note))
 
 
 def make_problem(table: Table, knowns: Knowns) -> Problem:

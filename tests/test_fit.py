@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from interlock.inference import sampling
+from interlock.inference.problem import without_lone_periods
 from interlock.inference.results import stored_table
 from interlock.model.storage import read_record
 
@@ -183,3 +184,10 @@ def test_a_failed_fit_leaves_the_earlier_result_alone(study_folder):
     with pytest.raises(interlock.InputError):
         interlock.fit(table(), out=study_folder, settings={"types": -1})
     assert {path.name: path.read_bytes() for path in study_folder.iterdir()} == before
+
+
+def test_a_condition_with_one_period_is_set_aside_with_a_note():
+    rows = pd.concat([table().assign(condition="long"), table().head(1).assign(condition="lone")])
+    kept = without_lone_periods(interlock.read_table(rows.reset_index(drop=True)))
+    assert set(kept.rows["condition"]) == {"long"} and len(kept.rows) == 41
+    assert kept.notes[-1] == "Left out for having a single period: lone."
