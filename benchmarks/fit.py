@@ -23,7 +23,7 @@ from numpyro import distributions
 from numpyro.infer import MCMC, NUTS, init_to_median
 
 WORLD = ("ratchet", {"admission": 0.7, "novelty": 0.6, "singleton_weight": 0.5})
-ABC_ALLOWANCE = 20  # pyABC gets this many times our time
+ABC_ALLOWANCE = 9  # pyABC starts no new population after this many times our time
 # pyABC is spared the writers' spread, the split of w_H·g₀ and the choice of model.
 ABC_PRIOR = {
     "alpha": (0.3, 3.0),
