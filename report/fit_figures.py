@@ -215,7 +215,9 @@ def _density(
     inside = draws[(draws >= limits[0]) & (draws <= limits[1])]
     if len(np.unique(inside)) < 10:
         return np.full(2, np.clip(np.median(draws), *limits)), np.array([0.0, 1.0])
-    grid, height, _ = array_stats.kde(np.log(inside) if logged else inside, bw="silverman")
+    # Silverman's bandwidth is 0 when most draws sit on a bound, as at p = 1.
+    rule = "silverman" if np.ptp(np.quantile(inside, [0.25, 0.75])) else "scott"
+    grid, height, _ = array_stats.kde(np.log(inside) if logged else inside, bw=rule)
     grid = np.exp(grid) if logged else grid
     return np.r_[grid[0], grid, grid[-1]], np.r_[0, height / height.max(), 0]
 
