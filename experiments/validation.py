@@ -111,7 +111,6 @@ def try_world(
         plateau = 1.0
     row: dict[str, Any] = {"case": name, "number": number, "mediation_max": scenario.mediation_max}
     row |= {key: found[key] for key in ("converged", "fit", "loop", "outlook", "recovery")}
-    row["gradients"] = found["diagnostics"]["gradients"]
     row["true_outlook"] = (
         "" if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"
     )

@@ -25,7 +25,7 @@ ALWAYS = (
 )  # fmt: skip
 SHOCKS = ("trainer_total", "diversity", "synthetic_share")
 
-_WRITERS = ndtri((np.arange(8) + 0.5) / 8)  # equally likely values of a writer's standard log α
+_WRITERS = ndtri((np.arange(16) + 0.5) / 16)  # equally likely values of a writer's standard log α
 _WRITERS /= _WRITERS.std()
 _LEAST_SPREAD = 0.02  # a spread at or below 0 fades out over this range
 
@@ -54,6 +54,13 @@ class Course(NamedTuple):
     loop: Array
     human_text: Array
     probe_weights: Array
+
+
+class State(NamedTuple):
+    """What one generation hands to the next. `mediation` is the last generation's m."""
+
+    counts: Counts
+    mediation: Array
 
 
 class Generation(NamedTuple):
@@ -88,10 +95,11 @@ class World:
         rarest = jnp.where(bands.types > 0, self.base, 1.0).min()
         self.taken = value["pool_depletion"] * jnp.minimum(course.tokens * rarest, 0.5)
         self.small_weights = [self._weight(jnp.asarray(float(k))) for k in range(EXACT + 1)]
+        self.small_weights[2] *= value["doubleton_weight"]
 
-    def start(self) -> Counts:
+    def start(self) -> State:
         first = rules.mixture(self.value["initial_diversity"], self.base, self.bands.head[0])
-        return drawn((self.course.tokens * first, -self.taken))
+        return State(drawn((self.course.tokens * first, -self.taken)), jnp.zeros(()))
 
     def schedule(self) -> dict[str, Array]:
         """Everything that depends on time alone."""
@@ -106,15 +114,16 @@ class World:
                 course.clock, value["admission"], value["admission_decay"]
             ),
             "drift": rules.drift_factor(course.clock + 1, value["drift"]),
+            "influence": value["influence"] * (course.clock > 0),
             "sample": course.sample,
             "next_tokens": jnp.broadcast_to(course.tokens, course.clock.shape),
         }
 
     def step(
-        self, counts: Counts, now: dict[str, Array], shock: Array
-    ) -> tuple[Counts, Generation]:
+        self, state: State, now: dict[str, Array], shock: Array
+    ) -> tuple[State, Generation]:
         """Train on this corpus, see how writers answer, and mix the next."""
-        value, course, bands = self.value, self.course, self.bands
+        value, course, bands, counts = self.value, self.course, self.bands, state.counts
         atoms = to_atoms(counts)
         weights = (*self.small_weights[:EXACT], *each(self._weight, atoms.counts[EXACT:]))
         mean_weight = atoms.expect(weights)
@@ -133,7 +142,8 @@ class World:
         answer = rules.ratchet(
             diversity + shock[1], self.alphas, value["mediation_min"], value["mediation_max"]
         )
-        mediation = jnp.where(course.ratchet, answer.mean(), now["adoption"])
+        answer = rules.mixture(now["influence"], state.mediation, answer.mean())
+        mediation = jnp.where(course.ratchet, answer, now["adoption"])
         synthetic = now["synthetic_share"] + shock[2]
 
         fresh = self._reweighted(self.base, now["drift"])
@@ -174,7 +184,7 @@ class World:
             "admission": now["admission"] * jnp.exp(value["admission_bias"]),
             "novelty": value["novelty"] * jnp.exp(value["novelty_bias"]),
         }
-        return following, Generation(always, weights, scene, gain, share + leak)
+        return State(following, mediation), Generation(always, weights, scene, gain, share + leak)
 
     def _reweighted(self, shares: Array, factor: Array) -> Array:
         """The distribution in which tail types weigh `factor` times as much."""

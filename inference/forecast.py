@@ -15,8 +15,7 @@ from .fitting import numerics
 from .forecast_runs import Runs
 from .forecast_settings import check_settings
 from .laplace import Point
-from .parameters import NAMES
-from .results import stored_mode, stored_table
+from .results import stored_coordinates, stored_mode, stored_table
 
 MAX_GENERATIONS = 500
 
@@ -54,9 +53,7 @@ def forecast_fit(
             )
         times = np.arange(start + bool(start), start + generations + 1, dtype=int)
         changes = check_settings(settings, point, index)
-        posterior = fit["unconstrained_posterior"]["coordinates"].to_numpy()
-        posterior = posterior.reshape(-1, len(point.courses), len(NAMES))[:, index]
-        runs = Runs(point, index, posterior, times, seed)
+        runs = Runs(point, index, stored_coordinates(fit)[:, index], times, seed)
         rows = None
         if against is not None:
             rows = forecast_scoring.check_comparison(against, stored_table(fit), runs)

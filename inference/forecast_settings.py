@@ -93,7 +93,7 @@ def plan(
         "mediation_rise": 0.0,
     }
     if "mediation" in new:
-        changed |= {"mediation_min": lowest, "mediation_max": highest}
+        changed |= {"mediation_min": lowest, "mediation_max": highest, "influence": 0.0}
     elif "mediation_min" in new:
         changed.setdefault("mediation_max", np.maximum(old["mediation_max"], lowest))
     if "key_tilt" in new:

@@ -1,5 +1,6 @@
 """The NumPyro model. All data arrive as arrays, so tables of one shape share one compilation."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -7,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 from numpyro import distributions
+from numpyro.infer.util import log_density
 
 from ..model.rules import Array, namespace
 from .bands import Bands
@@ -15,7 +17,7 @@ from .flow import LOOSE
 from .laplace import TAILS, Point
 from .prior import Prior, fullest_prior
 from .problem import Cells
-from .runs import trajectory
+from .runs import ABREAST, WIDE_VECTORS, trajectory
 
 
 class Layout(NamedTuple):
@@ -64,11 +66,22 @@ def ecology_model(data: Data, layout: Layout) -> None:
         "z", distributions.Normal().expand((parameters + errors,)).to_event(1)
     )
     numpyro.factor("bounds", -data.prior.penalty(z[:parameters]))
+    numpyro.factor("peaks", data.prior.favour(z[:parameters]))
     if data.tangent is None:
         observe(data, layout, data.prior.coordinates(z[:parameters]), z[parameters:])
     else:
         errors, slopes, mode = data.tangent
         _score(data, errors - slopes @ (z[:parameters] - mode), z[parameters:])
+
+
+def log_posterior(z: Array, data: Data, layout: Layout) -> Array:
+    return log_density(ecology_model, (data, layout), {}, {"z": z})[0]
+
+
+@partial(jax.jit, static_argnames="layout", compiler_options=WIDE_VECTORS)
+def log_posteriors(z: Array, data: Data, layout: Layout) -> Array:
+    """For each row of z."""
+    return jax.lax.map(lambda row: log_posterior(row, data, layout), z, batch_size=ABREAST)
 
 
 def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -> None:
@@ -106,14 +119,14 @@ def gather(point: Point) -> tuple[Data, Layout]:
     """The sampler's input for the model and the noise at `point`."""
     problem, noise, prior = point.problem, point.noise, point.prior
     fullest = fullest_prior(problem)
-    # The ratchet has more walls than the rising form, for each condition.
-    size, walls = fullest.loading.shape[-1], len(fullest.wall_offset) + 2 * len(problem.conditions)
-    size = max(size, prior.loading.shape[-1], LOOSE)
+    size = max(fullest.loading.shape[-1], prior.loading.shape[-1], LOOSE)
+    walls = max(len(fullest.wall_offset), len(prior.wall_offset))
     padded = Prior(
         prior.centre,
         pad(prior.loading, (*prior.centre.shape, size)),
         pad(prior.wall_slope, (walls, size)),
         pad(prior.wall_offset, (walls,)),
+        prior.peaked,
     )
     positions = np.array(
         [problem.measures.index(n) if n in problem.measures else 0 for n in problem.outputs]

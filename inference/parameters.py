@@ -29,6 +29,7 @@ class Parameter:
         softness: How far, on its scale, a wall at a bound gives. 0: no wall is needed.
         pooling: The prior correlation between two conditions of one table.
         absent: Its value in a model that leaves its mechanism out.
+        peaks: Values that designs choose outright, each with how many times likelier it is.
     """
 
     meaning: str
@@ -38,6 +39,7 @@ class Parameter:
     softness: float = 0.0
     pooling: float = 0.5
     absent: float = 0.0
+    peaks: tuple[tuple[float, float], ...] = ()
 
     def encode(self, value: Array) -> Array:
         """From the natural value to the prior's scale."""
@@ -101,6 +103,13 @@ PARAMETERS: dict[str, Parameter] = {
     "mediation_max": Parameter(
         "the ratchet's m_max", "remainder", (0.5, 0.995), softness=0.05, pooling=0.7, absent=1.0
     ),
+    "influence": Parameter(
+        "weight of the last generation's m in this one's",
+        "linear",
+        (0.0, 0.8),
+        softness=0.02,
+        pooling=0.7,
+    ),
     **_rise("mediation", "m without a ratchet,"),
     **_rise("synthetic", "s, where it is not measured,"),
     "temperature": Parameter(
@@ -110,6 +119,15 @@ PARAMETERS: dict[str, Parameter] = {
         "weight on types seen once (0: lost)",
         "linear",
         (-0.5, 1.3),
+        softness=0.05,
+        pooling=0.9,
+        absent=1.0,
+        peaks=((0.0, 7.0), (1.0, 5.0)),
+    ),
+    "doubleton_weight": Parameter(
+        "the same for types seen twice",
+        "linear",
+        (-0.6, 1.0),
         softness=0.05,
         pooling=0.9,
         absent=1.0,

@@ -4,17 +4,14 @@ import numpy as np
 
 from .dynamics import SHOCKS, Course
 from .problem import Problem
-from .runs import trajectories
+from .runs import ABREAST, trajectories
 
-_BATCH = 16  # every call has this many rows, so that there is one compilation
 STEP = 1e-6  # of the finite differences
 
 
-def batches(rows: int) -> list[np.ndarray]:
-    """Row numbers in batches of one size. The last row is repeated to fill the last batch."""
-    return [
-        np.minimum(np.arange(first, first + _BATCH), rows - 1) for first in range(0, rows, _BATCH)
-    ]
+def batches(rows: int, size: int = ABREAST) -> list[np.ndarray]:
+    """Row numbers in batches of one size, and so one compilation. The last row fills the last."""
+    return [np.minimum(np.arange(first, first + size), rows - 1) for first in range(0, rows, size)]
 
 
 def predict(

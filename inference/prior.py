@@ -1,6 +1,6 @@
 """A choice of mechanisms as a prior: coordinates = centre + loading·z, with z standard normal."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ EXTRAS = {
     "steeper tail": ("tail_steepening",),
     "depleted start": ("initial_diversity",),
     "keyed tilt": ("key_tilt", *HEAD_TILTS),
+    "slow writers": ("influence",),
+    "deeper truncation": ("doubleton_weight",),
     "audit bias": ("admission_bias",),
     "survey bias": ("novelty_bias",),
 }
@@ -56,12 +58,14 @@ class Prior(NamedTuple):
     centre: Shape (conditions, parameters).
     loading: Shape (conditions, parameters, z). Conditions share part of each parameter.
     wall_slope: Shape (walls, z). Each wall takes softplus(slope·z + offset) from the log prior.
+    peaked: Shape (parameters,). 1 where the default prior, and so its peaks, apply.
     """
 
     centre: Array
     loading: Array
     wall_slope: Array
     wall_offset: Array
+    peaked: Array
 
     def coordinates(self, z: Array) -> Array:
         """Shape (..., conditions, parameters)."""
@@ -73,23 +77,45 @@ class Prior(NamedTuple):
     def penalty(self, z: Array) -> Array:
         return namespace(z).logaddexp(0.0, self.walls(z)).sum(axis=-1)
 
+    def favour(self, z: Array) -> Array:
+        """What the peaks add to the log prior. Each is a wall's softness wide.
+
+        The search for the mode leaves them out, since a narrow peak is no guide to the bulk.
+        """
+        xp, total = namespace(z), 0.0
+        for position, parameter in enumerate(PARAMETERS.values()):
+            for value, height in parameter.peaks:
+                place = self.centre[:, position] + z @ self.loading[:, position].T
+                near = xp.exp(-(((place - parameter.encode(value)) / parameter.softness) ** 2) / 2)
+                total += self.peaked[position] * xp.log1p((height - 1) * near).mean(axis=-1)
+        return total
+
+    def log_density(self, z: Array) -> Array:
+        """Up to a constant. Axes of z past the parameters' are standard normal too."""
+        own = z[..., : self.loading.shape[-1]]
+        return self.favour(own) - self.penalty(own) - (z**2).sum(axis=-1) / 2
+
     def nearest(self, coordinates: np.ndarray) -> np.ndarray:
         """The z closest to `coordinates`, in which NaN leaves a parameter at its centre."""
         gap = np.nan_to_num(coordinates - self.centre).ravel()
         return np.linalg.lstsq(self.loading.reshape(len(gap), -1), gap)[0]
 
     def draw(self, rng: np.random.Generator, draws: int) -> np.ndarray:
-        """Draws of z, by Metropolis steps along one axis at a time, which only the walls refuse."""
+        """Draws of z, by Metropolis steps along one axis at a time."""
         z = np.zeros((draws, self.loading.shape[-1]))
-        walls = self.walls(z)
-        for axis in np.tile(np.arange(z.shape[1]), 12):
+        walls, favour = self.walls(z), self.favour(z)
+        at_peak = self.loading[:, self.peaked > 0].any(axis=(0, 1))
+        for axis in np.tile(np.r_[np.arange(z.shape[1]), np.flatnonzero(at_peak).repeat(3)], 12):
             near = np.flatnonzero(self.wall_slope[:, axis])
             step = rng.standard_normal(draws) - z[:, axis]
             moved = walls[:, near] + step[:, None] * self.wall_slope[near, axis]
             rise = (np.logaddexp(0, moved) - np.logaddexp(0, walls[:, near])).sum(axis=1)
+            if at_peak[axis]:
+                rise += favour - self.favour(z + np.outer(step, np.arange(z.shape[1]) == axis))
             step *= rise < rng.exponential(size=draws)
             z[:, axis] += step
             walls[:, near] += step[:, None] * self.wall_slope[near, axis]
+            favour = self.favour(z) if at_peak[axis] else favour
         return z
 
     @property
@@ -126,7 +152,9 @@ def make_prior(problem: Problem, structure: Structure, widen: float = 1.0) -> Pr
     loading = np.concatenate([*blocks, np.zeros((*centre.shape, 0 if blocks else 1))], axis=-1)
     slope, offset = _walls(problem, centre, loading)
     keep = slope.any(axis=1) & np.isfinite(offset) & (widen == 1)
-    return Prior(centre, loading, slope[keep], offset[keep])
+    peaked = [bool(p.peaks) and name not in knowns.priors for name, p in PARAMETERS.items()]
+    applies = np.array(peaked) & loading.any(axis=(0, 2)) & (widen == 1)
+    return Prior(centre, loading, slope[keep], offset[keep], applies.astype(float))
 
 
 def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
@@ -148,6 +176,8 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
         "steeper tail": "zipf_exponent" not in knowns.values,
         "depleted start": "zipf_exponent" in knowns.values,
         "keyed tilt": problem.keyed,
+        "slow writers": any(c.fixed_mediation is None for c in problem.conditions),
+        "deeper truncation": not knowns.values.get("singleton_weight"),
     }
     undecided = [
         e for e, open_ in considered.items() if open_ and EXTRAS[e][0] not in knowns.values
@@ -169,13 +199,15 @@ def _may_deplete(problem: Problem) -> bool:
 def fullest_prior(problem: Problem) -> Prior:
     """The prior with the most parameters and walls, whose size every sampler run is padded to."""
     asked, undecided = possible_extras(problem)
-    return make_prior(problem, replace(Structure("rising"), extras=asked | {*undecided}))
+    return make_prior(problem, Structure("ratchet", asked | {*undecided}))
 
 
 def _free(problem: Problem, structure: Structure, condition: Condition) -> set[str]:
     names = {*_ALWAYS_FREE, *(name for extra in structure.extras for name in EXTRAS[extra])}
     if condition.fixed_mediation is None:
         names |= {*MEDIATION[structure.mediation]}
+    if not structure.course(condition).ratchet:
+        names -= {"influence"}
     if not condition.course.synthetic_known:
         names |= {f"synthetic_{part}" for part in _RISE}
     # A toy's pretrained base is another Zipf. A real one differs type by type, and adapts.

@@ -15,7 +15,7 @@ from .checks import calibrated, replicate
 from .knowns import check_knowns
 from .laplace import Point, locate
 from .noise import first_noise
-from .parameters import NAMES
+from .parameters import NAMES, PARAMETERS
 from .posterior import Sample
 from .prior import Structure, make_prior
 from .problem import make_problem
@@ -61,10 +61,7 @@ def to_tree(
         shaped = values.reshape(chains, -1, *values.shape[1:]) if "chain" in dims else values
         return {name: (dims, shaped[..., problem.outputs.index(name)]) for name in names}
 
-    z = posterior.z.reshape(-1, posterior.z.shape[-1])
-    log_prior = (-(z**2).sum(axis=1) / 2 - point.prior.penalty(z[:, : len(point.z)])).reshape(
-        chains, -1
-    )
+    log_prior = point.prior.log_density(posterior.z)
     sample_stats = dict(sample_stats)
     log_likelihood = sample_stats.pop("log_likelihood")
     sample_stats["lp"] = log_likelihood + log_prior
@@ -175,6 +172,15 @@ def stored_table(fit: xr.DataTree) -> Table:
         tuple(source["notes"]),
         source["name"],
     )
+
+
+def stored_coordinates(fit: xr.DataTree) -> np.ndarray:
+    """Shape (draws, conditions, parameters). A parameter that the fit did not have is absent."""
+    stored = fit["unconstrained_posterior"].to_dataset()["coordinates"]
+    absent = [parameter.encode(parameter.absent) for parameter in PARAMETERS.values()]
+    known = np.isin(NAMES, stored["parameter"])
+    values = np.where(known, stored.reindex(parameter=list(NAMES)).to_numpy(), absent)
+    return values.reshape(-1, stored.sizes.get("condition", 1), len(NAMES))
 
 
 def stored_mode(fit: xr.DataTree) -> Point:

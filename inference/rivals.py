@@ -25,7 +25,11 @@ _EXTRA_STARTS = {
     "steeper tail": [{"tail_steepening": 0.0}],
     "depleted start": [{"initial_diversity": 0.9}, {"initial_diversity": 0.1}],
     "keyed tilt": [{"key_tilt": 0.04} | dict.fromkeys(HEAD_TILTS, 0.0)],
+    "slow writers": [{"influence": 0.3}],
+    "deeper truncation": [{"doubleton_weight": 0.2}],
 }
+# Leaving these out biases α or α*, and putting them in costs little, so they need less evidence.
+_ENOUGH = {"slow writers": 1.0, "deeper truncation": 1.0}
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,13 @@ def compare_rivals(problem: Problem) -> Comparison:
     modes: dict[Mediation, Point] = {form: search(Structure(form, asked), noise) for form in forms}
     best, extras, remaining = _preferred(modes), {}, list(undecided)
     while remaining:
-        trials = {extra: _with_extra(best, extra) for extra in remaining}
+        bases = {"slow writers": modes.get("ratchet", best)}
+        trials = {extra: _with_extra(bases.get(extra, best), extra) for extra in remaining}
         extras |= {extra: trial.log_evidence - best.log_evidence for extra, trial in trials.items()}
-        winner = max(remaining, key=extras.__getitem__)
-        if extras[winner] < DECISIVE:
+        shown = [extra for extra in remaining if extras[extra] > _ENOUGH.get(extra, DECISIVE)]
+        if not shown:
             break
+        winner = max(shown, key=extras.__getitem__)
         remaining.remove(winner)
         best = trials[winner]
         for form in forms:
@@ -65,6 +71,8 @@ def compare_rivals(problem: Problem) -> Comparison:
     if "ratchet" in modes:
         others = [mode.log_evidence for form, mode in modes.items() if form != "ratchet"]
         ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
+        if best.structure.mediation == "steady" and _may_sit_at_a_bound(best):
+            ratchet = 0.0  # the two then make the same data, and only priors would part them
     # Without a loop there is no D for a ratchet to answer.
     timed = {form: mode for form, mode in modes.items() if form != "ratchet"} or modes
     plain = _preferred(timed).structure.mediation
@@ -74,6 +82,26 @@ def compare_rivals(problem: Problem) -> Comparison:
     # With no sign of a loop, a fitted one would be the prior's invention.
     seen = loop_seen(problem, loop) and not (in_the_wild(problem) and _runs_backwards(best))
     return Comparison(_with_nuisances_held(best if seen else unlooped), ratchet, loop, extras)
+
+
+def _may_sit_at_a_bound(steady: Point) -> bool:
+    """Whether a ratchet within its priors' ranges would have kept m just as steady."""
+    problem = steady.problem
+    alphas, lowest, highest = (
+        problem.knowns.priors.get(name, PARAMETERS[name].prior)
+        for name in ("alpha", "mediation_min", "mediation_max")
+    )
+    for condition, course, row in zip(
+        problem.conditions, steady.courses, steady.coordinates, strict=True
+    ):
+        outputs = predict(problem, course, row[None])[0, : condition.last + 1]
+        mediation, diversity = (
+            outputs[:, problem.outputs.index(name)].min() for name in ("mediation", "diversity")
+        )
+        at_minimum = mediation <= lowest[1] and 1 - mediation <= alphas[1] * diversity
+        if condition.fixed_mediation is None and not (at_minimum or mediation >= highest[0]):
+            return False
+    return True
 
 
 def _with_nuisances_held(point: Point) -> Point:

@@ -10,10 +10,13 @@ from ..model import rules
 from ..model.rules import Array
 from .bands import Bands
 from .counts import Counts
-from .dynamics import ALWAYS, SHOCKS, Course, Generation, World
+from .dynamics import ALWAYS, SHOCKS, Course, Generation, State, World
 from .readings import contribution
 
 SETTLING_GENERATIONS = 300
+# One run has too few bands to keep a processor's vector units busy, so several go together.
+ABREAST = 16
+WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 
 
 def _population(bands: Bands) -> Array:
@@ -35,20 +38,20 @@ def _run(
         following = course.tokens[jnp.minimum(index + 1, len(shocks) - 1)]
         return world, world.schedule() | {"next_tokens": following}
 
-    def live(counts: Counts, inputs: Any) -> tuple[World, Counts, Generation]:
+    def live(state: State, inputs: Any) -> tuple[World, State, Generation]:
         when, shock = inputs
         world, now = at(when) if changing else (first, when)
-        return world, *world.step(counts, now, shock)
+        return world, *world.step(state, now, shock)
 
     # Recomputing a step for its gradient costs no time, and compiles a quarter faster.
     @partial(jax.checkpoint, prevent_cse=False)
-    def step(counts: Counts, inputs: Any) -> tuple[Counts, Any]:
-        _, following, generation = live(counts, inputs)
-        return following, (generation.always, counts)
+    def step(state: State, inputs: Any) -> tuple[State, Any]:
+        _, following, generation = live(state, inputs)
+        return following, (generation.always, state)
 
-    def reread(counts: Counts, inputs: Any) -> Any:
-        world, _, generation = live(counts, inputs)
-        return read(world, counts, generation)
+    def reread(state: State, inputs: Any) -> Any:
+        world, _, generation = live(state, inputs)
+        return read(world, state.counts, generation)
 
     changing = coordinates.ndim > 1
     first = at(0)[0] if changing else World(coordinates, course, bands)
@@ -123,7 +126,7 @@ def fluctuations(
     return loadings, jnp.clip(carried[:-1] / jnp.sqrt(variance[:-1] * variance[1:]), 1e-3, 1)
 
 
-@jax.jit
+@partial(jax.jit, compiler_options=WIDE_VECTORS)
 def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
     """Where D, and coverage against the base's, come to rest under the last row's settings."""
 
@@ -133,12 +136,11 @@ def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
         healthy = world.tail(1 - jnp.exp(-course.tokens * world.base))
 
         def step(state: Any) -> Any:
-            index, counts, before, _, change = state
+            index, present, before, _, change = state
             now = {name: values[jnp.minimum(index, last)] for name, values in schedule.items()}
-            following, generation = world.step(counts, now, jnp.zeros(len(SHOCKS)))
-            after = jnp.stack(
-                [generation.always["diversity"], world.tail(1 - counts.low[0]) / healthy]
-            )
+            following, generation = world.step(present, now, jnp.zeros(len(SHOCKS)))
+            in_use = world.tail(1 - present.counts.low[0]) / healthy
+            after = jnp.stack([generation.always["diversity"], in_use])
             # The memory keeps a turning point from passing as rest.
             change = jnp.maximum(0.7 * change, (jnp.abs(after - before) / (after + 1e-7)).max())
             return index + 1, following, after, generation.renewal, change
@@ -153,10 +155,10 @@ def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
         # With nothing new coming in every type dies at last, even if the expected mass lasts.
         return rest * (renewal > 1e-9)
 
-    return jax.lax.map(final, coordinates)
+    return jax.vmap(final)(coordinates)
 
 
-@partial(jax.jit, static_argnames="columns")
+@partial(jax.jit, static_argnames="columns", compiler_options=WIDE_VECTORS)
 def trajectories(
     coordinates: Array, shocks: Array, course: Course, bands: Bands, columns: tuple[str, ...]
 ) -> Array:
@@ -166,4 +168,4 @@ def trajectories(
         values = trajectory(*row, course, bands, columns)
         return jnp.stack([values[name] for name in (*ALWAYS, *columns)], axis=-1)
 
-    return jax.lax.map(one, (coordinates, shocks))
+    return jax.vmap(one)((coordinates, shocks))
