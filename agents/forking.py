@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from multiprocessing import get_context
 
 import numpy as np
@@ -42,7 +43,8 @@ def forked_trajectories(
     pool = ProcessPoolExecutor(workers, get_context("fork"), _inherited.append, (world,))
     try:
         # Fork before the progress bar starts its thread.
-        results = pool.map(_values, rest, chunksize=min(len(rest) // (8 * workers) + 1, 16))
+        results = pool.map(_values, rest, chunksize=min(len(rest) // (32 * workers) + 1, 16))
+        import_module("xarray")  # for the result, while the workers are busy
         with progress_bar("Simulating", len(rest), progress) as advance:
             for number, values in zip(rest, results, strict=True):
                 trajectories.append(first._replace(replicate=number, values=values))

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from ..model.errors import InputError, unknown_name
 from ..model.storage import read_record, record
 from .recording import LEVELS, VARIABLES, Trajectory
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 KIND = "simulation"
 _NEEDS = {
@@ -21,8 +23,10 @@ _NEEDS = {
 }
 
 
-def dataset(trajectories: Sequence[Trajectory]) -> xr.Dataset:
+def dataset(trajectories: Sequence[Trajectory]) -> "xr.Dataset":
     """Replicates of one scenario under one seed, along (replicate, generation)."""
+    import xarray as xr  # not above: forked workers start sooner without it
+
     first = trajectories[0]
     variables: dict[str, Any] = {}
     coords: dict[str, Any] = {
@@ -54,7 +58,7 @@ def dataset(trajectories: Sequence[Trajectory]) -> xr.Dataset:
     return run
 
 
-def write_netcdf(run: xr.Dataset, path: Path) -> None:
+def write_netcdf(run: "xr.Dataset", path: Path) -> None:
     """As `run.to_netcdf`, which spends as long importing Dask as forty runs take."""
     import h5netcdf
     import h5py
@@ -64,14 +68,15 @@ def write_netcdf(run: xr.Dataset, path: Path) -> None:
         file.attrs.update(run.attrs)
         if labels := [str(name) for name in run.coords if name not in run.dims]:
             file.attrs["coordinates"] = " ".join(labels)
-        for name, variable in run.variables.items():
+        for name in (*run.coords, *run.data_vars):  # a late coordinate is linked all over again
+            variable = run.variables[name]
             values = variable.to_numpy()
             if values.dtype.kind == "U":
                 values = values.astype(h5py.string_dtype())
             file.create_variable(name, variable.dims, values.dtype, data=values)
 
 
-def records(run: xr.Dataset, level: str) -> pd.DataFrame:
+def records(run: "xr.Dataset", level: str) -> pd.DataFrame:
     """One row for each replicate, generation and "trainer", "group", "niche" or "writer"."""
     read_record(run.attrs, KIND)
     if level not in LEVELS:

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from operator import index
 from pathlib import Path
-from typing import Any
-
-import xarray as xr
+from typing import TYPE_CHECKING, Any
 
 from ..model import casting
 from ..model.errors import InputError
@@ -16,6 +14,9 @@ from . import checkpoint
 from .ecology import AgentClasses, Ecology, agent_classes
 from .recording import VARIABLES, Trajectory
 from .results import dataset
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 MOST_VALUES = 250_000_000  # recorded numbers in one result: 2 GB
 
@@ -30,7 +31,7 @@ def simulate(
     save: str | Path | None = None,
     workers: int = 1,
     progress: bool = False,
-) -> xr.Dataset:
+) -> "xr.Dataset":
     """Run a scenario, and return every measure along (replicate, generation).
 
     `replicates` is a count, or the replicates' own numbers: a replicate depends only on the seed
@@ -61,7 +62,7 @@ def resume(
     agents: AgentClasses = None,
     save: str | Path | None = None,
     progress: bool = False,
-) -> xr.Dataset:
+) -> "xr.Dataset":
     """Continue every replicate of a checkpoint to `generations`, and return the whole run.
 
     Other `settings` make it a branch: they act from the generation after the saved one.
@@ -83,7 +84,7 @@ def resume(
 
 def _finish(
     worlds: Iterable[Ecology], steps: int | None, save: str | Path | None, progress: bool
-) -> xr.Dataset:
+) -> "xr.Dataset":
     trajectories: list[Trajectory] = []
 
     def finished() -> Iterator[Ecology]:

@@ -37,7 +37,7 @@ def main() -> None:
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("interlock") / "jax"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, and matrices are small
-    gc.set_threshold(200_000)  # imports make many objects and little garbage
+    gc.set_threshold(500_000)  # more objects than the imports make, and few of those are garbage
     atexit.register(gc.freeze)
     try:
         app()

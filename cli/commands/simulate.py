@@ -34,10 +34,7 @@ def simulate(
         int | None, typer.Option(help="Measure Track B on a sample of this size.")
     ] = None,
     every: Annotated[int | None, typer.Option(help="Observe every so many generations.")] = None,
-    agent: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE.py:CLASS", help="Run this file and use its agent. Repeatable."),
-    ] = None,
+    agent: options.Agent = None,
     save: Annotated[
         Path | None, typer.Option(metavar="CHECKPOINT", help="Also save the final state.")
     ] = None,
@@ -76,13 +73,15 @@ def simulate(
     from ...agents import simulation
     from ...agents.forking import useful_workers
     from ...agents.loading import load_agent
-    from ...agents.observation import observation_plan, observe
     from ...agents.results import KIND, write_netcdf
 
+    if as_table and loaded is not None:
+        from ...agents.observation import observation_plan
+
+        observation_plan(loaded, chosen)
     common: dict[str, Any] = {"agents": [load_agent(x) for x in agent or ()], "save": save}
     with replacing(out) as scratch:
         if loaded is not None:
-            observation_plan(loaded, chosen)
             count = replicates or 1
             workers = workers or (1 if save else useful_workers(loaded, count))
             run = simulation.simulate(
@@ -92,6 +91,7 @@ def simulate(
             run = simulation.resume(str(resume), settings=settings, progress=True, **common)
         made = read_record(run.attrs, KIND)
         if as_table:
+            from ...agents.observation import observe
             from ...model.sheets import write_csv
 
             exact = not observed and "observation" not in made["scenario"]
