@@ -74,10 +74,9 @@ def restore[E: Ecology](
     ecology.population.postings[:] = snapshot["postings"]
     for name, values in snapshot["records"].items():
         if values.ndim == 1:
-            ecology.datacollector.model_vars[name] = values.tolist()
+            ecology.datacollector.model_vars[name][:] = values.tolist()
         else:
             ecology.recorder.details[name] = list(values)
-    ecology.row = {name: series[-1] for name, series in ecology.datacollector.model_vars.items()}
     ecology.random.setstate(snapshot["random"][0])
     ecology.rng.bit_generator.state = snapshot["random"][1]
     return ecology

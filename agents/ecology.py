@@ -38,7 +38,7 @@ class Ecology(mesa.Model):
 
     A new Ecology has lived generation 0, and each `step()` is one more. `agents` are subclasses
     of Writer, Curator, Trainer or Keyholder to use in their place. `settings` is its Scenario,
-    `row` the latest measures, and `datacollector` holds all rows so far.
+    and `datacollector` holds all rows so far.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ class Ecology(mesa.Model):
             self.trainers.append(kinds[Trainer](self, name, traits))
             traits = drawn(casting.curator_traits(settings, name), streams, "curator", name)
             self.curators.append(kinds[Curator](self, name, traits))
-        traits = {**dict(settings.keyholder), "key_tilt": settings.key_tilt}
+        traits = {**vars(settings.keyholder), "key_tilt": settings.key_tilt}
         self.keyholder: Keyholder = kinds[Keyholder](self, "keyholder", traits)
         self.population = Population(self, kinds[Writer])
         self.writers = self.population.writers
@@ -83,6 +83,11 @@ class Ecology(mesa.Model):
         self.recorder = recording.Recorder(self)
         self.datacollector = self.recorder.collector
 
+    @property
+    def row(self) -> dict[str, float]:
+        """The latest measures."""
+        return {name: x[-1] for name, x in self.datacollector.model_vars.items() if x}
+
     def step(self) -> None:
         """Live one more generation."""
         self.generation += 1
@@ -92,7 +97,7 @@ class Ecology(mesa.Model):
         self.train()
         self.write()
         self.curate()
-        self.row = self.recorder.record()
+        self.recorder.record()
         self.respond()
         self.running = self.generation < self.settings.generations
 
@@ -105,8 +110,9 @@ class Ecology(mesa.Model):
             if self.keyholder.marks(trainer):
                 marked = _checked(self.keyholder, "mark", self.keyholder.mark(marked))
             trainer.distribution = _checked(trainer, "release", trainer.release(marked))
-        total = sum(trainer.market_share for trainer in self.trainers)
-        self.market = [trainer.market_share / total for trainer in self.trainers]
+        shares = [trainer.market_share for trainer in self.trainers]
+        total = sum(shares)
+        self.market = [share / total for share in shares]
 
     def write(self) -> None:
         """Writers see how diverse the corpora are, and they and the models offer text."""
@@ -138,8 +144,8 @@ class Ecology(mesa.Model):
     def curate(self) -> None:
         """Each curator decides, from labels alone, the mixture of its trainer's next corpus."""
         self.intakes: list[Intake] = []
-        for index, (trainer, curator) in enumerate(zip(self.trainers, self.curators, strict=True)):
-            intake = curate(self.offer, curator, self.keyholder.checks(trainer), index)
+        for index, trainer in enumerate(self.trainers):
+            intake = curate(self.offer, self.curators[index], self.keyholder.checks(trainer), index)
             if trainer.distillation:
                 teacher = [other.name for other in self.trainers].index(str(trainer.teacher))
                 intake = intake.distilled(teacher, trainer.distillation)
@@ -150,16 +156,19 @@ class Ecology(mesa.Model):
 
     def respond(self) -> None:
         """Writers learn how their text fared across the market."""
-        kinds = zip(*[intake.admitted for intake in self.intakes], strict=True)
-        unmediated, declared, hidden = [math.sumprod(self.market, kind) for kind in kinds]
+        unmediated = declared = hidden = 0.0
+        for index, share in enumerate(self.market):
+            admitted = self.intakes[index].admitted
+            unmediated += share * admitted[0]
+            declared += share * admitted[1]
+            hidden += share * admitted[2]
         reception = Reception(unmediated, declared, hidden, self.offer.synthetic_share)
         for writer in self.writers:
             writer.respond(reception)
 
     def run(self) -> Self:
         """Step to the scenario's last generation."""
-        while self.generation < self.settings.generations:
-            self.step()
+        self.run_for(max(self.settings.generations - self.generation, 0))
         return self
 
     def to_dataset(self) -> "xr.Dataset":
@@ -215,6 +224,8 @@ class Ecology(mesa.Model):
 
     def blend(self, shares: Sequence[float]) -> np.ndarray:
         """The models' text in these proportions, as one distribution."""
+        if len(shares) == 1:
+            return self.trainers[0].distribution if shares[0] > 0 else self.base
         used = [(x, t.distribution) for x, t in zip(shares, self.trainers, strict=True) if x > 0]
         if len(used) <= 1:
             return used[0][1] if used else self.base

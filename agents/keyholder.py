@@ -53,7 +53,7 @@ class Keyholder(Member):
         """P·exp(δ·k), normalized in each context and averaged over them."""
         self.has_marked = True
         down, up = self.model.remembered("tilts", self.key_tilt, self._tilts)
-        marked = np.empty_like(learned)
+        marked = np.empty(learned.size)
         kernels.tilt(learned, self.signs(), down, up, marked)
         return marked
 

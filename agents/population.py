@@ -61,6 +61,7 @@ class Population:
             zip(("group", "niche", "model"), np.unravel_index(used, shape), strict=True)
         )
         self._sums = np.zeros((used.size, len(Text._fields)))
+        self._total = np.zeros(len(Text._fields))
         self._shape = dict(zip(self._cell_places, shape, strict=True))
         self.capacities = {
             place: np.bincount(row, self.potential, self._shape[place]) / self.capacity
@@ -73,7 +74,7 @@ class Population:
         self._influenced = any(casting.writer_traits(settings, g)["influence"] for g in sizes)
         self.diversity = np.ones(shape[1])
         self.neighbours_mediation = np.zeros(self.count if self._influenced else 0)
-        self.total, self.participation = Text(*self._sums[0].tolist()), 1.0
+        self.total, self.participation = Text(*self._total.tolist()), 1.0
 
     def _recruit(self, kind: type[Writer], index: int, group: str, members: slice) -> None:
         ecology, size = self.ecology, members.stop - members.start
@@ -112,16 +113,14 @@ class Population:
             self.postings[0], self.has_removals = 0.0, False
         for writer in self.writers:
             writer.step()
-        self._sums.fill(0.0)
-        if (faulty := kernels.pool(self.postings, self._cell, self._sums)) >= 0:
+        faulty = kernels.pool(self.postings, self._cell, self.capacity, self._sums, self._total)
+        if faulty >= 0:
             posted = dict(zip(POSTED, self.postings[:, faulty].tolist(), strict=True))
             raise InputError(
                 f"writer {faulty} offered {posted}: output must be finite and at least 0, "
                 "and mediation, novelty and declaration from 0 to 1"
             )
-        self._sums /= self.capacity
-        totals = self._sums.sum(axis=0) if len(self._sums) > 1 else self._sums[0]
-        self.total = Text(*totals.tolist())
+        self.total = Text(*self._total.tolist())
         self.participation = round(self.total.volume, 9)  # exactly 1 until somebody leaves
 
     def post(self, writer: Writer) -> None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 # The three true origins of text, which are also its labels. Only a key reveals the fourth label.
 LABELS: list[str] = ["human", "mediated", "synthetic", "marked"]
 HUMAN, MEDIATED, SYNTHETIC, MARKED = LABELS
+_USUAL = {HUMAN: 1.0, MEDIATED: 1.0, SYNTHETIC: 1.0, MARKED: 0.0}  # the shares kept of each label
 FRESH = -1  # the source of text that no model shaped
 
 
@@ -138,6 +139,8 @@ def _decisions(
 ) -> tuple[dict[str, float] | None, float]:
     """The curator's share to keep of each label (None if it drops nothing), and its w_H."""
     keep, admission = curator.weigh(volumes.copy()), float(curator.admit())
+    if keep == _USUAL and not volumes[MARKED] and 0 <= admission <= 1:
+        return None, admission
     drops, valid = False, keep.keys() == volumes.keys() and 0 <= admission <= 1
     for label, share in keep.items():
         valid = valid and 0 <= share <= 1

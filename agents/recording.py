@@ -8,11 +8,10 @@ import mesa
 import numpy as np
 
 from ..model import rules
-from ..model.columns import MEASURES
+from ..model.columns import MEASURES, TRACK_A, TRACK_B
+from ..model.measures import Readings
 from ..model.scenario import Scenario
 from .population import POSTED
-from .provenance import Intake
-from .trainer import Trainer
 
 if TYPE_CHECKING:
     from .ecology import Ecology
@@ -31,6 +30,18 @@ VARIABLES = (
     *PROVENANCE,
     *MARK,
 )
+OF_TRAINER = (
+    *TRACK_B,
+    *(f"model_{name}" for name in TRACK_B),
+    *TRACK_A,
+    *("diversity", "pruning"),
+    *("mediation", "synthetic_share", "machine_share"),
+    *("admission", "fresh_share"),
+    *("w_H", "p", "floor", "alpha_star", "margin"),
+    *("human_purity", "label_information", "labelled_share"),
+    *MARK,
+)
+OF_WRITERS = (*(f"human_{x}" for x in TRACK_B), *OFFERED, "novelty", "alpha", "g0", "declaration")
 LEVELS = ("trainer", "group", "niche", "writer")
 
 
@@ -51,43 +62,35 @@ class Recorder:
     def __init__(self, ecology: "Ecology") -> None:
         self.ecology = ecology
         self.collector = mesa.DataCollector({name: partial(_latest, name) for name in VARIABLES})
+        self._series = [self.collector.model_vars[name] for name in (*OF_TRAINER, *OF_WRITERS)]
         self.details: dict[str, list[np.ndarray]] = {}
-        self._corpora: list[dict[str, float]] = []
+        self._corpora: list[Readings] = []
 
     def read_corpora(self) -> np.ndarray:
         """Measure each trainer's corpus. Return the market's diversity D in each niche."""
         ecology = self.ecology
         instruments, trainers = ecology.instruments, ecology.trainers
-        self._corpora = [instruments.of_counts("corpus", t.counts, t.tokens) for t in trainers]
+        self._corpora = [instruments.of_counts(t.counts, t.tokens) for t in trainers]
         if ecology.niches is None:
-            mass = math.sumprod(ecology.market, [row["tail_mass"] for row in self._corpora])
+            mass = math.sumprod(ecology.market, [corpus[0] for corpus in self._corpora])
             return np.array([mass / instruments.base_tail_mass])
         return np.dot(
             ecology.market, [ecology.niches.diversity(t.counts, t.tokens) for t in trainers]
         )
 
-    def record(self) -> dict[str, float]:
+    def record(self) -> None:
         """Measure this generation. With several trainers, a row is their market-weighted mean."""
         ecology = self.ecology
-        writers = self._of_writers()
-        rows = [
-            corpus | self._of_trainer(trainer, intake, corpus, writers)
-            for trainer, intake, corpus in zip(
-                ecology.trainers, ecology.intakes, self._corpora, strict=True
-            )
-        ]
-        if len(rows) == 1:
-            row = rows[0] | writers
-        else:
-            table = np.array([list(one.values()) for one in rows])
-            selling = np.flatnonzero(ecology.market)
-            means = np.take(ecology.market, selling) @ table[selling]
-            row = dict(zip(rows[0], means.tolist(), strict=True)) | writers
-            self._keep("trainer", dict(zip(rows[0], table.T, strict=True)))
-        for name, series in self.collector.model_vars.items():
-            series.append(row[name])
+        writers, alpha, g0 = self._of_writers()
+        rows = [self._of_trainer(index, alpha, g0) for index in range(len(ecology.trainers))]
+        means = rows[0]
+        if len(rows) > 1:
+            table, selling = np.array(rows), np.flatnonzero(ecology.market)
+            means = (np.take(ecology.market, selling) @ table[selling]).tolist()
+            self._keep("trainer", dict(zip(OF_TRAINER, table.T, strict=True)))
+        for series, value in zip(self._series, (*means, *writers), strict=True):
+            series.append(value)
         self._keep_writers(rows)
-        return row
 
     def trajectory(self) -> Trajectory:
         """Everything recorded so far."""
@@ -109,58 +112,44 @@ class Recorder:
         rest = ecology.blend([sum(volumes) for volumes in ecology.by_source])
         return _ratio(text.fresh, text.volume), ecology.fresh, rest
 
-    def _of_writers(self) -> dict[str, float]:
-        ecology, text = self.ecology, self.ecology.population.total
-        row, volume = ecology.instruments.of_mixture("human", *self.human_text()), text.volume
-        if not volume:
-            row = dict.fromkeys(row, math.nan)
-        mean_novelty = _ratio(text.novelty_sum, volume)
-        novelty = _ratio(text.fresh, text.fresh + text.derivative, mean_novelty)
-        has_ratchet = ecology.population.has_ratchet
-        return row | {
-            "novelty": novelty,
-            "alpha": _ratio(text.alpha_sum, volume) if has_ratchet else math.nan,
-            "g0": _ratio(text.alpha_novelty_sum, text.alpha_sum, novelty),
-            "offered_synthetic_share": ecology.offer.synthetic_share,
-            "offered_mediation": ecology.offer.mediation,
-            "participation": ecology.population.participation,
-            "declaration": _ratio(text.declared, text.declared + text.hidden),
-        }
+    def _of_writers(self) -> tuple[Readings, float, float]:
+        """The values of OF_WRITERS, then α and g₀ again."""
+        ecology, population = self.ecology, self.ecology.population
+        text, offer = population.total, ecology.offer
+        volume = text.volume
+        human = ecology.instruments.of_mixture(*self.human_text()) if volume else (math.nan,) * 4
+        novelty = _ratio(text.fresh, text.fresh + text.derivative, _ratio(text.novelty_sum, volume))
+        alpha = _ratio(text.alpha_sum, volume) if population.has_ratchet else math.nan
+        g0 = _ratio(text.alpha_novelty_sum, text.alpha_sum, novelty)
+        declaration = _ratio(text.declared, text.declared + text.hidden)
+        offered = (offer.synthetic_share, offer.mediation, population.participation)
+        return (*human, *offered, novelty, alpha, g0, declaration), alpha, g0
 
-    def _of_trainer(
-        self, trainer: Trainer, intake: Intake, corpus: dict[str, float], writers: dict[str, float]
-    ) -> dict[str, float]:
-        instruments = self.ecology.instruments
-        row = instruments.of_model(trainer.distribution)
-        p, floor = trainer.pruning_probability(), intake.admission * writers["g0"]
+    def _of_trainer(self, index: int, alpha: float, g0: float) -> Readings:
+        """The values of OF_TRAINER."""
+        ecology, corpus = self.ecology, self._corpora[index]
+        trainer, intake = ecology.trainers[index], ecology.intakes[index]
+        model, admission = ecology.instruments.of_model(trainer.distribution), intake.admission
+        p, floor = trainer.pruning_probability(), admission * g0
         alpha_star, margin = (math.inf if p > 0 else math.nan), math.nan
         if floor > 0:
-            alpha_star = rules.threshold(p, intake.admission, writers["g0"])
+            alpha_star = rules.threshold(p, admission, g0)
         if len(set(intake.admitted)) == 1:  # else curation changes how m answers to D
-            drive = rules.margin(writers["alpha"], intake.synthetic_share, alpha_star or 1.0)
+            drive = rules.margin(alpha, intake.synthetic_share, alpha_star or 1.0)
             margin = drive if alpha_star else drive * math.inf
-        residue, residue_z = self.ecology.keyholder.detect(trainer.learned)
-        return row | {
-            "diversity": corpus["tail_mass"] / instruments.base_tail_mass,
-            "pruning": 1 - _ratio(row["model_tail_mass"], corpus["tail_mass"]),
-            "mediation": intake.mediation,
-            "synthetic_share": intake.synthetic_share,
-            "machine_share": trainer.machine_share,
-            "admission": intake.admission,
-            "fresh_share": intake.fresh_share,
-            "w_H": intake.admission,
-            "p": p,
-            "floor": floor,
-            "alpha_star": alpha_star,
-            "margin": margin,
-            "human_purity": intake.human_purity,
-            "label_information": intake.label_information,
-            "labelled_share": intake.labelled_share,
-            "residue": residue,
-            "residue_z": residue_z,
-        }
+        diversity = corpus[0] / ecology.instruments.base_tail_mass
+        return (
+            *corpus,
+            *model,
+            *(diversity, 1 - _ratio(model[0], corpus[0])),
+            *(intake.mediation, intake.synthetic_share, trainer.machine_share),
+            *(admission, intake.fresh_share),
+            *(admission, p, floor, alpha_star, margin),
+            *(intake.human_purity, intake.label_information, intake.labelled_share),
+            *ecology.keyholder.detect(trainer.learned),
+        )
 
-    def _keep_writers(self, rows: list[dict[str, float]]) -> None:
+    def _keep_writers(self, rows: list[Readings]) -> None:
         ecology, population = self.ecology, self.ecology.population
         if population.niches:
             self._keep("niche", {"diversity": population.diversity, **self._of_text("niche")})
@@ -168,7 +157,7 @@ class Recorder:
             return
         # The tail mass of a writer's text: that of fresh text, and for the rest that of its model.
         fresh_tail = float(ecology.fresh[ecology.settings.tail_rank :].sum())
-        tails = np.array([row["model_tail_mass"] for row in rows])
+        tails = np.array([row[OF_TRAINER.index("model_tail_mass")] for row in rows])
         if len(population.groups) > 1:
             text = population.by("group")
             shaped = population.by_group_and_source(ecology.market) @ tails

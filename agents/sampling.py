@@ -81,7 +81,7 @@ def _sample(
             counts, unseen = _subsample(text, size, stream), (1 - size / total) ** text
         else:
             counts, unseen = draws.multinomial(size, 1.0, text, text, stream), np.exp(-size * text)
-        values += weight * np.array([*ecology.instruments.of_counts(source, counts, size).values()])
+        values += weight * np.array(ecology.instruments.of_counts(counts, size))
         unsampled = 1 - size / total if source == "corpus" else 1.0
         variances += weight**2 * _variances(
             text / total, unseen, unsampled / size, ecology.settings.tail_rank

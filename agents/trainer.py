@@ -63,9 +63,9 @@ class Trainer(Member):
         # Small counts look their weight up. The table grows with the corpus, so few are left.
         size = 2**12 if self.tokens < 10**7 else 2**16
         table = _weight_table(size, self.temperature, self.singleton_weight, self.truncation)
-        learned = np.empty_like(counts)
+        learned = np.empty(counts.size)
         large = kernels.gather(counts, table, learned)
-        learned[large] = rules.count_weight(counts[large], self.temperature, self.singleton_weight)
+        learned[large] = rules.sharpened(counts[large], self.temperature)
         if not kernels.normalize(learned):
             learned[counts.argmax()] = 1.0  # no type survived, which is total collapse
         if self.carry_over and self.model.generation:

@@ -1,5 +1,6 @@
 """Which agents a scenario has, and the traits that each inherits."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -78,15 +79,14 @@ def niche_names(scenario: "Scenario") -> list[str]:
 def _traits(
     kind: type[Settings], scenario: "Scenario", shared: Settings, own: Settings | None
 ) -> dict[str, Any]:
-    layers = [
-        {name: vars(table)[name] for name in table.model_fields_set}
-        for table in (shared, own)
-        if table
-    ]
-    return {
-        name: inherit(
-            field.default, vars(scenario).get(name), *(layer.get(name) for layer in layers)
-        )
-        for name, field in kind.model_fields.items()
-        if name != "curator"
-    }
+    traits = _defaults(kind).copy()
+    layers = [(table, table.model_fields_set) for table in (shared, own) if table]
+    for table, names in [(scenario, vars(scenario)), *layers]:
+        for name in traits.keys() & names:
+            traits[name] = inherit(traits[name], getattr(table, name))
+    return traits
+
+
+@cache
+def _defaults(kind: type[Settings]) -> dict[str, Any]:
+    return {name: field.default for name, field in kind.model_fields.items() if name != "curator"}

@@ -1,15 +1,14 @@
 """The instruments of Track A and Track B. They read the state and never change it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from . import kernels, rules
-from .columns import SOURCE_PREFIX, TRACK_A, TRACK_B
 from .scenario import Scenario
 
-_COLUMNS = {source: [prefix + name for name in TRACK_B] for source, prefix in SOURCE_PREFIX.items()}
-_OF_MODEL = (*_COLUMNS["model"], *TRACK_A)
+type Readings = tuple[float, ...]  # in the order of `columns`
 
 
 class Instruments:
@@ -22,41 +21,33 @@ class Instruments:
         self.probes = scenario.probes
         self._head, *_ = bands = [slice(low - 1, high) for low, high in scenario.bands().values()]
         levels = [rules.recall_level(base[band], self.probes.recall_share) for band in bands]
-        self._bands = (
-            np.array([band.start for band in bands]),
-            np.concatenate(levels),
-            np.cumsum([0, *map(len, levels)]),
-        )
         head = base[self._head]
         weights = head if self.probes.quality_weighting == "base" else np.ones_like(head)
-        self._quality_weights = weights / weights.sum()
+        self._probing: tuple[Any, ...] = (
+            np.array([band.start for band in bands]),
+            *levels,
+            weights / weights.sum(),
+            float(rules.floored_log(0.0, self.probes.quality_floor)),
+        )
         self._log_floor = float(rules.floored_log(0.0, self.probes.perplexity_floor))
-        self._quality_log_floor = float(rules.floored_log(0.0, self.probes.quality_floor))
-        self._recalls = np.empty(len(bands))
+        self._of_base = kernels.remainders(base, self.tail_rank)
 
-    def of_counts(self, source: str, counts: np.ndarray, tokens: float) -> dict[str, float]:
-        """Track B's plug-in values on a sample of `tokens`."""
-        values = kernels.track_b(1 / tokens, counts, 0.0, counts, self.tail_rank)
-        return dict(zip(_COLUMNS[source], values, strict=True))
+    def of_counts(self, counts: np.ndarray, tokens: float) -> Readings:
+        """TRACK_B's plug-in values on a sample of `tokens`."""
+        return kernels.track_b(0.0, self.base, 1 / tokens, counts, self.tail_rank, self._of_base)
 
-    def of_mixture(
-        self, source: str, share: float, first: np.ndarray, rest: np.ndarray
-    ) -> dict[str, float]:
-        """Track B of the distribution share·first + (1 − share)·rest."""
-        values = kernels.track_b(share, first, 1 - share, rest, self.tail_rank)
-        return dict(zip(_COLUMNS[source], values, strict=True))
+    def of_mixture(self, share: float, first: np.ndarray, rest: np.ndarray) -> Readings:
+        """TRACK_B of the distribution share·first + (1 − share)·rest."""
+        of_first = self._of_base if first is self.base else kernels.NO_REMAINDERS
+        return kernels.track_b(share, first, 1 - share, rest, self.tail_rank, of_first)
 
-    def of_model(self, model: np.ndarray) -> dict[str, float]:
-        """Both tracks of a model's output distribution."""
-        *track_b, loss = kernels.model_sums(model, self.base, self._log_floor, self.tail_rank)
-        kernels.probe(model, *self._bands, self._recalls)
-        recalls, weights = self._recalls.tolist(), self.probes.weights
-        benchmark = math.sumprod(weights, recalls) / sum(weights)
-        track_a = (*recalls, benchmark, self._quality(model[self._head]), math.exp(loss))
-        return dict(zip(_OF_MODEL, (*track_b, *track_a), strict=True))
-
-    def _quality(self, head: np.ndarray) -> float:
-        if self.probes.quality_weighting == "model":
-            floor = self.probes.quality_floor
-            return float(rules.quality(head, np.maximum(head, floor), floor))
-        return -kernels.model_sums(head, self._quality_weights, self._quality_log_floor, 0)[-1]
+    def of_model(self, model: np.ndarray) -> Readings:
+        """TRACK_B and then TRACK_A of a model's output distribution."""
+        sums = kernels.model_sums(model, self.base, self._log_floor, self.tail_rank, self._of_base)
+        *recalls, quality = kernels.probe(model, *self._probing)
+        probes = self.probes
+        if probes.quality_weighting == "model":
+            head, floor = model[self._head], probes.quality_floor
+            quality = float(rules.quality(head, np.maximum(head, floor), floor))
+        benchmark = math.sumprod(probes.weights, recalls) / sum(probes.weights)
+        return (*sums[:4], *recalls, benchmark, quality, math.exp(sums[4]))

@@ -31,11 +31,17 @@ def zipf(types: int, exponent: float) -> np.ndarray:
     return weights / weights.sum()
 
 
+def sharpened(count: Array, temperature: Array) -> Array:
+    """k^(1/T), for k above 0."""
+    xp = namespace(count, temperature)
+    return xp.exp(xp.log(count) / temperature)  # XLA's power is slower
+
+
 def count_weight(count: Array, temperature: Array, singleton_weight: Array) -> Array:
     """g(k) = k^(1/T), except that g(1) is the trainer's weight on singletons (0: lost)."""
     xp = namespace(count, temperature, singleton_weight)
-    sharpened = xp.exp(xp.log(xp.maximum(count, 1.0)) / temperature)  # XLA's power is slower
-    return xp.where(count > 1, sharpened, count * singleton_weight)
+    weight = sharpened(xp.maximum(count, 1.0), temperature)
+    return xp.where(count > 1, weight, count * singleton_weight)
 
 
 def key_weight(key: Array, key_tilt: Array) -> Array:
@@ -45,8 +51,13 @@ def key_weight(key: Array, key_tilt: Array) -> Array:
 
 def ratchet(diversity: Array, alpha: Array, lowest: Array, highest: Array) -> Array:
     """Mediation m = clip(1 − α·D, m_min, m_max)."""
-    xp = namespace(diversity, alpha, lowest, highest)
-    return xp.minimum(xp.maximum(1 - alpha * diversity, lowest), highest)
+    wanted = 1 - alpha * diversity
+    if isinstance(wanted, float) and type(lowest) is type(highest) is float:
+        # For one writer, NumPy's minimum and maximum would be half the cost of its whole step.
+        held = lowest if wanted < lowest else wanted
+        return np.float64(highest if held > highest else held)
+    xp = namespace(wanted, lowest, highest)
+    return xp.minimum(xp.maximum(wanted, lowest), highest)
 
 
 def logistic(generation: Array, start: Array, end: Array, rate: Array, midpoint: Array) -> Array:

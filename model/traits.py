@@ -1,5 +1,6 @@
 """The kinds of value that a setting can take: a number, a distribution or a curve in time."""
 
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -115,8 +116,12 @@ def level(setting: Any, generation: int) -> Any:
     """The value at `generation` of a setting that may be a curve."""
     if not isinstance(setting, Logistic):
         return setting
-    value = rules.logistic(generation, setting.start, setting.end, setting.rate, setting.midpoint)
-    return min(float(value), setting.cap)
+    return _curve(generation, **vars(setting))
+
+
+@lru_cache(maxsize=4096)  # replicates and individual writers ask for the same points
+def _curve(generation: int, cap: float, **shape: float) -> float:
+    return min(float(rules.logistic(generation, **shape)), cap)
 
 
 def inherit(*layers: Any) -> Any:

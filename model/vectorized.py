@@ -14,6 +14,9 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "f
 compiled = njit(cache=True, fastmath=True, **_OPTIONS)
 
 _LOG_SERIES = tuple(2 / power for power in range(11, 0, -2))
+_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+# 2·atanh(r)/r in powers of r², fitted where `log` needs it, which takes fewer terms than Taylor's.
+_FITTED_SERIES = (0.29924390522, 0.399748505157, 0.666668153382, 1.999999998631)
 _EXP_SERIES = tuple(np.float32(math.log(2) ** n / math.factorial(n)) for n in range(7, -1, -1))
 
 
@@ -26,6 +29,19 @@ def log_ratio(top: float, bottom: float) -> float:
     ratio = (scaled - bottom) / (scaled + bottom)
     series = 0.0
     for coefficient in _LOG_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    return exponent * math.log(2) + ratio * series
+
+
+@compiled
+def log(value: float) -> float:
+    """The logarithm to 10⁻⁹, and finite for 0."""
+    bits = np.float64(value).view(np.int64)
+    exponent = (bits - _ROOT_HALF) >> 52
+    scaled = np.int64(bits - (exponent << 52)).view(np.float64)
+    ratio = (scaled - 1) / (scaled + 1)
+    series = 0.0
+    for coefficient in _FITTED_SERIES:
         series = series * (ratio * ratio) + coefficient
     return exponent * math.log(2) + ratio * series
 

@@ -1,18 +1,21 @@
 """The compiled draw and sums, against the distributions and rules that they stand for."""
 
 import numpy as np
+import oracle
 import pytest
 from interlock.model import draws, kernels, rules
 from interlock.model.lifetime import pruning_probability
 from interlock.model.streams import Streams
-from interlock.model.vectorized import exp_minus, log_ratio
+from interlock.model.vectorized import exp_minus, log, log_ratio
 from scipy import stats
 
 LEVEL = 1e-4  # of each goodness-of-fit test
 
 
 def poisson(rates, stream):
-    return draws.poisson_counts(1.0, rates, 0.0, rates, Streams(1).number(stream))[0]
+    counts = np.empty_like(rates)
+    draws.poisson_counts(1.0, rates, 0.0, rates, Streams(1).number(stream), counts)
+    return counts
 
 
 def chi_square(counts, law):
@@ -43,8 +46,9 @@ def test_a_types_count_does_not_depend_on_its_neighbours_rates():
     assert not poisson(alone, "a")[alone == 0].any()
 
 
-def test_single_precision_inversion_agrees_with_double():
-    rates, stream = np.random.default_rng(1).uniform(0, 59.9, 100_000), Streams(1).number("b")
+@pytest.mark.parametrize("highest", [0.005, 59.9])
+def test_single_precision_inversion_agrees_with_double(highest):
+    rates, stream = np.random.default_rng(1).uniform(0, highest, 100_000), Streams(1).number("b")
     pairs = np.array([draws._bits(stream, n) for n in range(rates.size // 2)], np.uint64)
     uniforms = (pairs.view(np.uint32) + 0.5) / 2**32
     counts = poisson(rates, "b")
@@ -75,6 +79,33 @@ def test_multinomial_has_its_total_and_binomial_margins(tokens):
         assert chi_square(counts[:, part].sum(axis=1), law) > LEVEL
 
 
+def test_a_stream_keeps_its_counts():
+    """Stored runs are lived again from their records, so a faster draw must be the same draw."""
+    base = rules.zipf(50_000, 1.1)
+    sizes = (100, 10**6, 10**9)
+    sums = [draws.multinomial(n, 1.0, base, base, 7) @ np.arange(base.size) for n in sizes]
+    assert sums == [192180, 2616140360, 2615754928326]
+
+
+@pytest.mark.parametrize("living", [1, 256, 700, 900, 2000])
+@pytest.mark.parametrize("share", [0.0, 0.3])
+def test_measures_skip_dead_types_without_changing(living, share):
+    base = rules.zipf(2000, 1.1)
+    model = np.pad(rules.zipf(living, 0.7), (0, base.size - living))
+    expected = list(oracle.track_b("", rules.mixture(share, base, model), 800).values())
+    for of_base in (kernels.remainders(base, 800), kernels.NO_REMAINDERS):
+        measures = kernels.track_b(share, base, 1 - share, model, 800, of_base)
+        assert measures == pytest.approx(expected, rel=1e-9, abs=0)
+        loss = kernels.model_sums(model, base, np.log(1e-12), 800, of_base)[-1]
+        assert loss == pytest.approx(-rules.quality(model, base), rel=1e-9)
+
+
+def test_the_ratchet_of_one_writer_is_that_of_many():
+    diversities = np.array([0.0, 0.5, 2.0, np.nan])
+    each = [rules.ratchet(diversity, 1.1, 0.14, 0.88) for diversity in diversities]
+    np.testing.assert_array_equal(each, rules.ratchet(diversities, 1.1, 0.14, 0.88))
+
+
 def test_one_surviving_type_takes_every_token():
     only = np.eye(1, 1000, 777)[0]
     for tokens in (1, 10**6, 10**13):
@@ -85,6 +116,7 @@ def test_vectorized_log_and_exp_are_as_close_as_they_say():
     rng = np.random.default_rng(3)
     for top, bottom in 10 ** rng.uniform(-100, 100, (2000, 2)):
         assert log_ratio(top, bottom) == pytest.approx(np.log(top / bottom), abs=1e-9)
+        assert log(top) == pytest.approx(np.log(top), abs=1e-9)
     assert log_ratio(1e13 + 1, 1e13) == pytest.approx(1e-13, rel=1e-9, abs=0)
     for rate in rng.uniform(0, 60, 2000).astype(np.float32):
         assert exp_minus(rate) == pytest.approx(np.exp(-float(rate)), rel=5e-6, abs=0)
