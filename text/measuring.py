@@ -83,7 +83,7 @@ def measure(
             markers = _markers(human_reference, model_reference, vocabulary, encoding)
         tally = Tally(documents, vocabulary, advance)
 
-    sizes = {key: int(tally.sample(key).counts.sum()) for key in tally.keys}
+    sizes = {key: tally.size(key) for key in tally.keys}
     keys = sorted((key for key in sizes if sizes[key]), key=lambda key: tuple(map(_natural, key)))
     if not keys:
         raise InputError(f"{documents.name} has no words{' in the rows chosen' if where else ''}")

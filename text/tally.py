@@ -83,6 +83,14 @@ class Tally:
             totals[sample.words] += sample.counts
         return totals
 
+    def size(self, key: Key) -> int:
+        """A period's number of tokens."""
+        bins, starts, stops, _, counts = self._parts[0]
+        period = self.keys[key]
+        used = 1 if self._from_counts[period] else GROUPS
+        runs = range(*np.searchsorted(bins, [period * _BINS, period * _BINS + used]))
+        return sum(int(counts[starts[run] : stops[run]].sum()) for run in runs)
+
     def sample(self, key: Key) -> Sample:
         period = self.keys[key]
         bins, starts, stops, ids, counts = self._parts[0]
