@@ -1,6 +1,7 @@
 """Wall time and peak memory of whole commands: python benchmarks/commands.py [WORD ...]
 
 "Cold" is with an empty cache of compiled fits. Words pick the rows whose labels hold one.
+Memory is that of the largest process. `measure`, `panel` and `audit` are timed in text.py.
 """
 
 import os
@@ -11,7 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 INTERLOCK = str(Path(sys.executable).with_name("interlock"))
-LINEAGES = Path(__file__).parents[1] / "examples" / "opt125m.csv"
+ROOT = Path(__file__).parents[1]
+LINEAGES = ROOT / "examples" / "opt125m.csv"
 OBSERVED = "simulate ratchet --seed 1 --columns tail_mass,mediation,synthetic_share --out t.csv"
 SIZES = {
     "the usual size": "",
@@ -20,11 +22,20 @@ SIZES = {
     "10 series": "--replicates 10",
     "10× generations": "--set generations=400",
 }
+LOOPING = f"""import sys; sys.path.insert(0, {str(ROOT / "tests")!r})
+import numpy as np, oracle
+runs = [oracle.run(seed, **oracle.PAPER["full-loop"]) for seed in range(200)]
+np.savez("runs.npz", **{{name: [run[name] for run in runs] for name in runs[0]}})
+"""
+REPORTING = "import interlock; interlock.fit_page(interlock.load_fit('study')).write('again.html')"
 
 
-def measure(command, folder):
-    """Wall seconds and peak megabytes."""
+def measure(line, folder):
+    """Wall seconds and peak megabytes of interlock's arguments, or of a script's text."""
+    is_script = line.startswith("import ")
+    command = [sys.executable, "-c", line] if is_script else [INTERLOCK, *line.split()]
     environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     start, quiet = time.perf_counter(), subprocess.DEVNULL
     process = subprocess.Popen(command, cwd=folder, env=environment, stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(process.pid, 0)
@@ -36,6 +47,7 @@ def measure(command, folder):
 
 def rows():
     """Each row's label, its command, and a command that prepares its input."""
+    yield "simulate, one run", "simulate full-loop --out run.nc", None
     yield "study, cold", "study --out study --seed 1", None
     yield "study, warm", "study --out study --seed 2", None
     for size, options in SIZES.items():
@@ -51,28 +63,42 @@ def rows():
             "forecast study --generations 20 --set synthetic_share.cap=0.45 --out f.csv",
             None,
         )
-    yield (
-        "design, cold, without the plan",
-        "design heterogeneous --worlds 0 --out design --seed 1",
-        None,
-    )
+    yield "the report of the study, written again", REPORTING, None
+    design = "design heterogeneous --out design --seed 1"
+    yield "design, cold, without the plan", f"{design} --worlds 0", None
+    yield "design, with the plan", design, None
+    yield "reproduce", "reproduce --out paper --seed 1", None
+
+
+def beside_baselines():
+    """Each row's label, its command, and its baseline with the number of times to run that."""
+    replicates = "simulate full-loop --replicates 200 --out runs.nc"
+    yield "200 replicates, beside a script's loop", replicates, LOOPING, 1
+    importing = "import mesa, numpyro, arviz"
+    yield "--help, beside importing the libraries", "--help", importing, 3
+    yield "a usage error, beside the same", "--no-such-option", importing, 3
+
+
+def wanted(label):
+    return any(word in label for word in sys.argv[1:] or [""])
+
+
+def shown(seconds, megabytes):
+    return f"{seconds:8.2f} s{megabytes:6.0f} MB"
 
 
 if __name__ == "__main__":
+    print(f"{'':40}{'interlock':>19}{'baseline':>19}{'ratio':>9}")
     with TemporaryDirectory() as folder:
-        imports = min(
-            measure([sys.executable, "-c", "import mesa, numpyro, arviz"], folder)[0]
-            for _ in range(3)
-        )
-        for option in ("--help", "--no-such-option"):
-            seconds = min(measure([INTERLOCK, option], folder)[0] for _ in range(5))
-            print(
-                f"interlock {option}: {seconds:.2f} s, "
-                f"importing the libraries {imports:.2f} s, {imports / seconds:.0f}×"
-            )
+        for label, command, baseline, repeats in beside_baselines():
+            if wanted(label):
+                theirs = min(measure(baseline, folder) for _ in range(repeats))
+                ours = min(measure(command, folder) for _ in range(5))
+                print(f"{label:40}{shown(*ours)}{shown(*theirs)}{theirs[0] / ours[0]:8.1f}×")
         for label, command, preparation in rows():
-            if any(word in label for word in sys.argv[1:] or [""]):
+            if wanted(label):
+                if "the study" in label and not Path(folder, "study").exists():
+                    preparation = "study --out study --seed 1"
                 if preparation:
-                    measure([INTERLOCK, *preparation.split()], folder)
-                seconds, megabytes = measure([INTERLOCK, *command.split()], folder)
-                print(f"{label:40}{seconds:7.1f} s{megabytes:7.0f} MB", flush=True)
+                    measure(preparation, folder)
+                print(f"{label:40}{shown(*measure(command, folder))}", flush=True)

@@ -1,10 +1,13 @@
-"""The simulator beside what a user would write instead: python benchmarks/simulation.py"""
+"""The simulator beside what a user would write instead: python benchmarks/simulation.py
 
-import subprocess
+Times are CPU time on one core. Memory is the most that the work itself holds at once.
+"""
+
 import sys
 import time
+import tracemalloc
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import interlock
 import mesa
@@ -12,17 +15,10 @@ import numpy as np
 import wordfreq
 from interlock.model import draws
 
-TESTS = Path(__file__).parents[1] / "tests"
-sys.path.insert(0, str(TESTS))
-import oracle  # noqa: E402
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import oracle
 
 FULL_LOOP = oracle.PAPER["full-loop"]
-LOOP_SCRIPT = f"""
-import sys; sys.path.insert(0, {str(TESTS)!r})
-import numpy as np, oracle
-runs = [oracle.run(seed, **oracle.PAPER["full-loop"]) for seed in range(200)]
-np.savez("runs.npz", **{{name: [run[name] for run in runs] for name in runs[0]}})
-"""
 
 
 class TokenWriter(mesa.Agent):
@@ -81,12 +77,30 @@ def seconds(work, repeats):
     return min(times)
 
 
-def show(label, baseline, ours):
-    print(f"{label:52}{baseline * 1e3:10.1f} ms{ours * 1e3:10.1f} ms{baseline / ours:8.1f}×")
+def megabytes(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
-def through_mesa(preset, settings):
-    return interlock.Ecology(preset, seed=1, settings=settings).run().recorder.trajectory()
+def compare(baseline, rows, rounds):
+    """Time the baseline and each row in turns, so that a busy spell falls on all alike."""
+    times = [
+        [seconds(baseline, 1), *(seconds(work, 4) for work in rows.values())] for _ in range(rounds)
+    ]
+    theirs, *ours = np.min(times, axis=0)
+    theirs_shown = f"{theirs * 1e3:9.1f} ms{megabytes(baseline):5.0f} MB"
+    for (label, work), took in zip(rows.items(), ours, strict=True):
+        ours_shown = f"{took * 1e3:9.1f} ms{megabytes(work):5.0f} MB"
+        print(f"{label:44}{theirs_shown}{ours_shown}{theirs / took:8.1f}×", flush=True)
+
+
+def through_mesa(scenario):
+    ecology = interlock.Ecology(scenario, seed=1).run()
+    ecology.recorder.trajectory()
+    ecology.dissolve()
 
 
 def single_runs():
@@ -101,35 +115,21 @@ def single_runs():
         "  400 generations": {"generations": 400},
     }
     for label, settings in cases.items():
-        scenario, repeats = interlock.load_scenario("full-loop", settings), 2 if settings else 7
-        baseline = seconds(lambda s=settings: oracle.run(1, **FULL_LOOP, **s), repeats)
-        show(label, baseline, seconds(lambda s=scenario: through_mesa(s, None), 3 * repeats))
+        scenario = interlock.load_scenario("full-loop", settings)
+        rows = {label: partial(through_mesa, scenario)}
         if not settings:
-            whole = seconds(lambda: interlock.simulate("full-loop", seed=1), 3 * repeats)
-            show("  as `simulate`, with its xarray result", baseline, whole)
+            whole = partial(interlock.simulate, scenario, seed=1)
+            rows["  as `simulate`, with its xarray result"] = whole
+        compare(partial(oracle.run, 1, **FULL_LOOP, **settings), rows, 3 if settings else 10)
 
 
 def many_writers():
-    baseline = seconds(lambda: TokenWorld(1000).run_for(40), 1)
+    rows, alpha = {}, {"distribution": "lognormal", "sigma": 0.3}
     for kind, individuals in (("a cohort", False), ("1,000 Mesa agents", True)):
-        alpha = {"distribution": "lognormal", "sigma": 0.3}
         settings = {"writers": {"count": 1000, "alpha": alpha, "individuals": individuals}}
-        ours = seconds(lambda s=settings: through_mesa("unmarked-loop", s), 5)
-        show(f"1,000 writers, as {kind}", baseline, ours)
-
-
-def whole_command():
-    def wall(*command):
-        with TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            return time.perf_counter() - start
-
-    command = [Path(sys.executable).with_name("interlock"), "simulate", "full-loop", "--out=a.nc"]
-    baseline = wall(sys.executable, "-c", LOOP_SCRIPT)
-    ours = min(wall(*command, "--replicates=200") for _ in range(3))
-    show("200 replicates, whole command, wall time", baseline, ours)
-    print(f"  of which starting and one replicate: {wall(*command) * 1e3:.0f} ms")
+        scenario = interlock.load_scenario("unmarked-loop", settings)
+        rows[f"1,000 writers, as {kind}"] = partial(through_mesa, scenario)
+    compare(lambda: TokenWorld(1000).run_for(40), rows, 2)
 
 
 def nearness_to_the_floor():
@@ -149,9 +149,7 @@ def nearness_to_the_floor():
 
 
 if __name__ == "__main__":
-    print(f"{'':52}{'baseline':>13}{'interlock':>13}{'ratio':>9}")
+    print(f"{'':44}{'baseline':>20}{'interlock':>20}{'ratio':>9}")
     single_runs()
     many_writers()
     nearness_to_the_floor()
-    if "--quick" not in sys.argv:
-        whole_command()

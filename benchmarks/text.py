@@ -147,6 +147,7 @@ def functions(folder):
 
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     with tempfile.TemporaryDirectory() as scratch:
         arguments = (Path(scratch), float(sys.argv[1]) if len(sys.argv) > 1 else 100)
         maker = get_context("spawn").Process(target=prepare, args=arguments)
