@@ -119,9 +119,7 @@ class World:
             "next_tokens": jnp.broadcast_to(course.tokens, course.clock.shape),
         }
 
-    def step(
-        self, state: State, now: dict[str, Array], shock: Array
-    ) -> tuple[State, Generation]:
+    def step(self, state: State, now: dict[str, Array], shock: Array) -> tuple[State, Generation]:
         """Train on this corpus, see how writers answer, and mix the next."""
         value, course, bands, counts = self.value, self.course, self.bands, state.counts
         atoms = to_atoms(counts)

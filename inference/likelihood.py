@@ -1,6 +1,7 @@
 """The NumPyro model. All data arrive as arrays, so tables of one shape share one compilation."""
 
 from functools import partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import jax
@@ -17,7 +18,9 @@ from .flow import LOOSE
 from .laplace import TAILS, Point
 from .prior import Prior, fullest_prior
 from .problem import Cells
-from .runs import ABREAST, WIDE_VECTORS, trajectory
+from .runs import ABREAST, COMPILER, trajectory
+
+_TRACING = Lock()  # NumPyro keeps one stack of handlers for all threads
 
 
 class Layout(NamedTuple):
@@ -75,10 +78,11 @@ def ecology_model(data: Data, layout: Layout) -> None:
 
 
 def log_posterior(z: Array, data: Data, layout: Layout) -> Array:
-    return log_density(ecology_model, (data, layout), {}, {"z": z})[0]
+    with _TRACING:
+        return log_density(ecology_model, (data, layout), {}, {"z": z})[0]
 
 
-@partial(jax.jit, static_argnames="layout", compiler_options=WIDE_VECTORS)
+@partial(jax.jit, static_argnames="layout", compiler_options=COMPILER)
 def log_posteriors(z: Array, data: Data, layout: Layout) -> Array:
     """For each row of z."""
     return jax.lax.map(lambda row: log_posterior(row, data, layout), z, batch_size=ABREAST)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-_FREEDOM = 10.0  # tails heavier than the target's, or a chain would stick there
+_FREEDOM = 7.0  # tails heavier than the target's, or a chain would stick there
 _ITERATIONS = 10
 
 
@@ -30,9 +30,7 @@ class Mixture(NamedTuple):
     def by_component(self, points: np.ndarray) -> np.ndarray:
         """Shape (components, points)."""
         whiteners, size = np.linalg.inv(self.roots), points.shape[1]
-        steps = (
-            (points - centre) @ w.T for centre, w in zip(self.centres, whiteners, strict=True)
-        )
+        steps = ((points - centre) @ w.T for centre, w in zip(self.centres, whiteners, strict=True))
         distances = np.array([np.einsum("ni,ni->n", step, step) for step in steps])
         heights = np.log(self.shares) + np.linalg.slogdet(whiteners)[1]
         return heights[:, None] - (_FREEDOM + size) / 2 * np.log1p(distances / _FREEDOM)

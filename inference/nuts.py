@@ -12,6 +12,7 @@ from numpyro.infer.util import ParamInfo
 
 from ..model.rules import Array
 from .likelihood import Data, Layout, log_posterior
+from .runs import COMPILER
 from .transport import Transport
 
 WARMUP, _FIRST_STEP = 70, 0.3
@@ -19,12 +20,7 @@ _ACCEPTANCE = 0.9
 _DEPTHS = (4, 8)  # of a tree, when exploring and when sampling
 
 
-# Higher levels take half as long again to compile, and run no faster.
-@partial(
-    jax.jit,
-    static_argnames=("layout", "draws"),
-    compiler_options={"xla_backend_optimization_level": 1},
-)
+@partial(jax.jit, static_argnames=("layout", "draws"), compiler_options=COMPILER)
 def nuts_chain(
     start: Array,
     seed: Array,

@@ -16,7 +16,8 @@ from .readings import contribution
 SETTLING_GENERATIONS = 300
 # One run has too few bands to keep a processor's vector units busy, so several go together.
 ABREAST = 16
-WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+# Higher levels of optimization take half as long again to compile, and run no faster.
+COMPILER = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 1}
 
 
 def _population(bands: Bands) -> Array:
@@ -95,7 +96,7 @@ def trajectory(
     return values
 
 
-@partial(jax.jit, static_argnames="columns")
+@partial(jax.jit, static_argnames="columns", compiler_options=COMPILER)
 def fluctuations(
     coordinates: Array, course: Course, bands: Bands, columns: tuple[str, ...]
 ) -> tuple[dict[str, Array], Array]:
@@ -126,7 +127,7 @@ def fluctuations(
     return loadings, jnp.clip(carried[:-1] / jnp.sqrt(variance[:-1] * variance[1:]), 1e-3, 1)
 
 
-@partial(jax.jit, compiler_options=WIDE_VECTORS)
+@partial(jax.jit, compiler_options=COMPILER)
 def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
     """Where D, and coverage against the base's, come to rest under the last row's settings."""
 
@@ -158,7 +159,7 @@ def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
     return jax.vmap(final)(coordinates)
 
 
-@partial(jax.jit, static_argnames="columns", compiler_options=WIDE_VECTORS)
+@partial(jax.jit, static_argnames="columns", compiler_options=COMPILER)
 def trajectories(
     coordinates: Array, shocks: Array, course: Course, bands: Bands, columns: tuple[str, ...]
 ) -> Array:

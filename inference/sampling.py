@@ -1,5 +1,6 @@
 """Sampling until the chains converge: NUTS explores, and jumps carry on wherever they can."""
 
+import operator
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from .likelihood import Data, Layout, log_posteriors
 from .nuts import WARMUP, nuts_chain
 from .posterior import Sample
 from .prediction import batches
+from .quantities import at_rest
 from .transport import Transport, first_transport
 
 CHAINS = 4
@@ -25,8 +27,10 @@ MAX_R_HAT, MIN_ESS = 1.01, 400
 _UNSOUND_R_HAT = 1.04
 _CAUTION = 0.55  # a round that diverges caps the next one's step at this share of its own
 _MOST_ROUNDS = 8
-_MOST_GRADIENTS = 1_200  # for each draw asked of a chain; no round starts past this
-_MOST_WORK = 2.5e6  # the same, in steps of one band: a large table gets fewer gradients
+# No round starts past these, for each draw asked of a chain.
+_MOST_GRADIENTS = 1_200
+_MOST_WORK = 2.5e6  # in steps of one band, so that a large table gets fewer
+_JUMPS_A_GRADIENT = 4  # at the same cost, or less
 _BATCH = 256
 
 
@@ -64,26 +68,42 @@ class Sampler:
             scores = _side_by_side(score, [z[rows] for rows in batches(len(z), _BATCH)])
             return np.concatenate(scores)[: len(z)] + log_volume
 
-        explored = self._chains(self._starts(), np.inf, exploring=True)[0][:, WARMUP // 4 :]
+        def explore() -> np.ndarray:
+            return self._chains(self._starts(), np.inf, exploring=True)[0][:, WARMUP // 4 :]
+
+        def rehearse() -> None:
+            """Compile what comes next, on a core that would idle while NUTS compiles."""
+            log_density(np.zeros((1, len(axes))))
+            at_rest(self.point.coordinates[:1], self.point.courses[0], self.data.bands)
+
+        explored, _ = _side_by_side(operator.call, [explore, rehearse])
         seeds, shape = explored.reshape(-1, total) @ axes.T, (CHAINS, self.draws)
         for points, stats in jump_rounds(log_density, seeds, shape, self.rng):
             yield points @ axes, stats | {"diverging": np.zeros(shape, bool)}
+            if self.evaluations > _JUMPS_A_GRADIENT * self._budget:
+                return
 
     def nuts(self) -> Iterator[Round]:
         """Each round learns a straighter transport from the last two."""
-        data, starts, longest_step, lessons = self.data, self._starts(), np.inf, []
-        work = data.courses.clock.size * len(data.bands.key) * (1 + len(self.layout.columns) / 2)
+        starts, longest_step, lessons = self._starts(), np.inf, []
         for _ in range(_MOST_ROUNDS):
             chains = self._chains(starts, longest_step, exploring=False)
             u, stats = jax.tree.map(lambda values: values[:, WARMUP:], chains)
             yield u, stats
-            if self.gradients > self.draws * min(_MOST_GRADIENTS, _MOST_WORK / work):
+            if self.gradients > self._budget:
                 return
             if stats["diverging"].any():
                 longest_step = _CAUTION * np.median(stats["step_size"][:, -1])
             lessons = [*lessons[-1:], self.transport.flow(u)[0]]
             flow, learned = learn_flow(np.concatenate(lessons, axis=1))
             self.transport, starts = self.transport._replace(flow=flow), learned[:, -1]
+
+    @property
+    def _budget(self) -> float:
+        """In gradients."""
+        steps = self.data.courses.clock.size * len(self.data.bands.key)
+        work = steps * (1 + len(self.layout.columns) / 2)
+        return self.draws * min(_MOST_GRADIENTS, _MOST_WORK / work)
 
     def _starts(self) -> np.ndarray:
         return 0.5 * self.rng.standard_normal((CHAINS, len(self.transport.centre)))
@@ -154,10 +174,10 @@ def sample(
     return found[0]
 
 
-def _side_by_side(compiled: Callable[..., Any], *arguments: Any) -> list[Any]:
+def _side_by_side(work: Callable[..., Any], *arguments: Any) -> list[Any]:
     def run(*one: Any) -> Any:
         with jax.enable_x64(True):  # the setting is per thread
-            return jax.device_get(compiled(*one))
+            return jax.device_get(work(*one))
 
     with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as pool:
         return list(pool.map(run, *arguments))
