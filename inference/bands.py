@@ -26,7 +26,8 @@ class Bands(NamedTuple):
         key: ±1 where bands come in keyed pairs, else 0.
         head: Shape (KEYED_RANKS, bands). Marks the commonest types.
         probes: Shape (3, bands). How many head, mid and tail probes the band stands for.
-        blur: The standard deviation of log rank among those probes.
+        blur: The standard deviation of log rank among those probes. Only their bands have
+            one, and those come last.
     """
 
     log_rank: Array
@@ -69,6 +70,8 @@ def make_bands(
         twin = many > 0
         count, key = np.where(twin, count / 2, count), np.r_[many, -many[twin]]
         log_rank, count, blur, probe = (np.r_[a, a[twin]] for a in (log_rank, count, blur, probe))
+    order = np.argsort(probe >= 0, kind="stable")
+    log_rank, count, blur, probe, key = (a[order] for a in (log_rank, count, blur, probe, key))
     beyond = np.maximum(log_rank - np.log(tail_rank + 0.25), 0)
     head = np.eye(KEYED_RANKS, len(key)) * (np.arange(len(key)) < singles)
     return Bands(
@@ -80,7 +83,7 @@ def make_bands(
         key=key,
         head=head,
         probes=count * (probe == np.arange(3)[:, None]),
-        blur=blur,
+        blur=blur[probe >= 0],
     )
 
 

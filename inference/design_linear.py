@@ -83,7 +83,7 @@ def with_excuses(point: Point) -> Point:
 
 
 def posterior_draws(mode: Point) -> np.ndarray:
-    """Draws of z from the linear posterior with its walls.
+    """Draws of z from the linear posterior with its walls and peaks.
 
     Without walls it is Gaussian, so only the few directions that meet one need more. Every call
     uses the same quasi-random numbers, so that two sets differ only by what they measure.
@@ -101,7 +101,8 @@ def posterior_draws(mode: Point) -> np.ndarray:
         start = np.linalg.solve(root, mode.z - mean) @ across
         walled = _within_walls(slopes[near] @ across, offsets[near], start)
         normal = normal + (walled - normal @ across) @ across.T
-    return mean + normal @ root.T
+    z = mean + normal @ root.T
+    return _resampled(z, softmax(prior.favour(z)))
 
 
 def on_the_ridge(point: Point, mode: Point, index: int, z: np.ndarray) -> np.ndarray:
@@ -141,6 +142,10 @@ def _within_walls(slopes: np.ndarray, offsets: np.ndarray, centre: np.ndarray) -
         trust, centre = 1 / (1 + 4 * len(centre) * weights @ weights), weights @ points
         seen = (points - centre).T * weights @ (points - centre)
         covariance = trust * seen + (1 - trust) * covariance / 2
+    return _resampled(points, weights)
+
+
+def _resampled(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     chosen = np.searchsorted(weights.cumsum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
     return points[np.random.default_rng(0).permutation(chosen)]
 

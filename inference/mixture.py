@@ -43,7 +43,7 @@ def fit_mixture(points: np.ndarray, components: int, rng: np.random.Generator) -
     mixture = Mixture(
         np.full(components, 1 / components),
         rng.choice(points, components, replace=False),
-        np.tile(np.linalg.cholesky(overall), (components, 1, 1)),
+        np.tile(np.linalg.cholesky(overall) / 3, (components, 1, 1)),
     )
     for _ in range(_ITERATIONS):
         belonging = softmax(mixture.by_component(points), axis=0)

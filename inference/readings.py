@@ -36,18 +36,31 @@ class Scene(NamedTuple):
 
 def contribution(column: str, scene: Scene, bands: Bands) -> Array:
     """One type's term in `column`, which is the sum over types. Perplexity is given as its log."""
+    # Probes and the bands that stand for types never share a column, so half the work is spared.
+    probes = len(bands.blur)
+    real = len(bands.key) - probes
     if column.startswith("recall_") or column == "benchmark":
-        return _recall(column, scene, bands)
-    real = bands.types > 0
+        return jnp.pad(_recall(column, *_part(scene, bands, real, None)), ((0, 0), (real, 0)))
+    head_probes, (scene, bands) = bands.probes[0].sum(), _part(scene, bands, 0, real)
     if column in ("quality", "perplexity"):
         # Real scores floor a lost type in their own way, so the fit leaves their scale free.
         floor = _LOST_COUNT / scene.tokens
-        score = real * scene.base * rules.floored_log(scene.shares["model"] + floor, floor / 2)
+        score = scene.base * rules.floored_log(scene.shares["model"] + floor, floor / 2)
         if column == "perplexity":
-            return -score
-        in_head = bands.log_rank < jnp.log(bands.probes[0].sum())
-        return in_head * score / (in_head * bands.types * scene.base).sum()
-    return real * _track_b(*split_source(column), scene, bands)
+            term = -score
+        else:
+            in_head = bands.log_rank < jnp.log(head_probes)
+            term = in_head * score / (in_head * bands.types * scene.base).sum()
+    else:
+        term = _track_b(*split_source(column), scene, bands)
+    return jnp.pad(term, ((0, 0), (0, probes)))
+
+
+def _part(scene: Scene, bands: Bands, first: int, stop: int | None) -> tuple[Scene, Bands]:
+    """The same for some of the bands."""
+    by_band = (scene[:4], bands[:-1])
+    seen, kept = jax.tree.map(lambda values: values[..., first:stop], by_band)
+    return Scene(*seen, *scene[4:]), Bands(*kept, bands.blur)
 
 
 def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:

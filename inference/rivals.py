@@ -16,6 +16,7 @@ from .problem import Problem
 from .quantities import courses_of
 
 DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
+_HOPELESS = 150.0
 _STARTS = 4
 _MAKESHIFTS = ("temperature", "singleton_weight", "admission", "novelty")
 _LEAST_PRUNING = 0.02
@@ -61,10 +62,14 @@ def compare_rivals(problem: Problem) -> Comparison:
             break
         winner = max(shown, key=extras.__getitem__)
         remaining.remove(winner)
-        best = trials[winner]
+        won = trials[winner]
+        modes[won.structure.mediation] = won
+        # A form of mediation that far behind cannot be rescued by a mechanism that all may use.
+        forms = [form for form in forms if modes[form].log_evidence > best.log_evidence - _HOPELESS]
         for form in forms:
-            structure = replace(best.structure, mediation=form)
-            modes[form] = search(structure, noise, best, _with_extra(modes[form], winner))
+            start = won if modes[form] is won else _with_extra(modes[form], winner)
+            found = search(replace(won.structure, mediation=form), noise, won, start)
+            modes[form] = max(found, start, key=lambda mode: mode.log_evidence)
         best = _preferred(modes)
 
     ratchet = None

@@ -45,11 +45,17 @@ def alarms(view: View) -> list[Answer]:
     return found
 
 
+def jumped(view: View) -> bool:
+    """Whether the draws are Metropolis jumps, which cannot diverge, and not from NUTS."""
+    return view.summary["diagnostics"].get("sampler") == "Metropolis"
+
+
 def convergence(view: View) -> str:
     figures = view.summary["diagnostics"]
+    divergences = "" if jumped(view) else f", {figures['divergences']} divergences"
     return (
         f"R-hat {figures['r_hat']:.3f}, bulk ESS {figures['ess_bulk']:,.0f}, "
-        f"tail ESS {figures['ess_tail']:,.0f}, {figures['divergences']} divergences."
+        f"tail ESS {figures['ess_tail']:,.0f}{divergences}."
     )
 
 

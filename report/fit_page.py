@@ -124,12 +124,17 @@ def _add_checks(page: Page, result: xr.DataTree, conditions: list[View]) -> None
     first = conditions[0]
     page.heading("Can the fit be trusted?")
     verdict = "converged" if first.summary["converged"] else "did not converge"
+    method = (
+        "NUTS explored the posterior, and the draws are Metropolis jumps, which cannot diverge."
+        if words.jumped(first)
+        else "The draws are from NUTS, which must not diverge. A cross below would mark that."
+    )
     page.paragraph(
         f"The sampler {verdict}. At worst: {words.convergence(first)} Convergence takes R-hat at "
-        "most 1.01, both effective sample sizes (ESS) at least 400, and no divergences."
+        f"most 1.01 and both effective sample sizes (ESS) at least 400. {method}"
     )
     tables.add_sampling(page, conditions)
-    caption = "Chains that mix overlap, with no trend. A cross would mark a divergence."
+    caption = "Chains that mix overlap, with no trend."
     _add_figure(page, [partial(figures.plot_chains, result)], caption, columns=1, height=2.0)
     tables.add_predictive_checks(page, first)
     information = first.summary["information"]

@@ -7,11 +7,12 @@ import xarray as xr
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
+from ..model.glossary import QUANTITIES
 from ..model.storage import read_record
 from .page import Page
 from .style import styled
 
-_SYMBOLS = {"alpha_star": "α*", "p": "p", "floor": "w_H·g₀", "margin": "margin", "alpha": "α"}
+_SYMBOLS = {name: symbol for name, (symbol, _) in QUANTITIES.items()}
 _STATUSES = ("present", "undecided", "absent")
 _FEWEST_RANKS = 10
 

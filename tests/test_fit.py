@@ -1,6 +1,7 @@
 """The fit from end to end. `interlock validate` holds the slow statistical checks."""
 
 import json
+from pathlib import Path
 
 import arviz as az
 import interlock
@@ -8,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from interlock.inference import sampling
+from interlock.inference.likelihood import log_posteriors
+from interlock.inference.nuts import nuts_chain
 from interlock.inference.problem import without_lone_periods
 from interlock.inference.results import stored_table
 from interlock.model.storage import read_record
@@ -52,13 +54,13 @@ def test_the_main_job_converges_by_arviz_and_marks_the_truth(studied, study_fold
 
 def test_a_result_is_rebuilt_from_its_own_record(studied):
     made = read_record(studied.attrs, "fit")
-    compiled = sampling._chain._cache_size()
+    compiled = nuts_chain._cache_size(), log_posteriors._cache_size()
     again = interlock.fit(
         stored_table(studied), settings=made["settings"], priors=made["priors"], seed=made["seed"]
     )
     xr.testing.assert_allclose(again["posterior"].to_dataset(), studied["posterior"].to_dataset())
     fitted(table())
-    assert sampling._chain._cache_size() == compiled, "a table of the same shape compiled again"
+    assert (nuts_chain._cache_size(), log_posteriors._cache_size()) == compiled
 
 
 def test_only_the_product_is_identified_without_an_audit():
@@ -117,6 +119,28 @@ def test_adoption_that_follows_time_does_not_identify_alpha():
     summary = fitted(table("recursion", MIDDLE | {"mediation": rise}))
     assert summary["quantities"]["alpha"]["verdict"] in ("unidentified", "not_applicable")
     assert summary["recovery"] in ("undecided", "not_applicable")
+
+
+def test_mediation_that_stays_at_its_ceiling_bounds_alpha_and_rules_no_ratchet_out():
+    summary = fitted(table(settings=MIDDLE | {"alpha": 0.2, "mediation_max": 0.7}))
+    assert summary["mechanisms"]["ratchet"]["status"] == summary["recovery"] == "undecided"
+    assert 0.2 < summary["quantities"]["alpha"]["bound"]["at_most_if_at_maximum"] < 0.33
+
+
+@pytest.mark.parametrize(
+    ("world", "extra", "denied"),
+    [
+        ({"writers.influence": 0.7}, "slow writers", {"influence": 0}),
+        ({"trainer.truncation": 3}, "deeper truncation", {"doubleton_weight": 1}),
+    ],
+)
+def test_a_broken_assumption_is_taken_into_the_model(world, extra, denied):
+    rows = table(settings=MIDDLE | world)
+    allowing, denying = fitted(rows), fitted(rows, settings=NO_DRIFT | denied)
+    alpha = allowing["quantities"]["alpha"]
+    assert allowing["model"]["extras"] == [extra]
+    assert alpha["low"] < 1 < alpha["high"] and alpha["verdict"] == "identified"
+    assert verdicts(denying, "alpha") != ["identified"]
 
 
 def test_drift_alone_is_no_sign_of_the_loop():
@@ -191,3 +215,14 @@ def test_a_condition_with_one_period_is_set_aside_with_a_note():
     kept = without_lone_periods(interlock.read_table(rows.reset_index(drop=True)))
     assert set(kept.rows["condition"]) == {"long"} and len(kept.rows) == 41
     assert kept.notes[-1] == "Left out for having a single period: lone."
+
+
+def test_a_fit_stored_by_the_first_release_still_opens_reports_and_forecasts():
+    """The file is thinned to ten draws a chain. The figures are those that release gave."""
+    stored = interlock.load_fit(Path(__file__).with_name("fit_0.1.0.nc"))
+    assert interlock.summary(stored)["quantities"]["alpha_star"]["low"] == pytest.approx(1.303488)
+    assert "0 divergences" in interlock.fit_page(stored).html()
+    future = interlock.forecast(stored, generations=10, settings={"synthetic_share": 0.3})
+    last = future.sel(measure="diversity", generation=50)
+    ends = [last[end].item() for end in ("low", "median", "high")]
+    assert ends == pytest.approx([0.05783, 0.06401, 0.07499], rel=0.005)

@@ -38,6 +38,7 @@ WORLDS = [
         "mediation_max": 0.7,
     },
     {"alpha": 1.2, "temperature": 0.993, "singleton_weight": 0.9, "drift": -0.02, "leak": 0.01},
+    {"alpha": 1.5, "writers.influence": 0.5, "trainer.truncation": 3, "synthetic_share": 0.5},
 ]
 RUNS = 60
 
@@ -53,7 +54,7 @@ def problem_of(rows, **known):
     return make_problem(table, check_knowns(table, known, {}))
 
 
-@pytest.fixture(scope="module", params=WORLDS, ids=["paper", "sharp", "leaky"])
+@pytest.fixture(scope="module", params=WORLDS, ids=["paper", "sharp", "leaky", "slow"])
 def world(request):
     scenario = interlock.load_scenario("recursion", request.param)
     runs = interlock.simulate(scenario, seed=1, replicates=RUNS)
@@ -61,6 +62,8 @@ def world(request):
         interlock.observe(runs.isel(replicate=[0]), columns=COLUMNS, noise=0), key_tilt=0
     )
     truth = {name: getattr(scenario, name, None) for name in PARAMETERS} | {"alpha_spread": -1.0}
+    truth["influence"] = scenario.writers.influence
+    truth["doubleton_weight"] = float(scenario.trainer.truncation < 3)
     coordinates = np.array(
         [
             p.encode(p.absent if truth[name] is None else truth[name])
