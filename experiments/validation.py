@@ -91,7 +91,8 @@ def make_world(
         run = simulate(scenario, seed=own_seed, agents=agents)
         if case.keep(path := run.isel(replicate=0)):
             rows = observe(run, columns=case.plans[number % len(case.plans)], every=case.every)
-            return scenario, own_seed, path.sel(generation=slice(rows["generation"].max())), rows
+            path = path.sel(generation=slice(rows["generation"].max()))
+            return scenario, own_seed, path, case.altered(rows, rng)
     raise InputError(
         f"with these settings and agents, no world in {_MOST_REDRAWS} suits the case '{name}'"
     )
@@ -110,6 +111,7 @@ def try_world(
     if (path["fresh_share"] > 1 - 1e-9).all():  # with no model text, whatever falls is drift
         plateau = 1.0
     row: dict[str, Any] = {"case": name, "number": number, "mediation_max": scenario.mediation_max}
+    row["tail_left"] = float(path["diversity"][-1])
     row |= {key: found[key] for key in ("converged", "fit", "loop", "outlook", "recovery")}
     row["true_outlook"] = (
         "" if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"

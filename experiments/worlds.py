@@ -23,6 +23,7 @@ type World = dict[str, Any]  # changes to the default scenario
 
 _USUAL = ("tail_mass", "mediation", "synthetic_share")
 _NO_DRIFT = {"drift": 0.0}
+_MISSED = 10  # generations before a late table starts
 _DRAWN = (
     "alpha",
     "mediation_min",
@@ -145,6 +146,36 @@ def mechanisms(rng: np.random.Generator) -> World:
     return world
 
 
+def short(rng: np.random.Generator) -> World:
+    """Twelve generations, on either side of tipping over."""
+    world = {"alpha": rng.uniform(1, 4), "synthetic_share": rng.uniform(0.2, 0.8)}
+    trainer = {key: from_prior(rng)[key] for key in ("temperature", "singleton_weight")}
+    return world | trainer | {"mediation_max": 1.0, "generations": 12}
+
+
+def late(rng: np.random.Generator) -> World:
+    return from_prior(rng) | {"generations": 40 + _MISSED}
+
+
+def as_years_from_later_on(rows: pd.DataFrame, _: np.random.Generator) -> pd.DataFrame:
+    kept = rows.loc[rows["generation"] >= _MISSED]
+    return kept.assign(year=kept["generation"] + 2000).drop(columns="generation")
+
+
+def with_curved_drift(rows: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """The tail falls to 5–50% along a power of time, a logistic curve or a random walk."""
+    time, end = rows["generation"].to_numpy() / rows["generation"].max(), rng.uniform(0.05, 0.5)
+    power, walk = time ** rng.uniform(0.7, 2.5), rng.normal(0, 0.04, len(time)).cumsum()
+    courses = (
+        end**power,
+        1 - (1 - end) * power,
+        rules.logistic(time, 1.0, end, rng.uniform(6, 16), rng.uniform(0.3, 0.7)),
+        end**time * np.exp(walk - walk[0]),
+    )
+    course = courses[rng.integers(len(courses))]
+    return rows.assign(**{name: rows[name] * course for name in ("tail_mass", "tail_mass_se")})
+
+
 def falls_tenfold(run: xr.Dataset) -> bool:
     return bool(run["tail_mass"][-1] <= run["tail_mass"][0] / 10)
 
@@ -162,6 +193,7 @@ class Case:
     plans: The sets of columns measured. Worlds take them in turn.
     known: What the fit is told.
     keep: Which runs count. The others are drawn again.
+    altered: What happens to the table between the agents and the fit.
     """
 
     about: str
@@ -170,6 +202,7 @@ class Case:
     known: dict[str, float] = field(default_factory=lambda: _NO_DRIFT)
     keep: Callable[[xr.Dataset], bool] = falls_tenfold
     every: int = 1
+    altered: Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame] = lambda rows, _: rows
 
 
 CASES = {
@@ -184,6 +217,18 @@ CASES = {
         "Drift is free, with all of Track B.", drifting, ((*TRACK_B, *_USUAL[1:]),), {}
     ),
     "no-share": Case("The synthetic share is not measured.", from_prior, (_USUAL[:2],)),
+    "undeclared": Case(
+        "Neither drift nor the base's exponent is declared.",
+        from_prior,
+        known={},
+        altered=lambda rows, _: rows.drop(columns="zipf_exponent"),
+    ),
+    "short": Case("Twelve generations, near the tipping point.", short, keep=lambda run: True),
+    "late-start": Case(
+        "A table of years that misses the first ten generations.",
+        late,
+        altered=as_years_from_later_on,
+    ),
     "heterogeneous": Case("Writers differ widely in α, g₀ and output.", heterogeneous),
     "identical-writers": Case(
         "The same, fitted as if all had one α.",
@@ -193,6 +238,14 @@ CASES = {
     "broken": Case("Each world breaks one of the fit's assumptions.", broken),
     "no-loop": Case(
         "Drift, and no model text at all.", no_loop, (_USUAL[:1], _USUAL), {}, lambda run: True
+    ),
+    "curved-drift": Case(
+        "No model text, and a tail that drifts at no steady rate.",
+        lambda rng: no_loop(rng) | _NO_DRIFT,
+        (_USUAL[:1], _USUAL),
+        {},
+        lambda run: True,
+        altered=with_curved_drift,
     ),
     "adoption": Case(
         "Mediation rises with time, with no ratchet.", adoption, keep=lambda run: True

@@ -14,6 +14,12 @@ _DATA_ODDS = 3.0  # how far the data must have moved the prior's odds
 _OF_LOOP = ("alpha_star", "p", "plateau", "pruning", "w_H", "g0", "floor", *OF_RATCHET)
 _OF_TRAINING_SIZE = ("alpha_star", "p", "plateau", "pruning", "margin", "effective_margin")
 _NO_SIGN = "The data show no sign of the loop: nothing in them needs model text to thin the tail."
+_LATE = (
+    "It depends on whether the loop was already at work before the first row, which these data "
+    "do not show. Declare zipf_exponent or initial_diversity (1 if the first row is untouched "
+    "text), or number the generations from when the loop began."
+)
+_SETTLED = 0.8  # a plateau this near to the present D is no new ground
 
 type Draws = dict[str, np.ndarray]
 
@@ -25,12 +31,14 @@ class Standing:
     Attributes:
         unsound: Why the fit decides nothing, if it is poor or has not converged.
         ratchet: The log Bayes factor for a ratchet. None if m is fixed.
+        start_in_doubt: Whether the first row may not be the untouched text that the model took.
     """
 
     unsound: str | None
     loop_seen: bool
     size_matters: bool
     ratchet: float | None
+    start_in_doubt: bool = False
 
 
 def size_matters(problem: Problem) -> bool:
@@ -84,6 +92,8 @@ def qualify(
             "It depends on the size of the training corpus, which these data do not show. "
             "Declare training_tokens to get a value conditional on it.",
         )
+    if standing.start_in_doubt:
+        withdraw(_OF_LOOP, _LATE)
     if not standing.loop_seen:
         withdraw(
             _OF_LOOP,
@@ -93,6 +103,17 @@ def qualify(
         for entry in quantities.values():
             if entry["verdict"] in ("identified", "weak"):
                 entry |= {"verdict": "unidentified", "reason": standing.unsound}
+
+
+def name_assumed_size(quantities: dict[str, dict[str, Any]], problem: Problem) -> None:
+    """A corpus of another size would make the same tail with another p."""
+    if "training_tokens" in problem.knowns.assumed:
+        for name in _OF_TRAINING_SIZE:
+            if quantities[name]["verdict"] in ("identified", "weak"):
+                quantities[name]["reason"] += (
+                    f" That is if a corpus has {problem.knowns.training_tokens:,.0f} tokens, "
+                    "which nobody declared."
+                )
 
 
 def outlook(
@@ -116,6 +137,10 @@ def outlook(
         obstacle = (
             f"The tail's mass holds, but it may come to rest on under {level:.0%} of its types."
         )
+    falls = np.median(posterior["plateau"] / np.maximum(posterior["diversity"], 1e-9)) < _SETTLED
+    may_tip = standing.ratchet is not None and -DECISIVE < standing.ratchet <= 0
+    if not obstacle and side == "holds" and falls and may_tip:
+        obstacle = "D is still falling, and a ratchet that these data cannot rule out may tip it."
     reason = (
         obstacle
         or f"With settings held as they are, D settles below {level:g} "
@@ -183,7 +208,7 @@ def _obstacle(standing: Standing) -> str | None:
         return _NO_SIGN
     if standing.size_matters:
         return "That depends on the size of the training corpus, which these data do not show."
-    return None
+    return _LATE if standing.start_in_doubt else None
 
 
 def _doubt(side: str, shown: bool, claim: str, chance: float) -> str | None:

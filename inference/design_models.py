@@ -141,8 +141,10 @@ class Models:
         start = np.full(len(NAMES), np.nan)
         for name, value in (("mediation_start", first), ("mediation_min", first), ("alpha", 3.0)):
             start[INDEX[name]] = PARAMETERS[name].encode(value)
+        near = near or self.true.point
+        start = np.where(near.prior.free, np.nan, start)
         with np.errstate(all="ignore"):
-            return climb(moved_to(near or self.true.point, structure, start), 12, 0.5)
+            return climb(moved_to(near, structure, start), 12, 0.5)
 
     def _with_share_curve(self, point: Point) -> np.ndarray:
         """The z whose logistic s comes closest to the true path."""

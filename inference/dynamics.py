@@ -98,8 +98,13 @@ class World:
         self.small_weights[2] *= value["doubleton_weight"]
 
     def start(self) -> State:
-        first = rules.mixture(self.value["initial_diversity"], self.base, self.bands.head[0])
-        return State(drawn((self.course.tokens * first, -self.taken)), jnp.zeros(()))
+        value, bands = self.value, self.bands
+        # What has left the tail sits on the commonest type, or after a late start on many.
+        head = (1 - bands.in_tail) * jnp.exp(-value["initial_steepening"] * bands.log_rank)
+        rest = self._normalized(self.base * head)
+        first = rules.mixture(value["initial_diversity"], self.base, rest)
+        counts = drawn((self.course.tokens * first, value["initial_clumping"] - self.taken))
+        return State(counts, jnp.zeros(()))
 
     def schedule(self) -> dict[str, Array]:
         """Everything that depends on time alone."""

@@ -168,8 +168,11 @@ def with_fitted_noise(point: Point, rounds: int = 2) -> Point:
 def moved_to(
     point: Point, structure: Structure, start: np.ndarray | None = None, widen: float = 1.0
 ) -> Point:
-    """The same place under another structure. Freed parameters take `start` or their centre."""
+    """The same place under another structure. Freed parameters take their centre.
+
+    Wherever `start` has a coordinate, that is taken instead.
+    """
     prior = make_prior(point.problem, structure, widen)
     fresh = np.full(len(NAMES), np.nan) if start is None else start
-    z = prior.nearest(np.where(point.prior.free, point.coordinates, fresh))
+    z = prior.nearest(np.where(point.prior.free & np.isnan(fresh), point.coordinates, fresh))
     return locate(structure, prior, point.noise, z)

@@ -148,8 +148,11 @@ class Noise:
         return replace(self, sizes=np.minimum(np.sqrt(variance), cap))
 
 
-def first_noise(problem: Problem) -> Noise:
-    """Generous noise with no process part yet, from which a search can start."""
+def first_noise(problem: Problem, *, free_drift: bool = False) -> Noise:
+    """Generous noise with no process part yet, from which a search can start.
+
+    With `free_drift`, Track B may follow any smooth course.
+    """
     parts = [Part("process", "", 1.0, 5.0, 20.0)]
     for position, column in enumerate(problem.outputs):
         chosen = [(c.cells.column == position, c) for c in problem.conditions]
@@ -157,6 +160,9 @@ def first_noise(problem: Problem) -> Noise:
             parts += _column_parts(
                 problem, column, any(c.unstated[mask].any() for mask, c in chosen)
             )
+    for position, part in enumerate(parts if free_drift else ()):
+        if part.kind == "wander" and part.column in ALL_TRACK_B:
+            parts[position] = part._replace(usual=max(part.usual, _FIRST_SIZE), cap=np.inf)
     blocks = tuple(
         tuple(part_block(problem, c, part) for part in parts) for c in problem.conditions
     )

@@ -7,7 +7,7 @@ the range, so that a true value on a bound, such as g₀ = 1, lies inside its in
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,14 @@ type Scale = Literal["linear", "log", "remainder"]  # x, log x, log(1 − x)
 
 Z_90 = 1.6448536269514722  # half the width of a 90% range, in standard deviations
 _TINY = 1e-12
+
+
+class Peak(NamedTuple):
+    """Near `value`, within about `width` on its scale, the prior is `height` times as high."""
+
+    value: float
+    width: float
+    height: float
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,7 @@ class Parameter:
         softness: How far, on its scale, a wall at a bound gives. 0: no wall is needed.
         pooling: The prior correlation between two conditions of one table.
         absent: Its value in a model that leaves its mechanism out.
-        peaks: Values that designs choose outright, each with how many times likelier it is.
+        peaks: At values that are chosen outright, as by turning a mechanism off.
     """
 
     meaning: str
@@ -39,7 +47,7 @@ class Parameter:
     softness: float = 0.0
     pooling: float = 0.5
     absent: float = 0.0
-    peaks: tuple[tuple[float, float], ...] = ()
+    peaks: tuple[Peak, ...] = ()
 
     def encode(self, value: Array) -> Array:
         """From the natural value to the prior's scale."""
@@ -56,6 +64,7 @@ class Parameter:
 
 
 _POSITIVE, _ANY = (0.0, np.inf), (-np.inf, np.inf)
+_WHOLE = (Peak(1.0, 0.05, 4),)
 KEYED_RANKS = 6  # the commonest types, whose own keys decide concentration
 HEAD_TILTS = tuple(f"head_tilt_{rank}" for rank in range(1, KEYED_RANKS + 1))
 
@@ -78,11 +87,19 @@ def _rise(name: str, what: str) -> dict[str, Parameter]:
 
 
 PARAMETERS: dict[str, Parameter] = {
-    "admission": Parameter("w_H before any decay", "log", (0.3, 2.5), softness=0.025, absent=1.0),
-    "admission_decay": Parameter(
-        "share of w_H lost a generation", "remainder", (-0.025, 0.055), (-np.inf, 1.0)
+    "admission": Parameter(
+        "w_H before any decay", "log", (0.3, 2.5), softness=0.025, absent=1.0, peaks=_WHOLE
     ),
-    "novelty": Parameter("g₀", "log", (0.3, 2.5), softness=0.025, pooling=0.7, absent=1.0),
+    "admission_decay": Parameter(
+        "share of w_H lost a generation",
+        "remainder",
+        (-0.025, 0.055),
+        (-np.inf, 1.0),
+        peaks=(Peak(0.0, 0.002, 10),),
+    ),
+    "novelty": Parameter(
+        "g₀", "log", (0.3, 2.5), softness=0.025, pooling=0.7, absent=1.0, peaks=_WHOLE
+    ),
     "drift": Parameter(
         "growth a generation of the fresh text's tail", "linear", (-0.033, 0.033), _ANY, pooling=0.7
     ),
@@ -122,7 +139,7 @@ PARAMETERS: dict[str, Parameter] = {
         softness=0.05,
         pooling=0.9,
         absent=1.0,
-        peaks=((0.0, 7.0), (1.0, 5.0)),
+        peaks=(Peak(0.0, 0.05, 7), Peak(1.0, 0.05, 5)),
     ),
     "doubleton_weight": Parameter(
         "the same for types seen twice",
@@ -174,6 +191,12 @@ PARAMETERS: dict[str, Parameter] = {
     ),
     "initial_diversity": Parameter(
         "D of generation 0", "log", (0.01, 1.0), softness=0.03, absent=1.0
+    ),
+    "initial_steepening": Parameter(
+        "its extra exponent before the tail", "log", (0.02, 0.5), _POSITIVE, absent=50.0
+    ),
+    "initial_clumping": Parameter(
+        "its counts' variance ÷ mean, less 1", "log", (0.3, 10.0), _POSITIVE
     ),
     "admission_bias": Parameter("log error of the audit", "linear", (-0.2, 0.2), _ANY, pooling=1.0),
     "novelty_bias": Parameter("log error of the survey", "linear", (-0.2, 0.2), _ANY, pooling=1.0),

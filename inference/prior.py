@@ -28,6 +28,7 @@ EXTRAS = {
     "finite pool": ("pool_depletion",),
     "steeper tail": ("tail_steepening",),
     "depleted start": ("initial_diversity",),
+    "late start": ("initial_steepening", "initial_clumping"),
     "keyed tilt": ("key_tilt", *HEAD_TILTS),
     "slow writers": ("influence",),
     "deeper truncation": ("doubleton_weight",),
@@ -78,15 +79,15 @@ class Prior(NamedTuple):
         return namespace(z).logaddexp(0.0, self.walls(z)).sum(axis=-1)
 
     def favour(self, z: Array) -> Array:
-        """What the peaks add to the log prior. Each is a wall's softness wide.
+        """What the peaks add to the log prior.
 
         The search for the mode leaves them out, since a narrow peak is no guide to the bulk.
         """
         xp, total = namespace(z), 0.0
         for position, parameter in enumerate(PARAMETERS.values()):
-            for value, height in parameter.peaks:
+            for value, width, height in parameter.peaks:
                 place = self.centre[:, position] + z @ self.loading[:, position].T
-                near = xp.exp(-(((place - parameter.encode(value)) / parameter.softness) ** 2) / 2)
+                near = xp.exp(-(((place - parameter.encode(value)) / width) ** 2) / 2)
                 total += self.peaked[position] * xp.log1p((height - 1) * near).mean(axis=-1)
         return total
 
@@ -171,12 +172,16 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
     }
     if _may_deplete(problem):
         asked |= {"finite pool", "steeper tail"}
+    has_writers = any(condition.fixed_mediation is None for condition in problem.conditions)
     considered = {
         "leak": True,
         "steeper tail": "zipf_exponent" not in knowns.values,
         "depleted start": "zipf_exponent" in knowns.values,
+        "late start": knowns.values.get("initial_diversity") != 1
+        and (has_writers or "zipf_exponent" in knowns.values)
+        and not problem.measured_base,
         "keyed tilt": problem.keyed,
-        "slow writers": any(c.fixed_mediation is None for c in problem.conditions),
+        "slow writers": has_writers,
         "deeper truncation": not knowns.values.get("singleton_weight"),
     }
     undecided = [
@@ -206,6 +211,8 @@ def _free(problem: Problem, structure: Structure, condition: Condition) -> set[s
     names = {*_ALWAYS_FREE, *(name for extra in structure.extras for name in EXTRAS[extra])}
     if condition.fixed_mediation is None:
         names |= {*MEDIATION[structure.mediation]}
+    if "late start" in structure.extras:
+        names |= {"initial_diversity"}
     if not structure.course(condition).ratchet:
         names -= {"influence"}
     if not condition.course.synthetic_known:
@@ -242,4 +249,10 @@ def _walls(
                 for row in rows:
                     slopes.append(sign * row @ loading[index] / parameter.softness)
                     offsets.append(sign * (row @ centre[index] - bound) / parameter.softness - 2)
+        # No trainer keeps more of a type seen once than of one seen twice.
+        excess = np.eye(len(NAMES))[[INDEX["singleton_weight"], INDEX["doubleton_weight"]]]
+        row = (excess[0] - excess[1]) / PARAMETERS["doubleton_weight"].softness
+        if loading[index, INDEX["doubleton_weight"]].any():
+            slopes.append(row @ loading[index])
+            offsets.append(row @ centre[index] - 2)
     return np.array(slopes), np.array(offsets)

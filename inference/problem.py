@@ -90,6 +90,7 @@ class Problem:
     """Attributes:
     measures: The table's measure columns.
     columns: Those that the dynamics must compute beyond `ALWAYS`.
+    dated: Whether time is a calendar's, so that generation 0 is merely the first row.
     """
 
     conditions: tuple[Condition, ...]
@@ -98,6 +99,7 @@ class Problem:
     bands: Bands
     knowns: Knowns
     measured_base: bool
+    dated: bool
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -139,7 +141,9 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
         _condition(name, rows, measures, (*ALWAYS, *columns), knowns, length, human_text)
         for name, rows in groups.items()
     )
-    return Problem(conditions, measures, columns, bands, knowns, table.base is not None)
+    first = pd.to_numeric(table.rows.loc[table.rows["generation"] == 0, "period"], errors="coerce")
+    dated = bool(np.any(first != 0))
+    return Problem(conditions, measures, columns, bands, knowns, table.base is not None, dated)
 
 
 def _split(table: Table) -> dict[str, pd.DataFrame]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..model import rules
 from ..model.columns import ALL_TRACK_B
 from .laplace import Point, climb, locate, moved_to, with_fitted_noise
 from .noise import Noise, first_noise, is_background
@@ -16,21 +17,23 @@ from .problem import Problem
 from .quantities import courses_of
 
 DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
-_HOPELESS = 150.0
+_OVERWHELMING, _HOPELESS = 10.0, 150.0
 _STARTS = 4
 _MAKESHIFTS = ("temperature", "singleton_weight", "admission", "novelty")
 _LEAST_PRUNING = 0.02
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
+_SOME_MODEL_TEXT = 0.05
 _EXTRA_STARTS = {
     "leak": [{"leak": 0.01}, {"leak": 0.3}],
     "steeper tail": [{"tail_steepening": 0.0}],
     "depleted start": [{"initial_diversity": 0.9}, {"initial_diversity": 0.1}],
     "keyed tilt": [{"key_tilt": 0.04} | dict.fromkeys(HEAD_TILTS, 0.0)],
+    "late start": [{"initial_diversity": d, "singleton_weight": 0.1} for d in (0.6, 0.15)],
     "slow writers": [{"influence": 0.3}],
-    "deeper truncation": [{"doubleton_weight": 0.2}],
+    "deeper truncation": [{"doubleton_weight": 0.2, "singleton_weight": 0.0}],
 }
-# Leaving these out biases α or α*, and putting them in costs little, so they need less evidence.
-_ENOUGH = {"slow writers": 1.0, "deeper truncation": 1.0}
+# Leaving it out biases α, and putting it in only widens that, so it needs less evidence.
+_ENOUGH = {"slow writers": 1.0}
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Comparison:
     Attributes:
         ratchet: Against the better of steady and rising mediation. None if m is fixed.
         loop: Against text that only drifts.
+        extras: For each that was tried, against the model without it.
     """
 
     best: Point
@@ -81,6 +85,8 @@ def compare_rivals(problem: Problem) -> Comparison:
     # Without a loop there is no D for a ratchet to answer.
     timed = {form: mode for form, mode in modes.items() if form != "ratchet"} or modes
     plain = _preferred(timed).structure.mediation
+    # With no model text measured, drift of any shape must be ruled out before the loop is blamed.
+    noise = first_noise(problem, free_drift=not _has_model_text(problem))
     unlooped = search(replace(best.structure, mediation=plain, loop=False), noise, modes[plain])
     best = with_fitted_noise(best, rounds=1)
     loop = best.log_evidence - unlooped.log_evidence
@@ -134,8 +140,24 @@ def _runs_backwards(point: Point) -> bool:
 
 
 def loop_seen(problem: Problem, log_bayes_factor: float) -> bool:
-    """Text in the wild changes for many reasons, so blaming the loop takes measured model text."""
-    return log_bayes_factor > DECISIVE and (not in_the_wild(problem) or _has_model_text(problem))
+    """Text changes for many reasons, so with no model text measured the bar is far higher."""
+    if _has_model_text(problem):
+        return log_bayes_factor > DECISIVE
+    return log_bayes_factor > _OVERWHELMING and not in_the_wild(problem)
+
+
+def start_in_doubt(comparison: Comparison) -> bool:
+    """Whether a calendar's first row, taken as untouched text, may already be deep in the loop."""
+    best = comparison.best
+    if not best.problem.dated or {"late start", "depleted start"} & best.structure.extras:
+        return False
+    first = [
+        predict(best.problem, course, row[None])[0, 0]
+        for course, row in zip(best.courses, best.coordinates, strict=True)
+    ]
+    shares = (np.array(first)[:, best.problem.outputs.index(name)] for name in _MODEL_TEXT[1:])
+    refuted = comparison.extras.get("late start", -np.inf) < -DECISIVE
+    return bool(rules.machine_share(*shares).max() > _SOME_MODEL_TEXT and not refuted)
 
 
 def in_the_wild(problem: Problem) -> bool:
@@ -149,7 +171,7 @@ def _has_model_text(problem: Problem) -> bool:
         measured = np.isin(condition.cells.column, positions)
         surely = (condition.mean - 2 * np.sqrt(condition.variance))[measured]
         declared = np.r_[condition.course.synthetic_share, condition.fixed_mediation or 0]
-        if np.r_[surely, declared].max() > 0.05:
+        if np.r_[surely, declared].max() > _SOME_MODEL_TEXT:
             return True
     return False
 

@@ -14,7 +14,7 @@ from .noise import is_background
 from .parameters import NAMES
 from .posterior import Sample
 from .problem import Problem
-from .rivals import Comparison
+from .rivals import Comparison, start_in_doubt
 from .verdicts import interval, judge
 
 
@@ -34,8 +34,10 @@ def summarize(
         unsound = f"The model does not fit these data: {'; '.join(checks['faults'][:3])}."
     elif not diagnostics["converged"]:
         unsound = "The sampler did not converge. More draws, or more declared values, may help."
-    seen = point.structure.loop
-    standing = answers.Standing(unsound, seen, answers.size_matters(problem), comparison.ratchet)
+    seen, late = point.structure.loop, start_in_doubt(comparison)
+    standing = answers.Standing(
+        unsound, seen, answers.size_matters(problem), comparison.ratchet, late
+    )
     information, evidence = Information.at(point), weigh_mechanisms(comparison)
 
     conditions = {}
@@ -43,6 +45,7 @@ def summarize(
         after, before = posterior.quantities[index], prior.quantities[index]
         quantities, combinations = judge(information, index, after, before)
         answers.qualify(quantities, standing, condition)
+        answers.name_assumed_size(quantities, problem)
         if point.structure.mediation == "steady" and condition.fixed_mediation is None:
             courses = posterior.courses[index][:, : condition.last + 1]
             paths = (
@@ -50,7 +53,7 @@ def summarize(
             )
             quantities["alpha"]["bound"] = answers.alpha_bound(*paths)
         mechanisms = describe_mechanisms(evidence, information, index, after)
-        if unsound or not seen:
+        if unsound or late or not seen:
             for entry in mechanisms.values():
                 entry["status"] = (
                     entry["status"] if entry["log_bayes_factor"] is None else "undecided"
@@ -58,7 +61,7 @@ def summarize(
         mappings = check_mappings(
             point, index, posterior.coordinates[posterior.thinned, index], mechanisms
         )
-        if unsound or not seen:
+        if unsound or late or not seen:
             mappings = {claim: entry | {"result": "untested"} for claim, entry in mappings.items()}
         margin_known = quantities["effective_margin"]["verdict"] == "identified"
         free = [
@@ -72,7 +75,7 @@ def summarize(
             "identified_combinations": [
                 words
                 for words in combinations
-                if seen and not unsound and (margin_known or "margin" not in words)
+                if seen and not (unsound or late) and (margin_known or "margin" not in words)
             ],
             "mechanisms": mechanisms,
             "mappings": mappings,
