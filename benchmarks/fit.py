@@ -1,18 +1,21 @@
 """The fit beside default NUTS and pyABC: uv run --group bench python benchmarks/fit.py
 
-Times are CPU seconds, so that parallel chains earn nothing.
+Times are CPU seconds, so that parallel chains earn nothing. Each side runs in a new process,
+whose peak memory is given.
 """
 
 import logging
+import resource
 import time
+from concurrent.futures import ProcessPoolExecutor
 from datetime import timedelta
+from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 
 import interlock
 import jax
 import numpy as np
 import numpyro
-import pyabc
 from arviz_stats import ess
 from interlock.inference.fitting import numerics
 from interlock.inference.likelihood import gather, observe
@@ -23,7 +26,8 @@ from numpyro import distributions
 from numpyro.infer import MCMC, NUTS, init_to_median
 
 WORLD = ("ratchet", {"admission": 0.7, "novelty": 0.6, "singleton_weight": 0.5})
-ABC_ALLOWANCE = 9  # pyABC starts no new population after this many times our time
+SEEDS = (2, 3, 4)
+ABC_ALLOWANCE = 40  # pyABC starts no new population after this many times our time
 # pyABC is spared the writers' spread, the split of w_H·g₀ and the choice of model.
 ABC_PRIOR = {
     "alpha": (0.3, 3.0),
@@ -36,13 +40,31 @@ ABC_PRIOR = {
 }
 
 
-def timed(work):
+def timed(work, *arguments):
     start = time.process_time()
-    return work(), time.process_time() - start
+    result = work(*arguments)
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return result, time.process_time() - start, megabytes
+
+
+def apart(work, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def ours():
+    """A first fit, which compiles, and then one for each seed's table."""
+    tables = [table(seed) for seed in (1, *SEEDS)]
+    return [timed(lambda t=t: interlock.fit(t, settings={"drift": 0}, seed=1)) for t in tables]
 
 
 def table(seed):
     return interlock.observe(interlock.simulate(WORLD[0], settings=WORLD[1], seed=seed))
+
+
+def fresh_mcmc(fit):
+    with numerics():
+        return timed(default_nuts, stored_mode(fit))
 
 
 def default_nuts(point):
@@ -55,7 +77,7 @@ def default_nuts(point):
         sites = zip(free, centre, spread, strict=True)
         values = [numpyro.sample(NAMES[i], distributions.Normal(m, s)) for i, m, s in sites]
         z = (jax.numpy.stack(values) - centre) / spread
-        numpyro.factor("bounds", -prior.penalty(z))
+        numpyro.factor("bounds and peaks", prior.favour(z) - prior.penalty(z))
         observe(data, layout, prior.coordinates(z), data.error_sizes)
 
     kernel = NUTS(model, init_strategy=init_to_median)
@@ -68,6 +90,7 @@ def default_nuts(point):
 
 def abc(rows, seconds):
     """The 90% interval for α* that ABC-SMC on the agents reaches in `seconds`, and its runs."""
+    import pyabc
 
     def summarize(tail, mediation):
         return {"y": np.r_[np.log(tail + 5e-6) / 0.05, mediation / 0.01]}
@@ -95,31 +118,33 @@ def abc(rows, seconds):
     return np.quantile(alpha_star, [0.05, 0.95], weights=weights, method="inverted_cdf"), runs
 
 
-if __name__ == "__main__":
-    _, first = timed(lambda: interlock.fit(table(1), settings={"drift": 0}, seed=1))
-    fits = [
-        timed(lambda s=s: interlock.fit(table(s), settings={"drift": 0}, seed=1)) for s in (2, 3, 4)
-    ]
-    result, ours = fits[0][0], np.mean([seconds for _, seconds in fits])
-    draws = result["posterior"]["alpha_star"].to_numpy()
-    rate = sum(ess(fit["posterior"]["alpha_star"].to_numpy()) for fit, _ in fits) / (3 * ours)
-    with numerics():
-        point = stored_mode(result)
-        theirs, baseline = timed(lambda: default_nuts(point))
+def ends(draws):
+    return np.quantile(draws, [0.05, 0.95]).round(3)
+
+
+def main():
+    (_, first, _), *fits = apart(ours)
+    draws = [fit["posterior"]["alpha_star"].to_numpy() for fit, _, _ in fits]
+    each = np.mean([seconds for _, seconds, _ in fits])
+    rate = np.mean([ess(one) for one in draws]) / each
+    theirs, baseline, megabytes = apart(fresh_mcmc, fits[0][0])
     their_rate = ess(theirs) / baseline
+    print(f"interlock: {each:.1f} s a table, {first:.0f} s for its first, {fits[-1][2]:.0f} MB")
+    print(f"a fresh MCMC with default NUTS: {baseline:.0f} s, {megabytes:.0f} MB")
+    print(f"a further table: {baseline / each:.0f}×")
     print(
-        f"effective draws of α* a second: default NUTS {their_rate:.1f}, "
-        f"interlock {rate:.0f}, {rate / their_rate:.0f}×"
+        f"effective draws of α* a second: {rate:.0f} against {their_rate:.1f}, "
+        f"{rate / their_rate:.0f}×; {ess(draws[0]) / first / their_rate:.0f}× if ours compiles too"
     )
-    ends, their_ends = (np.quantile(x, [0.05, 0.95]).round(3) for x in (draws, theirs))
-    print(f"  90% intervals: default NUTS {their_ends}, interlock {ends}")
-    print(
-        f"a further table: a fresh MCMC {baseline:.0f} s, "
-        f"interlock {ours:.1f} s (its first {first:.0f} s), {baseline / ours:.0f}×"
-    )
-    (reached, runs), spent = timed(lambda: abc(table(2), ABC_ALLOWANCE * ours))
-    print(
-        f"pyABC after {spent:.0f} s ({spent / ours:.0f}× our time, {runs:,} runs): "
-        f"{reached.round(3)}, a ratio of {reached[1] / reached[0]:.2f} "
-        f"against our {ends[1] / ends[0]:.2f}"
-    )
+    print(f"  90% intervals: default NUTS {ends(theirs)}, interlock {ends(draws[0])}")
+    truth = float(interlock.simulate(WORLD[0], settings=WORLD[1], seed=1)["alpha_star"][0, -1])
+    for seed, one in zip(SEEDS, draws, strict=True):
+        (reached, runs), spent, megabytes = apart(timed, abc, table(seed), ABC_ALLOWANCE * each)
+        print(
+            f"pyABC after {spent:.0f} s ({spent / each:.0f}× our time, {runs:,} runs, "
+            f"{megabytes:.0f} MB): {reached.round(3)} against our {ends(one)}, truth {truth:.3f}"
+        )
+
+
+if __name__ == "__main__":
+    main()

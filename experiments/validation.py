@@ -111,7 +111,6 @@ def try_world(
     if (path["fresh_share"] > 1 - 1e-9).all():  # with no model text, whatever falls is drift
         plateau = 1.0
     row: dict[str, Any] = {"case": name, "number": number, "mediation_max": scenario.mediation_max}
-    row["tail_left"] = float(path["diversity"][-1])
     row |= {key: found[key] for key in ("converged", "fit", "loop", "outlook", "recovery")}
     row["true_outlook"] = (
         "" if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"
