@@ -17,7 +17,7 @@ from .mechanisms import MECHANISMS
 from .parameters import INDEX, decode
 from .problem import SEES_HEAD
 from .quantities import natural, thresholds
-from .rivals import DECISIVE, loop_seen
+from .rivals import DECISIVE, ENOUGH, loop_seen
 from .verdicts import DATA_RATIO, IDENTIFIED_RATIO, grade
 
 TARGETS = ("alpha_star", "margin", "alpha", "p", "floor", "w_H", "g0", "split")
@@ -182,9 +182,10 @@ class Prospect:
 
     @cached_property
     def _model(self) -> Model:
-        """A fit leaves the keyed tilt out unless the data ask for it."""
-        true = self.models.true
-        if KEYED not in true.point.structure.extras or (self._tilt_evidence or 0) > DECISIVE:
+        """A fit takes the keyed tilt in where a column could show it and none refutes it."""
+        true, evidence = self.models.true, self._tilt_evidence
+        taken = evidence is not None and evidence > ENOUGH[KEYED]
+        if taken == (KEYED in true.point.structure.extras):
             return true
         return self.models.other_tilt or true
 

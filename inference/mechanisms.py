@@ -70,7 +70,8 @@ def weigh_mechanisms(comparison: Comparison) -> dict[str, float | None]:
                 rival = climb(moved_to(best, structure))
             if DECISIVE < best.log_evidence - rival.log_evidence < 100:
                 # Before calling it present, make sure that the rival had its best chance.
-                rival = search(structure, first_noise(best.problem), rival)
+                noise = replace(first_noise(best.problem), nuisance=best.noise.nuisance)
+                rival = search(structure, noise, rival)
             tested[name] = best.log_evidence - rival.log_evidence
     return {
         name: None if value is None else float(np.clip(value, -999, 999))

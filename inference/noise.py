@@ -50,6 +50,7 @@ class Noise:
     """Attributes:
     blocks: For each condition, each part's block.
     fixed: For each condition, the covariance that has no size to estimate.
+    nuisance: For each condition, if any, the covariance from parameters that are not sampled.
     """
 
     problem: Problem
@@ -57,6 +58,7 @@ class Noise:
     sizes: np.ndarray
     blocks: tuple[tuple[Block, ...], ...]
     fixed: tuple[np.ndarray, ...]
+    nuisance: tuple[np.ndarray, ...] = ()
 
     @cached_property
     def whiteners(self) -> list[np.ndarray]:
@@ -79,6 +81,8 @@ class Noise:
     def covariance(self, index: int, *, chance_only: bool = False) -> np.ndarray:
         """Over one condition's cells. `chance_only` keeps what would differ in a rerun."""
         total = self.fixed[index].copy()
+        if self.nuisance and not chance_only:
+            total += self.nuisance[index]
         for part, size, (cells, block) in zip(
             self.parts, self.sizes, self.blocks[index], strict=True
         ):

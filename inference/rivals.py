@@ -32,8 +32,8 @@ _EXTRA_STARTS = {
     "slow writers": [{"influence": 0.3}],
     "deeper truncation": [{"doubleton_weight": 0.2, "singleton_weight": 0.0}],
 }
-# Leaving it out biases α, and putting it in only widens that, so it needs less evidence.
-_ENOUGH = {"slow writers": 1.0}
+# Left out, these bias α and T, while put in they only widen them. So they need less evidence.
+ENOUGH = {"slow writers": 1.0, "keyed tilt": -DECISIVE}
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def compare_rivals(problem: Problem) -> Comparison:
         bases = {"slow writers": modes.get("ratchet", best)}
         trials = {extra: _with_extra(bases.get(extra, best), extra) for extra in remaining}
         extras |= {extra: trial.log_evidence - best.log_evidence for extra, trial in trials.items()}
-        shown = [extra for extra in remaining if extras[extra] > _ENOUGH.get(extra, DECISIVE)]
+        shown = [extra for extra in remaining if extras[extra] > ENOUGH.get(extra, DECISIVE)]
         if not shown:
             break
         winner = max(shown, key=extras.__getitem__)
@@ -119,7 +119,8 @@ def _with_nuisances_held(point: Point) -> Point:
     """Hold at the mode what bears on no answer and would slow the sampler a hundredfold.
 
     Those are the keys of the commonest types after the first, which stand in for one another, and,
-    with no loop, the timing of a rise, without which that model is linear.
+    with no loop, the timing of a rise, without which that model is linear. Their doubt, to first
+    order, joins the noise: the keys together can pass for sharpening.
     """
     timing = [name for name in NAMES if name.endswith(("_midpoint", "_steepness"))]
     held = {
@@ -127,7 +128,14 @@ def _with_nuisances_held(point: Point) -> Point:
         for name in (HEAD_TILTS[1:] if point.structure.loop else timing)
         if point.prior.loading[:, INDEX[name], ~point.inert].any()
     }
-    return climb(moved_to(point, replace(point.structure, held=held))) if held else point
+    if not held:
+        return point
+    axes = point.prior.loading[:, [INDEX[name] for name in held]].any(axis=(0, 1))
+    doubt = tuple(slopes[:, axes] @ slopes[:, axes].T for slopes in point.linearized.jacobians)
+    point = replace(
+        point, noise=replace(point.noise, nuisance=doubt if point.structure.loop else ())
+    )
+    return climb(moved_to(point, replace(point.structure, held=held)))
 
 
 def _runs_backwards(point: Point) -> bool:

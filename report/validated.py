@@ -38,7 +38,7 @@ def validation_page(result: xr.Dataset) -> Page:
             ("quantities", "90% intervals, in worlds with p ≥ 0.05."),
             (
                 "low_ceiling",
-                "Those of them in which m_max ≤ 0.9, so that enough fresh text comes in to be measured.",
+                "Those of them in which m_max ≤ 0.9, so that fresh text remains to measure.",
             ),
             ("small_p", "Worlds with p < 0.05."),
         ):

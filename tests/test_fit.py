@@ -226,3 +226,34 @@ def test_a_fit_stored_by_the_first_release_still_opens_reports_and_forecasts():
     last = future.sel(measure="diversity", generation=50)
     ends = [last[end].item() for end in ("low", "median", "high")]
     assert ends == pytest.approx([0.05783, 0.06401, 0.07499], rel=0.005)
+
+
+def test_a_table_that_starts_late_is_not_taken_for_untouched_text():
+    rows = table(settings=MIDDLE | {"generations": 50}).iloc[10:]
+    summary = fitted(rows.assign(year=rows["generation"] + 2000).drop(columns="generation"))
+    assert {"late start", "depleted start"} & {*summary["model"]["extras"]}
+    assert summary["mechanisms"]["truncation"]["status"] != "absent"
+    assert summary["quantities"]["p"]["high"] > 0.95
+
+
+def test_years_that_may_have_missed_the_start_decide_nothing_until_it_is_declared():
+    rows = table(settings=MIDDLE | {"singleton_weight": 1.0}).drop(columns="zipf_exponent")
+    rows = rows.assign(year=rows["generation"] + 2000).drop(columns="generation")
+    doubting, told = fitted(rows), fitted(rows, settings=NO_DRIFT | {"initial_diversity": 1})
+    assert verdicts(doubting, "p", "alpha") == ["unidentified"] * 2
+    assert "before the first row" in doubting["recovery_reason"]
+    assert (told["recovery"], *verdicts(told, "alpha")) == ("trapped", "identified")
+
+
+def test_drift_that_speeds_up_is_no_sign_of_the_loop():
+    rows = table("recursion", {"synthetic_share": 0.0, "mediation": 0.0, "admission": 1.0})
+    rows[["tail_mass", "tail_mass_se"]] *= 1 - rows[["generation"]].to_numpy() / 43.5
+    summary = fitted(rows, settings={})
+    assert (summary["loop"], summary["outlook"]) == ("no sign", "undecided")
+
+
+def test_a_short_healthy_table_does_not_rule_out_the_collapse_to_come():
+    world = {"alpha": 1.5, "synthetic_share": 0.6, "mediation_max": 1.0, "generations": 12}
+    summary = fitted(table(settings=world, seed=6))
+    assert "deeper truncation" not in summary["model"]["extras"]
+    assert summary["outlook"] != "holds" and summary["recovery"] != "recovers"
