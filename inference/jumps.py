@@ -60,7 +60,7 @@ def _walk(log_weights: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
     heights = log_weights.ravel().tolist()
     reach = (log_weights + rng.exponential(size=log_weights.shape)).ravel().tolist()
     places = []
-    for chain in first.tolist():
+    for chain in map(np.ndarray.tolist, first):
         place = chain[0]
         for proposal in chain:
             place = proposal if reach[proposal] > heights[place] else place

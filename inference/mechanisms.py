@@ -11,7 +11,8 @@ from .noise import first_noise
 from .parameters import HEAD_TILTS, INDEX, PARAMETERS
 from .prediction import predict
 from .quantities import courses_of
-from .rivals import DECISIVE, Comparison, search
+from .rivals import DECISIVE, Comparison
+from .search import search
 from .verdicts import interval
 
 

@@ -17,7 +17,7 @@ from .transport import Transport
 
 WARMUP, _FIRST_STEP = 70, 0.3
 _ACCEPTANCE = 0.9
-_DEPTHS = (4, 8)  # of a tree, when exploring and when sampling
+_DEPTHS: Any = (4, 8)  # of a tree, when exploring and when sampling
 
 
 @partial(jax.jit, static_argnames=("layout", "draws"), compiler_options=COMPILER)

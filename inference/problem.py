@@ -141,8 +141,8 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
         _condition(name, rows, measures, (*ALWAYS, *columns), knowns, length, human_text)
         for name, rows in groups.items()
     )
-    first = pd.to_numeric(table.rows.loc[table.rows["generation"] == 0, "period"], errors="coerce")
-    dated = bool(np.any(first != 0))
+    labels: Any = table.rows.loc[table.rows["generation"] == 0, "period"]
+    dated = bool(labels.str.contains("[1-9]").any())
     return Problem(conditions, measures, columns, bands, knowns, table.base is not None, dated)
 
 

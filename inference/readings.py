@@ -60,7 +60,7 @@ def _part(scene: Scene, bands: Bands, first: int, stop: int | None) -> tuple[Sce
     """The same for some of the bands."""
     by_band = (scene[:4], bands[:-1])
     seen, kept = jax.tree.map(lambda values: values[..., first:stop], by_band)
-    return Scene(*seen, *scene[4:]), Bands(*kept, bands.blur)
+    return Scene._make(seen + scene[4:]), Bands._make((*kept, bands.blur))
 
 
 def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:

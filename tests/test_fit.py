@@ -237,7 +237,8 @@ def test_a_table_that_starts_late_is_not_taken_for_untouched_text():
 
 
 def test_years_that_may_have_missed_the_start_decide_nothing_until_it_is_declared():
-    rows = table(settings=MIDDLE | {"singleton_weight": 1.0}).drop(columns="zipf_exponent")
+    run = interlock.simulate("ratchet", settings=MIDDLE | {"singleton_weight": 0.6}, seed=2)
+    rows = interlock.observe(run, noise={"tail_mass": 0.08}).drop(columns="zipf_exponent")
     rows = rows.assign(year=rows["generation"] + 2000).drop(columns="generation")
     doubting, told = fitted(rows), fitted(rows, settings=NO_DRIFT | {"initial_diversity": 1})
     assert verdicts(doubting, "p", "alpha") == ["unidentified"] * 2
