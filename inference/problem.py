@@ -3,6 +3,7 @@
 Replicates of a condition share one expected course, so they are averaged cell by cell.
 """
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -141,8 +142,8 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
         _condition(name, rows, measures, (*ALWAYS, *columns), knowns, length, human_text)
         for name, rows in groups.items()
     )
-    labels: Any = table.rows.loc[table.rows["generation"] == 0, "period"]
-    dated = bool(labels.str.contains("[1-9]").any())
+    labels = table.rows.loc[table.rows["generation"] == 0].filter(["period"]).to_numpy(str)
+    dated = any(re.search("[1-9]", label) for label in labels.flat)
     return Problem(conditions, measures, columns, bands, knowns, table.base is not None, dated)
 
 
