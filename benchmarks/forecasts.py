@@ -10,6 +10,7 @@ import argparse
 import interlock
 import numpy as np
 import pandas as pd
+from interlock.experiments.runner import Runner
 
 FITTED, AHEAD = 20, 20
 WORLDS = {
@@ -59,6 +60,7 @@ def trial(seed: int) -> list[dict[str, object]]:
         low, median, high = (result[end].to_pandas()[MEASURES] for end in ("low", "median", "high"))
         inside = (low - 1e-6 <= truth) & (truth <= high + 1e-6)
         rows.append({
+            "world": seed,
             "change": name,
             "supported": interlock.forecast_summary(result)["verdict"] == "supported",
             **inside.mean().add_suffix(" inside"),
@@ -70,7 +72,11 @@ def trial(seed: int) -> list[dict[str, object]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Check forecasts against the agents.")
-    parser.add_argument("--worlds", type=int, default=10)
-    found = pd.DataFrame([row for seed in range(parser.parse_args().worlds) for row in trial(seed)])
+    parser.add_argument("--worlds", type=int, default=60)
+    with Runner(progress=True) as runner:
+        trials = runner.map(trial, range(parser.parse_args().worlds), label="Forecasting worlds")
+    found = pd.DataFrame([row for rows in trials for row in rows]).set_index("world")
     print(found.groupby("change", sort=False).mean().round(2).to_string())
-    print(f"All: {found.filter(like='inside').to_numpy().mean():.0%} inside the 90% interval")
+    # Values within a world move together, so the worlds are the sample.
+    inside = found.filter(like="inside").mean(axis=1).groupby("world").mean()
+    print(f"All: {inside.mean():.0%} ± {inside.sem():.0%} inside the 90% interval")

@@ -10,7 +10,7 @@ from .noise import UNCALIBRATED
 from .parameters import NAMES, PARAMETERS
 
 POOR_BELOW = 0.002  # the smallest p-value, times the number of checks
-_PAST_BOUND = 8.0  # softnesses: a parameter pushed this far is doing a missing mechanism's work
+_PAST_BOUND = 6.0  # softnesses: a parameter pushed this far is doing a missing mechanism's work
 _OUTLIER = 6.0
 
 

@@ -95,14 +95,14 @@ def posterior_draws(mode: Point) -> np.ndarray:
     mean, root = mode.z + covariance @ (pull - mode.z), np.linalg.cholesky(covariance)
     slopes, offsets = prior.wall_slope @ root, prior.walls(mean)
     near = np.maximum(offsets + 3 * np.linalg.norm(slopes, axis=1), prior.walls(mode.z)) > -3
-    normal = _quasi_random(size, _DRAWS, _NORMAL)[0]
+    normal = _quasi_random(size, _PROPOSALS, _NORMAL)[0]
     if near.any():
         across = orth(slopes[near].T)
         start = np.linalg.solve(root, mode.z - mean) @ across
         walled = _within_walls(slopes[near] @ across, offsets[near], start)
         normal = normal + (walled - normal @ across) @ across.T
     z = mean + normal @ root.T
-    return _resampled(z, softmax(prior.favour(z)))
+    return _resampled(z, softmax(prior.favour(z)), _DRAWS)
 
 
 def on_the_ridge(point: Point, mode: Point, index: int, z: np.ndarray) -> np.ndarray:
@@ -115,9 +115,8 @@ def on_the_ridge(point: Point, mode: Point, index: int, z: np.ndarray) -> np.nda
     if not axes:
         return z
     mean = z.mean(axis=0)
-    places = np.linalg.qr((z - mean) @ np.transpose(axes))[
-        0
-    ].T  # orthonormal, so each has its own line
+    # Orthonormal, so that each has its own line.
+    places = np.linalg.qr((z - mean) @ np.transpose(axes)).Q.T
     knots = np.quantile(places, _KNOTS, axis=1).T
     lines = np.vstack(
         [np.outer(knot, place @ z) for knot, place in zip(knots, places, strict=True)]
@@ -127,7 +126,8 @@ def on_the_ridge(point: Point, mode: Point, index: int, z: np.ndarray) -> np.nda
     moves = (errors_at(point, mean + lines) - linear) @ gain.T
     moves /= np.maximum(np.linalg.norm(moves, axis=1, keepdims=True), 1)  # one step sees no further
     for knot, place, move in zip(knots, places, np.split(moves, len(axes)), strict=True):
-        z = z + make_interp_spline(knot, move, k=1)(place)
+        distinct, first = np.unique(knot, return_index=True)  # resampling repeats draws
+        z = z + make_interp_spline(distinct, move[first], k=min(1, len(first) - 1))(place)
     return z
 
 
@@ -142,11 +142,11 @@ def _within_walls(slopes: np.ndarray, offsets: np.ndarray, centre: np.ndarray) -
         trust, centre = 1 / (1 + 4 * len(centre) * weights @ weights), weights @ points
         seen = (points - centre).T * weights @ (points - centre)
         covariance = trust * seen + (1 - trust) * covariance / 2
-    return _resampled(points, weights)
+    return _resampled(points, weights, _PROPOSALS)
 
 
-def _resampled(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    chosen = np.searchsorted(weights.cumsum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
+def _resampled(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    chosen = np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count)
     return points[np.random.default_rng(0).permutation(chosen)]
 
 

@@ -14,7 +14,7 @@ from .parameters import INDEX, NAMES, PARAMETERS
 from .prediction import STEP, predict, slopes
 from .prior import Structure, make_prior, possible_extras
 from .quantities import thresholds
-from .rivals import mediation_forms
+from .rivals import may_sit_at_a_bound, mediation_forms
 
 KEYED = "keyed tilt"
 _SHARE_CURVE = [position for name, position in INDEX.items() if name.startswith("synthetic_")]
@@ -130,6 +130,10 @@ class Models:
         ]
         rivals = {form: self._rival(replace(point.structure, mediation=form)) for form in others}
         return {point.structure.mediation: point, **rivals}
+
+    @cached_property
+    def ratchet_may_hide(self) -> bool:
+        return "ratchet" in self.forms and may_sit_at_a_bound(self.true.point)
 
     @cached_property
     def unlooped(self) -> Point:

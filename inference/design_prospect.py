@@ -211,6 +211,8 @@ class Prospect:
         problem = self._true.problem
         if len(self.models.forms) > 1 and not {*problem.measures} & {"mediation", "machine_share"}:
             ratchet = 0.0  # with m unseen, rivals have more freedom than their slopes show
+        if self.models.ratchet_may_hide:
+            ratchet = 0.0
         seen = self._has_text and loop_seen(problem, -self._evidence(self.models.unlooped))
         return answers.Standing(None, seen, answers.size_matters(problem), ratchet)
 

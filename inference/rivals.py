@@ -71,7 +71,7 @@ def compare_rivals(problem: Problem) -> Comparison:
     if "ratchet" in modes:
         others = [mode.log_evidence for form, mode in modes.items() if form != "ratchet"]
         ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
-        if best.structure.mediation == "steady" and _may_sit_at_a_bound(best):
+        if may_sit_at_a_bound(best):
             ratchet = 0.0  # the two then make the same data, and only priors would part them
     # Without a loop there is no D for a ratchet to answer.
     timed = {form: mode for form, mode in modes.items() if form != "ratchet"} or modes
@@ -86,8 +86,10 @@ def compare_rivals(problem: Problem) -> Comparison:
     return Comparison(_with_nuisances_held(best if seen else unlooped), ratchet, loop, extras)
 
 
-def _may_sit_at_a_bound(steady: Point) -> bool:
-    """Whether a ratchet within its priors' ranges would have kept m just as steady."""
+def may_sit_at_a_bound(steady: Point) -> bool:
+    """Whether m is steady, and a ratchet within its priors' ranges would have kept it so."""
+    if steady.structure.mediation != "steady":
+        return False
     problem = steady.problem
     alphas, lowest, highest = (
         problem.knowns.priors.get(name, PARAMETERS[name].prior)

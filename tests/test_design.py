@@ -192,7 +192,7 @@ def test_a_prior_on_its_bias_lets_the_fit_allow_for_a_biased_reading(table, colu
 def test_an_earlier_plan_is_kept(folder, tmp_path):
     earlier = (folder / "plan.json").read_bytes()
     (tmp_path / "plan.json").write_bytes(earlier)
-    interlock.design(WORLD, out=tmp_path, candidates=["tail_mass"], worlds=1, workers=1)
+    interlock.design(WORLD, out=tmp_path, candidates=["tail_mass"], worlds=1, workers=1, seed=2)
     assert (tmp_path / "earlier-plan-1.json").read_bytes() == earlier
     assert (tmp_path / "plan.json").read_bytes() != earlier
 
