@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import jax
@@ -21,6 +22,7 @@ from .posterior import Sample
 from .prediction import batches
 from .quantities import at_rest
 from .transport import Transport, first_transport
+from .walkers import WALKERS, walker_rounds
 
 CHAINS = 4
 MAX_R_HAT, MIN_ESS = 1.01, 400
@@ -31,7 +33,7 @@ _MOST_ROUNDS = 8
 _MOST_GRADIENTS = 1_200
 _MOST_WORK = 2.5e6  # in steps of one band, so that a large table gets fewer
 _JUMPS_A_GRADIENT = 4  # at the same cost, or less
-_BATCH = 256
+_BATCH = WALKERS // 2
 
 
 class Draws(NamedTuple):
@@ -66,7 +68,8 @@ class Sampler:
             self.evaluations += len(z)
             score = partial(log_posteriors, data=self.data, layout=self.layout)
             scores = _side_by_side(score, [z[rows] for rows in batches(len(z), _BATCH)])
-            return np.concatenate(scores)[: len(z)] + log_volume
+            density = np.concatenate(scores)[: len(z)] + log_volume
+            return np.nan_to_num(density, nan=-1e30, neginf=-1e30)
 
         def explore() -> np.ndarray:
             return self._chains(self._starts(), np.inf, exploring=True)[0][:, WARMUP // 4 :]
@@ -78,10 +81,11 @@ class Sampler:
 
         explored, _ = _side_by_side(operator.call, [explore, rehearse])
         seeds, shape = explored.reshape(-1, total) @ axes.T, (CHAINS, self.draws)
-        for points, stats in jump_rounds(log_density, seeds, shape, self.rng):
+        for points, stats in chain(
+            jump_rounds(log_density, seeds, shape, self.rng),
+            walker_rounds(log_density, seeds, shape, self.rng, _JUMPS_A_GRADIENT * self._budget),
+        ):
             yield points @ axes, stats | {"diverging": np.zeros(shape, bool)}
-            if self.evaluations > _JUMPS_A_GRADIENT * self._budget:
-                return
 
     def nuts(self) -> Iterator[Round]:
         """Each round learns a straighter transport from the last two."""

@@ -1,6 +1,7 @@
 """The samplers and the prior's draws, against known answers and each other."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import interlock
 import numpy as np
@@ -12,6 +13,7 @@ from interlock.inference.mixture import Mixture, fit_mixture
 from interlock.inference.parameters import INDEX
 from interlock.inference.prior import Structure, make_prior
 from interlock.inference.problem import make_problem
+from interlock.inference.walkers import walker_rounds
 from scipy import special, stats
 
 LEVELS = [0.05, 0.25, 0.5, 0.75, 0.95]
@@ -41,21 +43,45 @@ def test_a_mixture_finds_two_clusters():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_jumps_reach_the_whole_of_a_banana_with_a_cliff_from_seeds_at_its_middle(seed):
+@pytest.mark.parametrize(
+    ("sampler", "width"), [(jump_rounds, 0.3), (partial(walker_rounds, budget=np.inf), 0.05)]
+)
+def test_draws_reach_the_whole_of_a_banana_with_a_cliff_from_its_middle(sampler, width, seed):
     """Each coordinate's known distribution function at the draws, by Kolmogorov's distance."""
 
     def straightened(x):
-        return np.stack([x[..., 0], (x[..., 1] - x[..., 0] ** 2) / 0.3, x[..., 2], x[..., 3]], -1)
+        return np.stack([x[..., 0], (x[..., 1] - x[..., 0] ** 2) / width, x[..., 2], x[..., 3]], -1)
 
     def log_density(x):
-        return np.where(x[:, 2] > 0, -(straightened(x) ** 2).sum(axis=1) / 2, np.nan)
+        return np.where(x[:, 2] > 0, -(straightened(x) ** 2).sum(axis=1) / 2, -1e30)
 
     rng = np.random.default_rng(seed)
-    rounds = jump_rounds(log_density, 0.3 * rng.standard_normal((200, 4)), (4, 500), rng)
+    rounds = sampler(log_density, 0.3 * rng.standard_normal((200, 4)), (4, 500), rng)
     next(rounds)
-    chances = special.ndtr(straightened(next(rounds)[0]).reshape(-1, 4))
+    draws, figures = next(rounds)
+    assert figures["lp"].ravel() == pytest.approx(log_density(draws.reshape(-1, 4)))
+    chances = special.ndtr(straightened(draws).reshape(-1, 4))
     chances[:, 2] = 2 * chances[:, 2] - 1
     assert stats.kstest(chances, "uniform").statistic.max() < 0.045
+
+
+@pytest.mark.parametrize("length", [0.3, 1.0])
+def test_a_stride_keeps_its_component_and_remembers_the_start_as_its_length_says(length):
+    rng, root = np.random.default_rng(0), np.array([[1.0, 0], [0.5, 2]])
+    mixture = Mixture(np.ones(1), np.array([[3.0, -1]]), root[None])
+    before = mixture.draw(rng, 20_000)
+    after = mixture.stride(before, np.zeros(20_000, int), np.full(20_000, length), rng)
+    white = (after - mixture.centres) @ np.linalg.inv(root).T
+    assert stats.kstest((white**2).mean(axis=1), stats.f(2, 7).cdf).pvalue > 0.01
+    correlation = np.corrcoef(before[:, 1], after[:, 1])[0, 1]
+    assert correlation == pytest.approx(np.sqrt(1 - length**2), abs=0.02)
+
+
+def test_walkers_that_remember_their_starts_give_no_draws():
+    rng = np.random.default_rng(0)
+    seeds = rng.standard_normal((200, 3))
+    rough = walker_rounds(lambda x: 1e3 * np.sin(1e4 * x).sum(axis=1), seeds, (4, 100), rng, 3e5)
+    assert not list(rough)
 
 
 def test_jumps_give_up_where_none_is_accepted():
