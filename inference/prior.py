@@ -34,6 +34,7 @@ EXTRAS = {
     "deeper truncation": ("doubleton_weight",),
     "audit bias": ("admission_bias",),
     "survey bias": ("novelty_bias",),
+    "no ceiling": (),  # m_max is 1, which no prior on log(1 − m_max) reaches
 }
 
 
@@ -183,9 +184,12 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
         "keyed tilt": problem.keyed,
         "slow writers": has_writers,
         "deeper truncation": not knowns.values.get("singleton_weight"),
+        "no ceiling": has_writers and "mediation_max" not in {*knowns.values, *knowns.priors},
     }
     undecided = [
-        e for e, open_ in considered.items() if open_ and EXTRAS[e][0] not in knowns.values
+        e
+        for e, open_ in considered.items()
+        if open_ and knowns.values.keys().isdisjoint(EXTRAS[e][:1])
     ]
     return frozenset(asked), tuple(extra for extra in undecided if extra not in asked)
 
@@ -204,7 +208,7 @@ def _may_deplete(problem: Problem) -> bool:
 def fullest_prior(problem: Problem) -> Prior:
     """The prior with the most parameters and walls, whose size every sampler run is padded to."""
     asked, undecided = possible_extras(problem)
-    return make_prior(problem, Structure("ratchet", asked | {*undecided}))
+    return make_prior(problem, Structure("ratchet", asked | {*undecided} - {"no ceiling"}))
 
 
 def _free(problem: Problem, structure: Structure, condition: Condition) -> set[str]:
@@ -213,6 +217,8 @@ def _free(problem: Problem, structure: Structure, condition: Condition) -> set[s
         names |= {*MEDIATION[structure.mediation]}
     if "late start" in structure.extras:
         names |= {"initial_diversity"}
+    if "no ceiling" in structure.extras:
+        names -= {"mediation_max"}
     if not structure.course(condition).ratchet:
         names -= {"influence"}
     if not condition.course.synthetic_known:

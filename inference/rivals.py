@@ -22,6 +22,7 @@ _OVERWHELMING, _HOPELESS = 10.0, 150.0
 _LEAST_PRUNING = 0.02
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 _SOME_MODEL_TEXT = 0.05
+_OF_THE_RATCHET = ("slow writers", "no ceiling")
 # Left out, these bias α and T, while put in they only widen them. So they need less evidence.
 ENOUGH = {"slow writers": 1.0, "keyed tilt": -DECISIVE}
 
@@ -49,7 +50,7 @@ def compare_rivals(problem: Problem) -> Comparison:
     modes: dict[Mediation, Point] = {form: search(Structure(form, asked), noise) for form in forms}
     best, extras, remaining = _preferred(modes), {}, list(undecided)
     while remaining:
-        bases = {"slow writers": modes.get("ratchet", best)}
+        bases = dict.fromkeys(_OF_THE_RATCHET, modes.get("ratchet", best))
         trials = {extra: with_extra(bases.get(extra, best), extra) for extra in remaining}
         extras |= {extra: trial.log_evidence - best.log_evidence for extra, trial in trials.items()}
         shown = [extra for extra in remaining if extras[extra] > ENOUGH.get(extra, DECISIVE)]

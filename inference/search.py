@@ -20,6 +20,7 @@ _EXTRA_STARTS = {
     "late start": [{"initial_diversity": d, "singleton_weight": 0.1} for d in (0.6, 0.15)],
     "slow writers": [{"influence": 0.3}],
     "deeper truncation": [{"doubleton_weight": 0.2, "singleton_weight": 0.0}],
+    "no ceiling": [{}, {"drift": 0.0, "admission_decay": 0.0}],
 }
 
 

@@ -216,3 +216,10 @@ def test_an_earlier_plan_is_kept(folder, tmp_path):
 def test_bad_requests_are_refused(options, message):
     with pytest.raises(interlock.InputError, match=message):
         interlock.design(WORLD, **options)
+
+
+def test_a_steady_mediation_that_may_be_a_bound_promises_no_verdict_on_the_ratchet():
+    world = {"extends": "recursion", "mediation": 0.7}
+    result = interlock.design(world, candidates=PRESENT, known=KNOWN, worlds=0, seed=1)
+    verdict = result["mechanism_verdict"].sel(set="present plan", mechanism="ratchet")
+    assert verdict.item() == "unidentified"

@@ -258,3 +258,12 @@ def test_a_short_healthy_table_does_not_rule_out_the_collapse_to_come():
     summary = fitted(table(settings=world, seed=6))
     assert "deeper truncation" not in summary["model"]["extras"]
     assert summary["outlook"] != "holds" and summary["recovery"] != "recovers"
+
+
+def test_a_ratchet_with_no_ceiling_is_not_mistaken_for_drift():
+    world = MIDDLE | {"mediation_max": 1.0, "synthetic_share": 0.3, "temperature": 0.96}
+    summary = fitted(table(settings=world, columns=[*USUAL, "admission"]), settings={})
+    assert summary["model"]["extras"] == ["no ceiling"]
+    drift, threshold = summary["mechanisms"]["drift"], summary["quantities"]["alpha_star"]
+    assert drift["low"] < 0 < drift["high"]
+    assert threshold["low"] < 1 / (0.7 * 0.6) < threshold["high"]
