@@ -72,7 +72,7 @@ def trial(seed: int) -> list[dict[str, object]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Check forecasts against the agents.")
-    parser.add_argument("--worlds", type=int, default=60)
+    parser.add_argument("--worlds", type=int, default=30)
     with Runner(progress=True) as runner:
         trials = runner.map(trial, range(parser.parse_args().worlds), label="Forecasting worlds")
     found = pd.DataFrame([row for rows in trials for row in rows]).set_index("world")
