@@ -52,6 +52,9 @@ def rows():
     yield "study, warm", "study --out study --seed 2", None
     for size, options in SIZES.items():
         yield f"fit, {size}", "fit t.csv --out fit --set drift=0 --seed 1", f"{OBSERVED} {options}"
+    for label, options in (("tail mass alone", "--columns tail_mass"), ("all 22 columns", "")):
+        table = f"simulate unmarked-loop --seed 1 --out t.csv {options}"
+        yield f"fit, {label}, cold", "fit t.csv --out fit --seed 1", table
     yield (
         "fit, OPT-125m replace, cold",
         f"fit {LINEAGES} --where condition=replace --out opt --seed 1",

@@ -15,7 +15,7 @@ from .prior import make_prior
 from .problem import Cells
 from .transport import smoothed_hessian
 
-_PROPOSALS, _DRAWS, _ROUNDS = 4096, 1024, 3
+_PROPOSALS, _DRAWS, _ROUNDS = 8192, 1024, 3
 _OF_P = [INDEX["singleton_weight"], INDEX["temperature"]]
 _KNOTS = (0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.99)
 _HEAVY, _NORMAL = 6.0, np.inf  # degrees of freedom
