@@ -22,7 +22,7 @@ _OVERWHELMING, _HOPELESS = 10.0, 150.0
 _LEAST_PRUNING = 0.02
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 _SOME_MODEL_TEXT = 0.05
-_OF_THE_RATCHET = ("slow writers", "no ceiling")
+_OF_THE_RATCHET: tuple[str, ...] = ("slow writers", "no ceiling")
 # Left out, these bias α and T, while put in they only widen them. So they need less evidence.
 ENOUGH = {"slow writers": 1.0, "keyed tilt": -DECISIVE}
 

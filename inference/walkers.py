@@ -52,7 +52,7 @@ def walker_rounds(
         mixture = fit_mixture(np.vstack(lessons), min(2 + 10 * number, _MOST_COMPONENTS), rng)
         walk = islice(_walk(log_density, power, mixture, points, thinning, rng), records)
         path, density, rate = (np.stack(part, axis=1) for part in zip(*walk, strict=True))
-        draws = np.vstack(path)
+        draws = path.reshape(-1, path.shape[-1])
         points, lessons = path[:, -1], [lessons[-1], draws[:: records // _RECORDS]]
         if not warming and _have_mixed(path):
             kept = (np.arange(count) * len(draws) // count).reshape(shape)
@@ -62,7 +62,7 @@ def walker_rounds(
 
 def _have_mixed(path: np.ndarray) -> bool:
     """Whether the walkers' mean ranks agree as those of several independent draws would."""
-    ranks = rankdata(np.vstack(path), axis=0).reshape(path.shape)
+    ranks = rankdata(path.reshape(-1, path.shape[-1]), axis=0).reshape(path.shape)
     return bool((_LEAST_MIXING * ranks.mean(axis=1).var(axis=0) < ranks.var(axis=(0, 1))).all())
 
 
