@@ -89,8 +89,8 @@ class Page:
     def html(self) -> str:
         return _template().render(page=self)
 
-    def write(self, path: Path) -> None:
-        path.write_text(self.html(), encoding="utf-8")
+    def write(self, path: str | Path) -> None:
+        Path(path).write_text(self.html(), encoding="utf-8")
 
     def _repr_html_(self) -> str:
         """For Jupyter, in a frame so that the page's style stays its own."""
