@@ -16,6 +16,7 @@ MOST_DIMENSIONS = 32
 _LESSONS = (2048, 2048, 4096)  # proposals that only teach the mixture
 _THINNING = (6, 12, 24)  # proposals for each draw kept, round by round
 _WARMUP = 10  # draws
+_MOST_PROPOSALS = 2**20  # in one round
 _LEAST_ACCEPTANCE = 0.1
 _MOST_COMPONENTS, _MOST_POINTS = 24, 8000
 _TEMPERING = 0.8  # the mixture learns the density to this power, and so reaches past its edges
@@ -36,8 +37,10 @@ def jump_rounds(
     mixture, lessons = fit_mixture(seeds, 2, rng), []
     for lesson, thinning in (*((count, 0) for count in _LESSONS), *((0, t) for t in _THINNING)):
         count = lesson or thinning * shape[0] * (_WARMUP + shape[1])
+        if count > _MOST_PROPOSALS:
+            return
         points = mixture.draw(rng, count)
-        density = log_density(points)
+        density = finite(log_density(points))
         log_weights = density - mixture.log_density(points)
         if thinning:
             places, moved = _walk(log_weights.reshape(shape[0], -1), rng)
@@ -49,6 +52,11 @@ def jump_rounds(
             yield points[kept], {"lp": density[kept], "acceptance_rate": rate, "n_steps": steps}
         lessons = [*lessons[-2:], (points, _teaching_weights(log_weights, density))]
         mixture = _learn(*map(np.concatenate, zip(*lessons, strict=True)), rng)
+
+
+def finite(log_densities: np.ndarray) -> np.ndarray:
+    """A point where the model fails gets a density that is never accepted."""
+    return np.nan_to_num(log_densities, nan=-1e30, neginf=-1e30)
 
 
 def _walk(log_weights: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

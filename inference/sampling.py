@@ -68,8 +68,7 @@ class Sampler:
             self.evaluations += len(z)
             score = partial(log_posteriors, data=self.data, layout=self.layout)
             scores = _side_by_side(score, [z[rows] for rows in batches(len(z), _BATCH)])
-            density = np.concatenate(scores)[: len(z)] + log_volume
-            return np.nan_to_num(density, nan=-1e30, neginf=-1e30)
+            return np.concatenate(scores)[: len(z)] + log_volume
 
         def explore() -> np.ndarray:
             return self._chains(self._starts(), np.inf, exploring=True)[0][:, WARMUP // 4 :]

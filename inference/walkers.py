@@ -12,7 +12,7 @@ from math import ceil
 import numpy as np
 from scipy.stats import rankdata
 
-from .jumps import Round
+from .jumps import Round, finite
 from .mixture import Mixture, fit_mixture
 
 WALKERS = 256
@@ -75,7 +75,7 @@ def _walk(
     rng: np.random.Generator,
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """After every `thinning` steps: the points, their log densities and the share accepted."""
-    density, heights = log_density(points), mixture.by_component(points)
+    density, heights = finite(log_density(points)), mixture.by_component(points)
     while True:
         accepted = np.zeros(len(points))
         for _ in range(thinning):
@@ -85,7 +85,7 @@ def _walk(
             component = np.argmax(odds + rng.gumbel(size=odds.shape), axis=0)
             strides = np.where(jumping, 1.0, rng.uniform(0.1, 1, len(points)))
             proposed = mixture.stride(points, component, strides, rng)
-            new_density, new_heights = log_density(proposed), mixture.by_component(proposed)
+            new_density, new_heights = finite(log_density(proposed)), mixture.by_component(proposed)
             # Both moves leave the mixture itself unchanged, so only the weights' ratio is left.
             gain = power * (new_density - density) - _total(new_heights) + _total(heights)
             moved = gain > -rng.exponential(size=len(points))

@@ -53,7 +53,7 @@ def test_draws_reach_the_whole_of_a_banana_with_a_cliff_from_its_middle(sampler,
         return np.stack([x[..., 0], (x[..., 1] - x[..., 0] ** 2) / width, x[..., 2], x[..., 3]], -1)
 
     def log_density(x):
-        return np.where(x[:, 2] > 0, -(straightened(x) ** 2).sum(axis=1) / 2, -1e30)
+        return np.where(x[:, 2] > 0, -(straightened(x) ** 2).sum(axis=1) / 2, np.nan)
 
     rng = np.random.default_rng(seed)
     rounds = sampler(log_density, 0.3 * rng.standard_normal((200, 4)), (4, 500), rng)
