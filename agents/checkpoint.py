@@ -26,7 +26,7 @@ KIND = "checkpoint"
 _ARRAY, _TUPLE = "<array>", "<tuple>"
 
 
-def capture(ecology: "Ecology") -> Snapshot:
+def capture(ecology: Ecology) -> Snapshot:
     """A copy of everything that the next generation depends on, and of the records so far."""
     new = _assembled(type(ecology), ecology.settings, *ecology.streams, ecology.kinds.values())
     return {
@@ -47,7 +47,7 @@ def restore[E: Ecology](
     kind: type[E],
     snapshot: Snapshot,
     settings: Mapping[str, Any] | Scenario | None,
-    agents: "AgentClasses",
+    agents: AgentClasses,
 ) -> E:
     """The ecology of a snapshot, under `settings` from its next generation."""
     history = [(since, load_scenario(given)) for since, given in snapshot["history"]]
@@ -123,14 +123,14 @@ def read(path: str | Path) -> Iterator[Snapshot]:
 
 
 def _assembled[E: Ecology](
-    kind: type[E], settings: Scenario, seed: int, replicate: int, agents: "AgentClasses"
+    kind: type[E], settings: Scenario, seed: int, replicate: int, agents: AgentClasses
 ) -> E:
     ecology = kind.__new__(kind)
     ecology.assemble(settings, seed, replicate, agents)
     return ecology
 
 
-def _paired(ecology: "Ecology", new: "Ecology") -> list[tuple[Any, Any]]:
+def _paired(ecology: Ecology, new: Ecology) -> list[tuple[Any, Any]]:
     """Each agent of a new ecology, after the same agent in `ecology` (None if removed)."""
     present = {agent.unique_id: agent for agent in ecology.agents}
     return [(present.get(agent.unique_id), agent) for agent in new.agents]

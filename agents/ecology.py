@@ -171,7 +171,7 @@ class Ecology(mesa.Model):
         self.run_for(max(self.settings.generations - self.generation, 0))
         return self
 
-    def to_dataset(self) -> "xr.Dataset":
+    def to_dataset(self) -> xr.Dataset:
         """The generations so far, in the form that `simulate` returns."""
         from .results import dataset
 

@@ -29,7 +29,7 @@ class Keyholder(Member):
     shared_detection: float
     edit_survival: float
 
-    def __init__(self, model: "Ecology", name: str, traits: Mapping[str, Any]) -> None:
+    def __init__(self, model: Ecology, name: str, traits: Mapping[str, Any]) -> None:
         super().__init__(model, name, traits)
         self.has_marked = False
 

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 class Member(mesa.Agent):
     """An agent of the ecology, whose traits become its attributes."""
 
-    model: "Ecology"
+    model: Ecology
 
-    def __init__(self, model: "Ecology", name: str, traits: Mapping[str, Any]) -> None:
+    def __init__(self, model: Ecology, name: str, traits: Mapping[str, Any]) -> None:
         super().__init__(model)
         self.name = name
         vars(self).update(traits)

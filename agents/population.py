@@ -36,7 +36,7 @@ class Text(NamedTuple):
 class Population:
     """One column of `postings` a writer, pooled each generation by group, niche and model."""
 
-    def __init__(self, ecology: "Ecology", kind: type[Writer]) -> None:
+    def __init__(self, ecology: Ecology, kind: type[Writer]) -> None:
         self.ecology = ecology
         settings = ecology.settings
         sizes = casting.group_sizes(settings)

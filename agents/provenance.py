@@ -57,7 +57,7 @@ class Intake(NamedTuple):
     label_information: float
     labelled_share: float  # of the corpus: machine text that is labelled as machine text
 
-    def distilled(self, teacher: int, share: float) -> "Intake":
+    def distilled(self, teacher: int, share: float) -> Intake:
         """This intake, with `share` of the corpus given over to the teacher's model."""
         models = [rules.mixture(share, i == teacher, x) for i, x in enumerate(self.model_shares)]
         return self._replace(
@@ -68,7 +68,7 @@ class Intake(NamedTuple):
         )
 
 
-def labels(lot: Lot, curator: "Curator", checked: float) -> list[tuple[str, float]]:
+def labels(lot: Lot, curator: Curator, checked: float) -> list[tuple[str, float]]:
     """The share of a lot that gets each label, when `checked` of it is tested for the mark."""
     fine = curator.granularity == "fine"
     if curator.granularity == "none":
@@ -85,7 +85,7 @@ def labels(lot: Lot, curator: "Curator", checked: float) -> list[tuple[str, floa
     return shares
 
 
-def curate(offer: Offer, curator: "Curator", checked: float, own: int) -> Intake:
+def curate(offer: Offer, curator: Curator, checked: float, own: int) -> Intake:
     """Show the curator the labelled volumes, and work out what its answer admits.
 
     Dropped text leaves its place to the rest. Human text that is kept but not admitted at par is
@@ -135,7 +135,7 @@ def curate(offer: Offer, curator: "Curator", checked: float, own: int) -> Intake
 
 
 def _decisions(
-    curator: "Curator", volumes: dict[str, float]
+    curator: Curator, volumes: dict[str, float]
 ) -> tuple[dict[str, float] | None, float]:
     """The curator's share to keep of each label (None if it drops nothing), and its w_H."""
     keep, admission = curator.weigh(volumes.copy()), float(curator.admit())

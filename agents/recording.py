@@ -59,7 +59,7 @@ class Trajectory(NamedTuple):
 class Recorder:
     """Keeps the headline row in Mesa's DataCollector, and finer records in `details`."""
 
-    def __init__(self, ecology: "Ecology") -> None:
+    def __init__(self, ecology: Ecology) -> None:
         self.ecology = ecology
         self.collector = mesa.DataCollector({name: partial(_latest, name) for name in VARIABLES})
         self._series = [self.collector.model_vars[name] for name in (*OF_TRAINER, *OF_WRITERS)]
@@ -188,7 +188,7 @@ class Recorder:
             self.details.setdefault(f"{level}_{name}", []).append(value)
 
 
-def _latest(name: str, ecology: "Ecology") -> float:
+def _latest(name: str, ecology: Ecology) -> float:
     return ecology.row[name]
 
 

@@ -23,7 +23,7 @@ _NEEDS = {
 }
 
 
-def dataset(trajectories: Sequence[Trajectory]) -> "xr.Dataset":
+def dataset(trajectories: Sequence[Trajectory]) -> xr.Dataset:
     """Replicates of one scenario under one seed, along (replicate, generation)."""
     import xarray as xr  # not above: forked workers start sooner without it
 
@@ -58,7 +58,7 @@ def dataset(trajectories: Sequence[Trajectory]) -> "xr.Dataset":
     return run
 
 
-def write_netcdf(run: "xr.Dataset", path: Path) -> None:
+def write_netcdf(run: xr.Dataset, path: Path) -> None:
     """As `run.to_netcdf`, which spends as long importing Dask as forty runs take."""
     import h5netcdf
     import h5py
@@ -76,7 +76,7 @@ def write_netcdf(run: "xr.Dataset", path: Path) -> None:
             file.create_variable(name, variable.dims, values.dtype, data=values)
 
 
-def records(run: "xr.Dataset", level: str) -> pd.DataFrame:
+def records(run: xr.Dataset, level: str) -> pd.DataFrame:
     """One row for each replicate, generation and "trainer", "group", "niche" or "writer"."""
     read_record(run.attrs, KIND)
     if level not in LEVELS:

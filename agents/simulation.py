@@ -31,7 +31,7 @@ def simulate(
     save: str | Path | None = None,
     workers: int = 1,
     progress: bool = False,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """Run a scenario, and return every measure along (replicate, generation).
 
     `replicates` is a count, or the replicates' own numbers: a replicate depends only on the seed
@@ -62,7 +62,7 @@ def resume(
     agents: AgentClasses = None,
     save: str | Path | None = None,
     progress: bool = False,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """Continue every replicate of a checkpoint to `generations`, and return the whole run.
 
     Other `settings` make it a branch: they act from the generation after the saved one.
@@ -84,7 +84,7 @@ def resume(
 
 def _finish(
     worlds: Iterable[Ecology], steps: int | None, save: str | Path | None, progress: bool
-) -> "xr.Dataset":
+) -> xr.Dataset:
     trajectories: list[Trajectory] = []
 
     def finished() -> Iterator[Ecology]:

@@ -36,7 +36,7 @@ class Trainer(Member):
     teacher: str | None
     distillation: float
 
-    def __init__(self, model: "Ecology", name: str, traits: Mapping[str, Any]) -> None:
+    def __init__(self, model: Ecology, name: str, traits: Mapping[str, Any]) -> None:
         super().__init__(model, name, traits)
         self.counts = self.learned = self.distribution = self.first_corpus = np.empty(0)
         self.tokens = 0

@@ -36,7 +36,7 @@ class Writer(Member):
     infrastructural_exit: Array
 
     def __init__(
-        self, model: "Ecology", name: str, traits: Mapping[str, Any], members: int | slice
+        self, model: Ecology, name: str, traits: Mapping[str, Any], members: int | slice
     ) -> None:
         super().__init__(model, name, traits)
         self.members = members

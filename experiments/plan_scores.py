@@ -24,7 +24,7 @@ class Analysis:
     collapse_level: float
     selection: Mapping[str, Any]
 
-    def under(self, plan: Plan) -> "Analysis":
+    def under(self, plan: Plan) -> Analysis:
         """With the plan's declared values and priors, wherever the user gave neither."""
         given = {*self.known, *self.priors}
         known, priors = (

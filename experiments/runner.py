@@ -79,7 +79,7 @@ class Runner:
         error in a task is raised here. The tasks of a lost worker are run again.
         """
         total = len(tasks) if isinstance(tasks, Sized) else total
-        batches = batched(enumerate(tasks), batch)
+        batches = batched(enumerate(tasks), batch, strict=False)
         alone = self.workers == 1 or (total is not None and total <= batch and not self._client)
         if alone and self.scheduler is None:
             finished = (_apply(function, numbered) for numbered in batches)

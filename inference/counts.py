@@ -109,7 +109,7 @@ def advance(
 
 def each(function: Callable[..., Array], *values: Sequence[Array]) -> tuple[Array, ...]:
     """`function` at every atom."""
-    return tuple(map(function, *values))
+    return tuple(map(function, *values, strict=True))
 
 
 def _poisson_chances(rate: Array) -> tuple[Array, ...]:

@@ -27,7 +27,7 @@ class Model:
     point: Point
     index: int
 
-    def at(self, z: np.ndarray) -> "Model":
+    def at(self, z: np.ndarray) -> Model:
         point = self.point
         with np.errstate(all="ignore"):
             moved = locate(point.structure, point.prior, point.noise, z)

@@ -44,7 +44,7 @@ class Information:
     wide: Point
 
     @classmethod
-    def at(cls, point: Point) -> "Information":
+    def at(cls, point: Point) -> Information:
         return cls(moved_to(point, point.structure, widen=WIDENING))
 
     @cached_property

@@ -97,7 +97,7 @@ class Noise:
         prior = -np.dot([part.firmness for part in self.parts], 1 / ratio + np.log(ratio) - 1) / 2
         return prior + sum(np.log(np.diag(whitener)).sum() for whitener in self.whiteners)
 
-    def along(self, courses: list[Course], coordinates: np.ndarray) -> "Noise":
+    def along(self, courses: list[Course], coordinates: np.ndarray) -> Noise:
         """With the process noise of these expected courses."""
         blocks, fixed = [], []
         for condition, course, row, old in zip(
@@ -123,7 +123,7 @@ class Noise:
         jacobians: list[np.ndarray],
         curvature: np.ndarray,
         pull: np.ndarray,
-    ) -> "Noise":
+    ) -> Noise:
         """MacKay's fixed-point step on the sizes, with the linearized parameters integrated out.
 
         `curvature` and `pull` are the Hessian and gradient of the negative log prior there.

@@ -17,23 +17,23 @@ REMAINDER = "others"
 EXITS = ("curatorial_exit", "economic_exit", "infrastructural_exit")
 
 
-def trainer_names(scenario: "Scenario") -> list[str]:
+def trainer_names(scenario: Scenario) -> list[str]:
     """The trainers, in the scenario's order."""
     return list(scenario.trainers) or [SOLE_TRAINER]
 
 
-def trainer_traits(scenario: "Scenario", name: str) -> dict[str, Any]:
+def trainer_traits(scenario: Scenario, name: str) -> dict[str, Any]:
     """One trainer's traits: its own, else `[trainer]`'s, else the scenario's."""
     return _traits(NamedTrainer, scenario, scenario.trainer, scenario.trainers.get(name))
 
 
-def curator_traits(scenario: "Scenario", name: str) -> dict[str, Any]:
+def curator_traits(scenario: Scenario, name: str) -> dict[str, Any]:
     """The traits of the curator who works for this trainer."""
     own = scenario.trainers[name].curator if scenario.trainers else None
     return _traits(CuratorTraits, scenario, scenario.curator, own)
 
 
-def writer_traits(scenario: "Scenario", group: str) -> dict[str, Any]:
+def writer_traits(scenario: Scenario, group: str) -> dict[str, Any]:
     """One group's traits. It has either an `alpha` or a `mediation`, and its own choice wins."""
     own = scenario.writers.groups.get(group)
     traits = _traits(WriterTraits, scenario, scenario.writers, own)
@@ -46,7 +46,7 @@ def writer_traits(scenario: "Scenario", group: str) -> dict[str, Any]:
     return traits
 
 
-def group_sizes(scenario: "Scenario") -> dict[str, int]:
+def group_sizes(scenario: Scenario) -> dict[str, int]:
     """The number of writers in each group."""
     writers = scenario.writers
     shares = {name: group.share for name, group in writers.groups.items()}
@@ -70,14 +70,14 @@ def options(choice: str | dict[str, float] | None) -> list[str]:
     return [choice] if isinstance(choice, str) else list(choice or ())
 
 
-def niche_names(scenario: "Scenario") -> list[str]:
+def niche_names(scenario: Scenario) -> list[str]:
     """The niches, in order of first mention."""
     choices = (writer_traits(scenario, group)["niche"] for group in group_sizes(scenario))
     return list(dict.fromkeys(name for choice in choices for name in options(choice)))
 
 
 def _traits(
-    kind: type[Settings], scenario: "Scenario", shared: Settings, own: Settings | None
+    kind: type[Settings], scenario: Scenario, shared: Settings, own: Settings | None
 ) -> dict[str, Any]:
     traits = _defaults(kind).copy()
     layers = [(table, table.model_fields_set) for table in (shared, own) if table]

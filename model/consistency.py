@@ -17,7 +17,7 @@ _UNBOUNDED = ("output", "alpha", "learning", "market_share")
 type Idle = tuple[str, str | None, str]
 
 
-def check(scenario: "Scenario") -> None:
+def check(scenario: Scenario) -> None:
     """Refuse settings that contradict each other, or that are past a size limit."""
     if (scenario.alpha is None) == (scenario.mediation is None):
         raise InputError("give either alpha (the ratchet) or mediation (no ratchet)")
@@ -39,7 +39,7 @@ def check(scenario: "Scenario") -> None:
     _check_sizes(scenario)
 
 
-def _check_trainers(scenario: "Scenario") -> None:
+def _check_trainers(scenario: Scenario) -> None:
     names = casting.trainer_names(scenario)
     for name in ("admission", "admission_decay"):
         if getattr(scenario.curator, name) is not None:
@@ -57,7 +57,7 @@ def _check_trainers(scenario: "Scenario") -> None:
         raise InputError("market_share must be above 0 for at least one trainer")
 
 
-def _check_writers(scenario: "Scenario") -> None:
+def _check_writers(scenario: Scenario) -> None:
     writers, sizes = scenario.writers, casting.group_sizes(scenario)
     for name in ("alpha", "novelty", "mediation"):
         spread = getattr(writers, name)
@@ -89,7 +89,7 @@ def _check_writers(scenario: "Scenario") -> None:
             raise InputError(f"writers.network.edges must number writers from 0 to {count - 1}")
 
 
-def _check_sizes(scenario: "Scenario") -> None:
+def _check_sizes(scenario: Scenario) -> None:
     writers, count = scenario.writers, sum(casting.group_sizes(scenario).values())
     trainers = len(casting.trainer_names(scenario))
     degree = writers.network.degree if writers.network and not writers.network.edges else 0
@@ -131,7 +131,7 @@ def _check_ranges(traits: Mapping[str, Any], owner: str) -> None:
             )
 
 
-def idle_among(scenario: "Scenario", given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def idle_among(scenario: Scenario, given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each setting among `given` that could not change this scenario's run, and why."""
     keys = "".join(f"\n{key}." for key in given)
     for idle, switch, reason in _idle(scenario):
@@ -139,7 +139,7 @@ def idle_among(scenario: "Scenario", given: Mapping[str, Any]) -> Iterator[tuple
             yield idle, reason
 
 
-def _idle(scenario: "Scenario") -> Iterator[Idle]:
+def _idle(scenario: Scenario) -> Iterator[Idle]:
     if scenario.base is not None:
         yield "zipf_exponent", None, "the base is your own frequencies"
     if scenario.start == "healthy":
@@ -157,7 +157,7 @@ def _idle(scenario: "Scenario") -> Iterator[Idle]:
         yield "keyholder.edit_survival", "sweep", "nobody checks for the mark; set keyholder.sweep"
 
 
-def _idle_in_trainers(scenario: "Scenario") -> Iterator[Idle]:
+def _idle_in_trainers(scenario: Scenario) -> Iterator[Idle]:
     names, own = casting.trainer_names(scenario), list(scenario.trainers.values())
     yield from _overridden(NamedTrainer, TrainerTraits, "trainer", own)
     yield from _overridden(CuratorTraits, CuratorTraits, "curator", [one.curator for one in own])
@@ -189,7 +189,7 @@ def _idle_in_trainers(scenario: "Scenario") -> Iterator[Idle]:
                 yield f"{place}.{key}", "granularity", f"set {place}.granularity too"
 
 
-def _idle_in_writers(scenario: "Scenario") -> Iterator[Idle]:
+def _idle_in_writers(scenario: Scenario) -> Iterator[Idle]:
     writers, names = scenario.writers, list(casting.group_sizes(scenario))
     groups = [casting.writer_traits(scenario, name) for name in names]
     own = list(writers.groups.values()) if len(names) == len(writers.groups) else []

@@ -109,7 +109,7 @@ class Scenario(Settings):
         consistency.check(self)
         return self
 
-    def changed(self, settings: Mapping[str, Any] | None) -> "Scenario":
+    def changed(self, settings: Mapping[str, Any] | None) -> Scenario:
         """A copy with these settings, validated again. Dotted keys reach nested ones.
 
         None restores a default. A setting that could have no effect is refused.
@@ -134,7 +134,7 @@ class Scenario(Settings):
             raise InputError(f"{key} would have no effect: {reason}")
         return scenario
 
-    def frozen(self, generation: int) -> "Scenario":
+    def frozen(self, generation: int) -> Scenario:
         """A copy in which s, w_H and a scheduled m stay as they are at `generation`."""
 
         def held(admission: Any, decay: Any) -> dict[str, float]:

@@ -43,7 +43,7 @@ def fit_page(result: xr.DataTree) -> Page:
         add_plan_scores(page, scores)
 
     # No figure holds more conditions than there are colours.
-    groups = [list(group) for group in batched(conditions, len(COLOURS))]
+    groups = [list(group) for group in batched(conditions, len(COLOURS), strict=False)]
     for title, add in (
         ("The two tracks", _add_tracks),
         ("The fit against the data", _add_fit),

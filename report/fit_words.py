@@ -21,7 +21,7 @@ def terminal_summary(result: xr.DataTree) -> str:
         header, rows = answers.overview(conditions)
         cells = [[getattr(cell, "text", cell) for cell in row] for row in (header, *rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        lines += ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells]
     found = (
         answers.shared_answers(conditions)
         if others

@@ -69,7 +69,7 @@ def _vectors(name: str, cells: Any, given: Any, rows: int) -> np.ndarray:
         elif given is None:
             given = [json.loads(cell) if isinstance(cell, str) else cell for cell in cells]
         vectors = np.array(given, float)
-    except (ValueError, TypeError, EOFError):
+    except ValueError, TypeError, EOFError:
         raise InputError(f"{name}: vectors must be lists of numbers, all of one length") from None
     if vectors.ndim != 2 or len(vectors) != rows:
         raise InputError(f"{name}: {rows} texts need {rows} vectors, not an array {vectors.shape}")

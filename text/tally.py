@@ -43,7 +43,7 @@ class Sample:
     splits: tuple[np.ndarray, ...]
     dispersion: np.ndarray | None
 
-    def only(self, kept: np.ndarray) -> "Sample":
+    def only(self, kept: np.ndarray) -> Sample:
         """The sample without the words at which `kept`, over the whole vocabulary, is false."""
         keep = kept[self.words]
         dispersion = None if self.dispersion is None else self.dispersion[keep]
