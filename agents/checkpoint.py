@@ -15,7 +15,7 @@ import numpy as np
 from ..model import casting
 from ..model.errors import InputError
 from ..model.scenario import Scenario, load_scenario
-from ..model.storage import RECORD, read_record, record, replacing
+from ..tables.storage import RECORD, read_record, record, replacing
 
 if TYPE_CHECKING:
     from .ecology import AgentClasses, Ecology

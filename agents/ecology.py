@@ -12,9 +12,9 @@ from ..model import casting, kernels, rules
 from ..model.errors import InputError
 from ..model.measures import Instruments
 from ..model.scenario import Scenario, ScenarioLike, load_scenario
-from ..model.storage import resolve_seed
 from ..model.streams import Streams
 from ..model.traits import level
+from ..tables.storage import resolve_seed
 from . import checkpoint, recording
 from .curator import Curator
 from .keyholder import Keyholder

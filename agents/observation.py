@@ -12,8 +12,8 @@ from ..model.columns import ALL_TRACK_B, DECLARED, split_source
 from ..model.errors import InputError
 from ..model.instruments import Observation
 from ..model.scenario import Scenario, load_scenario
-from ..model.storage import read_record, resolve_seed
 from ..model.streams import Streams
+from ..tables.storage import read_record, resolve_seed
 from .results import KIND
 
 RELATIVE = (*ALL_TRACK_B, "perplexity")

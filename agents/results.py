@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError, unknown_name
-from ..model.storage import read_record, record
+from ..tables.storage import read_record, record
 from .recording import LEVELS, VARIABLES, Trajectory
 
 if TYPE_CHECKING:

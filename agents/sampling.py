@@ -10,8 +10,8 @@ from ..model.columns import ALL_TRACK_B, split_source
 from ..model.errors import InputError
 from ..model.instruments import Observation
 from ..model.scenario import load_scenario
-from ..model.storage import read_record
 from ..model.streams import Streams
+from ..tables.storage import read_record
 from . import checkpoint
 from .ecology import AgentClasses, Ecology
 from .results import KIND

@@ -33,7 +33,7 @@ _NAMES = {
     "model.errors": ["InputError"],
     "model.lifetime": ["pruning_probability"],
     "model.scenario": ["Scenario", "load_scenario"],
-    "model.table": ["Table", "read_table"],
+    "tables.table": ["Table", "read_table"],
     "report.design_figures": ["plot_generations", "plot_identifiability", "plot_narrowing"],
     "report.fit_figures": [
         "plot_chains",

@@ -45,7 +45,7 @@ plt.savefig(sys.argv[2] + ".png")
 
 
 def texts(random, count, shortest, longest):
-    from interlock.model.reference import wordfreq_ranking
+    from interlock.tables.reference import wordfreq_ranking
 
     words, rates = wordfreq_ranking("en")
     words, cumulative = np.array(words, object), rates.cumsum()

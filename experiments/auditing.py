@@ -10,8 +10,8 @@ from ..agents.simulation import simulate
 from ..model.errors import InputError
 from ..model.rules import PAPER_TYPES, PROBE_WEIGHTS, probe_bands
 from ..model.scenario import ScenarioLike, load_scenario
-from ..model.storage import record, resolve_seed
 from ..model.turning import half_life, lag, spread, turning_point
+from ..tables.storage import record, resolve_seed
 from ..text.probes import RAREST_WORDS, read_probes
 from ..text.ranking import UNRANKED, load_ranking
 from ..text.tokens import Vocabulary

@@ -9,9 +9,9 @@ import xarray as xr
 from ..inference.fitting import COLLAPSE_LEVEL, DRAWS, fit_table
 from ..inference.knowns import check_knowns
 from ..inference.results import summary
-from ..model.storage import check_folder, read_record, record, replacing_files, stamp, write_json
-from ..model.table import read_table
 from ..report.fit_page import fit_page
+from ..tables.storage import check_folder, read_record, record, replacing_files, stamp, write_json
+from ..tables.table import read_table
 from .plan_scores import Analysis, score_plan
 from .preregistration import PlanLike, read_plan
 

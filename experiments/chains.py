@@ -12,9 +12,9 @@ from ..agents.ecology import Ecology
 from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.scenario import Scenario, ScenarioLike, load_scenario
-from ..model.storage import record, resolve_seed
 from ..model.streams import Streams
 from ..model.turning import spread
+from ..tables.storage import record, resolve_seed
 
 DETECTED = NormalDist().inv_cdf(0.99)  # the keyholder's test has 1% false alarms
 BOUNDS = ("low", "median", "high")

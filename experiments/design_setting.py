@@ -19,7 +19,7 @@ from ..model.columns import DRIVERS, MEASURES, TRACK_B
 from ..model.errors import InputError, unknown_name
 from ..model.instruments import Observation
 from ..model.scenario import Scenario
-from ..model.storage import read_record
+from ..tables.storage import read_record
 from .truth import measured_table
 
 DEFAULT_CANDIDATES = (

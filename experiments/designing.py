@@ -15,9 +15,9 @@ from ..inference.results import load_fit
 from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar
 from ..model.scenario import PRESETS, Scenario, ScenarioLike, load_scenario
-from ..model.storage import check_folder, record, replacing_files, resolve_seed, write_json
 from ..report.design_page import write_design_page
 from ..report.plan_page import plan_page
+from ..tables.storage import check_folder, record, replacing_files, resolve_seed, write_json
 from . import design_setting
 from .design_scenario import fitted_scenario
 from .hypotheses import HYPOTHESES, Rules

@@ -9,9 +9,9 @@ import xarray as xr
 from ..inference.forecast import forecast_fit
 from ..inference.results import load_fit
 from ..model.errors import InputError
-from ..model.sheets import write_csv
-from ..model.storage import check_folder, replacing
-from ..model.table import read_table
+from ..tables.sheets import write_csv
+from ..tables.storage import check_folder, replacing
+from ..tables.table import read_table
 
 COLUMNS = ["generation", "measure", "median", "low", "high"]
 

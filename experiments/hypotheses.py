@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ..inference.fitting import COLLAPSE_LEVEL
-from ..model.table import Table
 from ..model.traits import Number, Settings, Share
 from ..model.turning import TURNING_FALL
+from ..tables.table import Table
 from .paper_claims import PROBES
 from .tracking import tracks
 

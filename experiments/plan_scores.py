@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.table import Table
+from ..tables.table import Table
 from .hypotheses import HYPOTHESES, MAIN, arms_of, score
 from .preregistration import Plan, default_priors, digest, rule_in_words
 

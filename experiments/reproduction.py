@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from ..model.errors import InputError
-from ..model.storage import record, replacing_files, resolve_seed, stamp, write_json
+from ..tables.storage import record, replacing_files, resolve_seed, stamp, write_json
 from . import paper_claims, paper_runs, paper_thresholds
 from .runner import Runner
 

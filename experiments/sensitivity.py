@@ -7,7 +7,7 @@ import xarray as xr
 from scipy.stats import qmc, sobol_indices
 
 from ..model.errors import InputError
-from ..model.storage import read_record, record
+from ..tables.storage import read_record, record
 from .sweep_store import open_sweep
 
 RESAMPLES = 400

@@ -12,8 +12,8 @@ from ..agents.simulation import simulate
 from ..inference.fitting import DRAWS, fit_table
 from ..model.columns import MEASURES
 from ..model.scenario import ScenarioLike, load_scenario
-from ..model.sheets import write_csv
-from ..model.storage import check_folder, read_record, record, replacing_files, resolve_seed
+from ..tables.sheets import write_csv
+from ..tables.storage import check_folder, read_record, record, replacing_files, resolve_seed
 from .calibration import write_fit
 from .truth import measured_table, true_plateau, true_values
 

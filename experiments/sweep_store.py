@@ -17,7 +17,7 @@ import zarr
 from zarr.errors import BaseZarrError
 
 from ..model.errors import InputError
-from ..model.storage import read_record
+from ..tables.storage import read_record
 
 type Block = tuple[slice, ...]
 

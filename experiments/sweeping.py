@@ -19,7 +19,7 @@ from ..agents.ecology import ROLES, AgentClasses, agent_classes
 from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.scenario import Scenario
-from ..model.storage import record, resolve_seed
+from ..tables.storage import record, resolve_seed
 from . import sweep_store
 from .outcomes import THRESHOLDS, Outcomes
 from .runner import Runner

@@ -12,7 +12,7 @@ from ..agents.ecology import AgentClasses, Ecology, agent_classes
 from ..model import changes
 from ..model.errors import InputError
 from ..model.scenario import Scenario, ScenarioLike, load_scenario
-from ..model.storage import record, resolve_seed
+from ..tables.storage import record, resolve_seed
 from .runner import Runner
 
 type Start = Literal["collapsed", "healthy"]

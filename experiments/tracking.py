@@ -14,9 +14,9 @@ from scipy.special import stdtrit
 
 from ..model.columns import ALL_TRACK_B
 from ..model.errors import InputError, unknown_name
-from ..model.storage import record
-from ..model.table import Table, read_table
 from ..model.turning import TURNING_FALL, lag, turning_point
+from ..tables.storage import record
+from ..tables.table import Table, read_table
 
 # The first that a table has is the default.
 _TRACK_A = ("benchmark", "perplexity", "quality", "recall_head", "recall_mid", "recall_tail")

@@ -8,7 +8,7 @@ import xarray as xr
 
 from ..agents.ecology import AgentClasses, Ecology
 from ..model.scenario import Scenario
-from ..model.table import Table, read_table
+from ..tables.table import Table, read_table
 
 _THRESHOLDS = ("alpha_star", "alpha", "margin", "p", "w_H", "g0", "floor")
 _SCHEDULED = ("synthetic_share", "mediation", "admission", "admission_decay")

@@ -12,8 +12,8 @@ from ..model import rules
 from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar
 from ..model.scenario import Scenario, ScenarioLike, load_scenario
-from ..model.storage import record, resolve_seed
 from ..model.turning import spread
+from ..tables.storage import record, resolve_seed
 from .chains import BOUNDS
 
 UNIT_OF = {"opacity": "item", "mediation": "author", "signature": "sequence"}

@@ -16,9 +16,9 @@ from ..inference.fitting import COLLAPSE_LEVEL, fit_table
 from ..inference.results import summary
 from ..model.errors import InputError, unknown_name
 from ..model.scenario import Scenario
-from ..model.storage import check_folder, record, replacing_files, resolve_seed, stamp, write_json
 from ..model.traits import level
 from ..report.validated import validation_page
+from ..tables.storage import check_folder, record, replacing_files, resolve_seed, stamp, write_json
 from .runner import Runner
 from .scoring import SCORED, score
 from .truth import measured_table, true_plateau, true_values

@@ -17,7 +17,7 @@ from ..model import rules
 from ..model.columns import TRACK_B
 from ..model.lifetime import pruning_probability
 from ..model.scenario import Scenario
-from ..model.table import read_table
+from ..tables.table import read_table
 
 type World = dict[str, Any]  # changes to the default scenario
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..model.table import KEYS, Table
+from ..tables.table import KEYS, Table
 from .knowns import Knowns
 from .laplace import Point
 from .parameters import INDEX

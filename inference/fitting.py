@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from ..model.errors import InputError
 from ..model.progress import progress_bar
-from ..model.storage import resolve_seed
-from ..model.table import Table
+from ..tables.storage import resolve_seed
+from ..tables.table import Table
 from .checks import check_fit
 from .knowns import check_knowns
 from .likelihood import gather

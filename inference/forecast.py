@@ -8,8 +8,8 @@ import xarray as xr
 
 from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar
-from ..model.storage import read_record, record, resolve_seed
-from ..model.table import Table
+from ..tables.storage import read_record, record, resolve_seed
+from ..tables.table import Table
 from . import forecast_scoring, forecast_solving, forecast_trust
 from .fitting import numerics
 from .forecast_runs import Runs

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError
-from ..model.table import Table
+from ..tables.table import Table
 from .forecast_noise import Straying
 from .forecast_runs import SETTINGS, Runs
 

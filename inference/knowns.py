@@ -8,7 +8,7 @@ import numpy as np
 
 from ..model import rules
 from ..model.errors import InputError, unknown_name
-from ..model.table import Table
+from ..tables.table import Table
 from .parameters import PARAMETERS
 
 # The paper's world, assumed where neither the table nor the user says otherwise.

@@ -9,8 +9,8 @@ import xarray as xr
 
 from ..model.errors import InputError
 from ..model.glossary import QUANTITIES
-from ..model.storage import read_record, record
-from ..model.table import Table
+from ..tables.storage import read_record, record
+from ..tables.table import Table
 from .checks import calibrated, replicate
 from .knowns import check_knowns
 from .laplace import Point, locate

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..model.columns import ALL_TRACK_B
-from ..model.table import Table
+from ..tables.table import Table
 from . import answers
 from .information import Information
 from .laplace import Point

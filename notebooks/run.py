@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from interlock.model.storage import replacing
+from interlock.tables.storage import replacing
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parent

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..model.storage import read_record
+from ..tables.storage import read_record
 from .design_figures import SYMBOLS, plot_generations, plot_identifiability, plot_narrowing
 from .findings import write_findings
 from .fit_answers import Answer

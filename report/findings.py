@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..model.sheets import write_csv
-from ..model.storage import read_record, replacing_files, write_json
+from ..tables.sheets import write_csv
+from ..tables.storage import read_record, replacing_files, write_json
 from .page import Page, number
 
 

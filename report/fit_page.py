@@ -8,7 +8,7 @@ from typing import Any
 import xarray as xr
 
 from ..model.columns import TRACK_A
-from ..model.storage import read_record
+from ..tables.storage import read_record
 from . import fit_answers as words
 from . import fit_figures as figures
 from . import fit_tables as tables

@@ -9,7 +9,7 @@ import xarray as xr
 from ..model.columns import ALL_TRACK_B, MEASURES
 from ..model.errors import unknown_name
 from ..model.glossary import QUANTITIES
-from ..model.storage import read_record
+from ..tables.storage import read_record
 
 
 @dataclass(frozen=True)

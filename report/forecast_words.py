@@ -4,7 +4,7 @@ from typing import Any
 
 import xarray as xr
 
-from ..model.storage import read_record
+from ..tables.storage import read_record
 
 _VERDICTS = {
     "supported": "The data support this forecast.",

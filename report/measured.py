@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from ..model.columns import MEASURES, split_source
 from ..model.errors import InputError
-from ..model.reference import WORDFREQ
-from ..model.sheets import write_csv
-from ..model.storage import read_record, replacing_files
-from ..model.table import measured_rows
+from ..tables.reference import WORDFREQ
+from ..tables.sheets import write_csv
+from ..tables.storage import read_record, replacing_files
+from ..tables.table import measured_rows
 from .style import COLOURS, axes, band, canvas, colour, literal, save, styled
 
 _LABELS = {

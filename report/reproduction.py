@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
-from ..model.storage import read_record
+from ..tables.storage import read_record
 from . import paper_figures, threshold_figures
 from .page import Badge, Page, Tone, interval, number
 from .style import canvas, save

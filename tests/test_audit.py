@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from interlock import InputError, audit, simulate
 from interlock.cli.app import app
-from interlock.model.reference import wordfreq_ranking
 from interlock.model.turning import half_life, turning_point
+from interlock.tables.reference import wordfreq_ranking
 from typer.testing import CliRunner
 
 SMALL = {"types": 5_000, "training_tokens": 100_000}

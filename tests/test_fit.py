@@ -13,7 +13,7 @@ from interlock.inference.likelihood import log_posteriors
 from interlock.inference.nuts import nuts_chain
 from interlock.inference.problem import without_lone_periods
 from interlock.inference.results import stored_table
-from interlock.model.storage import read_record
+from interlock.tables.storage import read_record
 
 USUAL = ["tail_mass", "mediation", "synthetic_share"]
 NO_DRIFT = {"drift": 0}

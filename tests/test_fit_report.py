@@ -8,12 +8,12 @@ import interlock
 import numpy as np
 import pytest
 import xarray as xr
-from interlock.model.storage import read_record, record
 from interlock.report import fit_figures
 from interlock.report.fit_page import fit_page
 from interlock.report.fit_words import terminal_summary
 from interlock.report.page import Page, interval, number
 from interlock.report.style import canvas
+from interlock.tables.storage import read_record, record
 
 AWKWARD = r"_<b>$\nope{$"
 NOT_APPLICABLE = dict.fromkeys(("median", "low", "high")) | {

@@ -12,8 +12,8 @@ from interlock.cli.app import app
 from interlock.inference.forecast_settings import plan
 from interlock.inference.parameters import HEAD_TILTS, PARAMETERS, decode
 from interlock.model import rules
-from interlock.model.storage import RECORD
 from interlock.report.forecast_words import forecast_summary, terminal_summary
+from interlock.tables.storage import RECORD
 from typer.testing import CliRunner
 
 LAST = AHEAD = 24

@@ -11,8 +11,8 @@ import regex
 from interlock import InputError, measure, read_table
 from interlock.cli.app import app
 from interlock.model.rules import zipf
-from interlock.model.table import measured_rows
 from interlock.report.measured import driver_rows
+from interlock.tables.table import measured_rows
 from interlock.text import documents as reading
 from interlock.text.tally import Tally
 from interlock.text.tokens import Vocabulary

@@ -13,14 +13,15 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = {
     "model": 0,
-    "agents": 1,
-    "inference": 1,
-    "text": 1,
-    "report": 2,
-    "experiments": 3,
-    "viewer": 4,
-    "api": 5,
-    "cli": 5,
+    "tables": 1,
+    "agents": 2,
+    "inference": 2,
+    "text": 2,
+    "report": 3,
+    "experiments": 4,
+    "viewer": 5,
+    "api": 6,
+    "cli": 6,
 }
 HEAVY = {"arviz", "jax", "matplotlib", "mesa", "numba", "numpy", "numpyro", "pandas", "xarray"}
 
@@ -41,7 +42,9 @@ def test_imports_run_one_way(folder):
                 )
                 if node.level == depth and target in LAYERS and target != folder:
                     assert LAYERS[target] < LAYERS[folder], f"{path} imports {target}"
-                    assert folder != "report" or target == "model", f"{path} must only read results"
+                    assert folder != "report" or LAYERS[target] < 2, (
+                        f"{path} must only read results"
+                    )
 
 
 @pytest.mark.parametrize("name", dir(interlock))

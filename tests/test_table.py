@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from interlock import InputError, read_table
-from interlock.model.sheets import write_csv
+from interlock.tables.sheets import write_csv
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 CLEAN = """year,tail_mass,tail_mass_se,sample_tokens

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError
-from ..model.headers import IGNORE, match_headers, select_rows, spellings
-from ..model.numerals import read_numbers
-from ..model.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
-from ..model.sheets import cell_error, tidy
-from .records import (
+from ..tables.headers import IGNORE, match_headers, select_rows, spellings
+from ..tables.numerals import read_numbers
+from ..tables.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
+from ..tables.records import (
     BATCH_BYTES,
     FORMATS,
     PLAIN,
@@ -25,6 +24,7 @@ from .records import (
     opened,
     read_records,
 )
+from ..tables.sheets import cell_error, tidy
 
 # Each column, with the headers under which it is found unless the user maps another.
 HEADERS = {

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError
-from ..model.headers import match_headers, spellings
-from ..model.periods import as_labels
-from ..model.sheets import cell_error, tidy
-from .records import as_source, name_of, read_whole
+from ..tables.headers import match_headers, spellings
+from ..tables.periods import as_labels
+from ..tables.records import as_source, name_of, read_whole
+from ..tables.sheets import cell_error, tidy
 from .tokens import Tokens, Vocabulary
 
 _HEADERS = {

@@ -11,9 +11,9 @@ import xarray as xr
 
 from ..model.columns import SOURCE_PREFIX, TRACK_B
 from ..model.errors import InputError, unknown_name
-from ..model.headers import IGNORE, matching
 from ..model.progress import progress_bar
-from ..model.storage import record
+from ..tables.headers import IGNORE, matching
+from ..tables.storage import record
 from .diversity import diversity_terms, estimate
 from .documents import Documents
 from .drivers import Contributions, driving_words

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError, unknown_name
-from ..model.sheets import header_key
+from ..tables.records import as_source, name_of, read_whole
+from ..tables.sheets import header_key
 from .ranking import Ranking
-from .records import as_source, name_of, read_whole
 from .tokens import Vocabulary
 
 RAREST_WORDS = 3

@@ -27,7 +27,7 @@ def fit(
     ] = 0.1,
 ) -> None:
     """Fit α* to measurements, and say what they identify. --set declares a value as known."""
-    from ...model.table import read_table
+    from ...tables.table import read_table
 
     declared, priors = options.settings(known), options.ranges(prior)
     reading: dict[str, Any] = {

@@ -66,7 +66,7 @@ def simulate(
 
     from ...model.columns import MEASURES
     from ...model.scenario import load_scenario
-    from ...model.storage import read_record, replacing
+    from ...tables.storage import read_record, replacing
 
     loaded = load_scenario(scenario, settings) if scenario is not None else None
 
@@ -92,7 +92,7 @@ def simulate(
         made = read_record(run.attrs, KIND)
         if as_table:
             from ...agents.observation import observe
-            from ...model.sheets import write_csv
+            from ...tables.sheets import write_csv
 
             exact = not observed and "observation" not in made["scenario"]
             table = observe(run, columns=MEASURES, noise=0) if exact else observe(run, **chosen)

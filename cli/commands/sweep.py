@@ -27,8 +27,8 @@ def sweep(
     from ...agents.loading import load_agent
     from ...experiments import sweeping
     from ...experiments.sensitivity import sensitivity
-    from ...model.storage import read_record, replacing
     from ...report import sweeps
+    from ...tables.storage import read_record, replacing
 
     result = sweeping.sweep(
         spec,

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .columns import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B, split_source
-from .errors import InputError
+from ..model.columns import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B, split_source
+from ..model.errors import InputError
 from .headers import match_headers, select_rows, spellings, split_unit
 from .numerals import is_blank, read_numbers
 from .periods import as_labels, count_generations, period_days, read_days, read_generations

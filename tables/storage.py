@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .errors import InputError
+from ..model.errors import InputError
 
 FORMAT_VERSION = 1
 RECORD = "interlock"  # the attribute that holds a result's record, as one JSON string

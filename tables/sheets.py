@@ -15,7 +15,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from .errors import InputError
+from ..model.errors import InputError
 
 MAX_BYTES = 200_000_000
 SEPARATORS = ",;\t|"

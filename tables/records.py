@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..model.errors import InputError
-from ..model.sheets import MAX_BYTES, WORKBOOKS, find_separator, read_sheet, split_rows
+from .sheets import MAX_BYTES, WORKBOOKS, find_separator, read_sheet, split_rows
 
 BATCH_BYTES = 4_000_000  # also the longest row of a CSV file
 PLAIN = (".txt", ".text", ".md")

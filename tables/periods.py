@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from .errors import InputError
+from ..model.errors import InputError
 from .numerals import read_numbers
 from .sheets import cell_error
 

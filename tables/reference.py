@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .errors import InputError, unknown_name
+from ..model.errors import InputError, unknown_name
 from .numerals import read_numbers
 from .sheets import read_sheet
 
