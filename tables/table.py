@@ -25,9 +25,10 @@ KEYS = ["condition", "series", "generation"]
 _CALENDAR = ("date", "period", "year")
 _VALUES = (*(name + suffix for name in MEASURES for suffix in ("", "_se")), "sample_tokens")
 _NAMES = {key: [key] for key in (*KEYS, *_CALENDAR, "month", *_VALUES, *DECLARED, "source", "base")}
-_COUNTS = ("generation", "sample_tokens", "types", "training_tokens", "tail_rank")
+_COUNTS = ("generation", "sample_tokens", "types", "training_tokens", "tail_rank", "rare_count")
 _DESCRIPTIVE = ("tokens", "documents")  # written by `measure` for the reader's eye
 _RANGES = {"entropy": (0, np.inf), "perplexity": (1, np.inf), "quality": (-np.inf, np.inf)}
+_RANGES |= {"vocabulary": (0, np.inf)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +38,13 @@ class Table:
     Attributes:
         rows: Sorted by `condition` (in order of first appearance), `series` and `generation`.
             Then `period` (the user's label), each measure that has a value with its `NAME_se`
-            (NaN: unknown, 0: exact), and `sample_tokens` (NaN: the whole corpus).
+            (NaN: unknown, 0: exact), and `sample_tokens` (NaN: the whole corpus). Also
+            `training_tokens`, if it is not the same in every row.
         declared: Settings that the table gives in constant columns.
         base: The descending type probabilities that the measures were ranked by, if recorded.
         unused: Headers that were not read.
         notes: Assumptions that the user should see.
+        relative: The measures that are given as a share of their series' first value.
     """
 
     rows: pd.DataFrame
@@ -50,6 +53,7 @@ class Table:
     unused: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     name: str = "table"
+    relative: tuple[str, ...] = ()
 
     @property
     def measures(self) -> list[str]:
@@ -144,6 +148,9 @@ def _interpret(
     }
     rows, used, notes = _read_keys(name, cells, period)
     rows = pd.concat([rows, _check_values(name, measures, numbers, cells)], axis=1)
+    if "training_tokens" in numbers and numbers["training_tokens"].nunique() > 1:
+        rows["training_tokens"] = numbers.pop("training_tokens")  # arms may differ in size
+        used.add("training_tokens")
     declared = _read_declared(name, numbers, cells)
     if prefix := SOURCE_PREFIX[declared.get("source", "corpus")]:
         plain = [key + end for key in TRACK_B if prefix + key not in rows for end in ("", "_se")]
