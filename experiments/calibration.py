@@ -10,7 +10,9 @@ from ..inference.fitting import COLLAPSE_LEVEL, DRAWS, fit_table
 from ..inference.knowns import check_knowns
 from ..inference.results import summary
 from ..report.fit_page import fit_page
-from ..tables.storage import check_folder, read_record, record, replacing_files, stamp, write_json
+from ..tables.destination import FIT_FILES, Destination
+from ..tables.netcdf import write_netcdf
+from ..tables.storage import read_record, record, stamp, write_json
 from ..tables.table import read_table
 from .plan_scores import Analysis, score_plan
 from .preregistration import PlanLike, read_plan
@@ -44,8 +46,8 @@ def fit(
         draws: For each of four chains. More are taken if these do not converge.
         collapse_level: The diversity D below which a plateau counts as collapse.
     """
+    destination = None if out is None else Destination("fit", out, FIT_FILES, [table])
     measurements = read_table(table, where=where, columns=columns, period=period)
-    check_folder(out)
     scores = None
     if plan is not None:
         frozen, content = read_plan(plan)
@@ -67,13 +69,13 @@ def fit(
         fields = read_record(result.attrs, "fit")
         fields["summary"]["plan"] = scores
         result.attrs = record(**fields)
-    if out is not None:
-        with replacing_files(out) as folder:
+    if destination:
+        with destination.writing() as folder:
             write_fit(result, folder)
     return result
 
 
 def write_fit(result: xr.DataTree, folder: Path) -> None:
-    result.to_netcdf(folder / "posterior.nc", engine="h5netcdf")
+    write_netcdf(result, folder / "posterior.nc")
     write_json(folder / "summary.json", stamp("fit summary", **summary(result)))
     fit_page(result).write(folder / "report.html")

@@ -9,8 +9,9 @@ import xarray as xr
 from ..inference.forecast import forecast_fit
 from ..inference.results import load_fit
 from ..model.errors import InputError
+from ..tables.destination import Destination
+from ..tables.netcdf import write_netcdf
 from ..tables.sheets import write_csv
-from ..tables.storage import check_folder, replacing
 from ..tables.table import read_table
 
 COLUMNS = ["generation", "measure", "median", "low", "high"]
@@ -53,15 +54,7 @@ def forecast(
         raise InputError(
             "where, column and period apply to the table of --against. Use --condition for a fit's"
         )
-    if out is not None:
-        out = Path(out)
-        check_folder(out.parent)
-        if out.suffix.lower() not in (".csv", ".nc"):
-            raise InputError(f"{out} must end in .csv or .nc")
-        sources = [Path(fit, "posterior.nc"), fit] if isinstance(fit, str | Path) else []
-        sources += [against] if isinstance(against, str | Path) else []
-        if out.resolve() in [Path(source).resolve() for source in sources]:
-            raise InputError(f"{out} is an input of this forecast: give another --out")
+    destination = None if out is None else _destination(Path(out), fit, against)
     if against is not None:
         against = read_table(against, where=where, columns=columns, period=period)
     result = forecast_fit(
@@ -77,19 +70,28 @@ def forecast(
         seed=seed,
         progress=progress,
     )
-    if out is not None:
-        _write(result, out)
+    if destination:
+        _write(result, destination)
     return result
 
 
-def _write(result: xr.Dataset, out: Path) -> None:
+def _destination(out: Path, fit: object, against: object) -> Destination:
+    if out.suffix.lower() not in (".csv", ".nc"):
+        raise InputError(f"{out} must end in .csv or .nc")
+    if isinstance(fit, str | Path) and Path(fit).is_dir():
+        fit = Path(fit, "posterior.nc")  # the rest of that folder is not read
+    return Destination("forecast", out.parent, [out.name, f"{out.stem}.png"], [fit, against])
+
+
+def _write(result: xr.Dataset, destination: Destination) -> None:
     from ..report.forecast_figure import forecast_figure
     from ..report.style import save
 
-    with replacing(out) as table, replacing(out.with_suffix(".png")) as picture:
+    with destination.writing() as folder:
+        table, picture = (folder / name for name in destination.names)
         save(forecast_figure(result), picture, dpi=130)
-        if out.suffix.lower() == ".nc":
-            result.to_netcdf(table, engine="h5netcdf")
+        if table.suffix.lower() == ".nc":
+            write_netcdf(result, table)
         else:
             rows = result[COLUMNS[2:]].to_dataframe(COLUMNS[:2]).reset_index()
             write_csv(rows, table)

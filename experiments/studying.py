@@ -12,8 +12,9 @@ from ..agents.simulation import simulate
 from ..inference.fitting import DRAWS, fit_table
 from ..model.columns import MEASURES
 from ..model.scenario import ScenarioLike, load_scenario
+from ..tables.destination import FIT_FILES, Destination
 from ..tables.sheets import write_csv
-from ..tables.storage import check_folder, read_record, record, replacing_files, resolve_seed
+from ..tables.storage import read_record, record, resolve_seed
 from .calibration import write_fit
 from .truth import measured_table, true_plateau, true_values
 
@@ -46,12 +47,13 @@ def study(
     and that there is no drift if there is none.
 
     Args:
-        out: A folder for the fit's three files, `table.csv` and `scenario.toml`.
+        out: A folder for the fit's three files, `table.csv` and `scenario.toml`. If that is
+            the scenario given, it stays, and the full settings go to `scenario-as-run.toml`.
         settings: Changes to the scenario.
         known: Further values declared to the fit.
     """
+    destination = None if out is None else _destination(Path(out), scenario)
     scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
-    check_folder(out)
     run = simulate(scenario, seed=seed, agents=agents, progress=progress)
     rows = observe(run)
     told = {} if scenario.drift or "drift" in (priors or {}) else {"drift": 0.0}
@@ -72,9 +74,19 @@ def study(
     fields = read_record(result.attrs, "fit")
     fields["summary"]["truth"] = truth
     result.attrs = record(**fields, scenario=scenario.to_mapping())
-    if out is not None:
-        with replacing_files(out) as folder:
+    if destination:
+        with destination.writing() as folder:
             write_fit(result, folder)
             write_csv(rows, folder / "table.csv")
-            (folder / "scenario.toml").write_text(scenario.to_toml(), encoding="utf-8")
+            (folder / destination.names[-1]).write_text(scenario.to_toml(), encoding="utf-8")
     return result
+
+
+def _destination(out: Path, scenario: ScenarioLike) -> Destination:
+    """A study may run from a scenario in its own folder, which then stays as it is."""
+    source = Path(scenario) if isinstance(scenario, str | Path) else None
+    inputs = [source] if source and source.is_file() else []
+    usual, other = copies = "scenario.toml", "scenario-as-run.toml"
+    taken = (out / usual).exists() and any(map((out / usual).samefile, inputs))
+    names = (*FIT_FILES, "table.csv", other if taken else usual)
+    return Destination("study", out, names, inputs, stale=copies)

@@ -18,7 +18,9 @@ from ..model.errors import InputError, unknown_name
 from ..model.scenario import Scenario
 from ..model.traits import level
 from ..report.validated import validation_page
-from ..tables.storage import check_folder, record, replacing_files, resolve_seed, stamp, write_json
+from ..tables.destination import REPORT_FILES, Destination
+from ..tables.netcdf import write_netcdf
+from ..tables.storage import record, resolve_seed, stamp, write_json
 from .runner import Runner
 from .scoring import SCORED, score
 from .truth import measured_table, true_plateau, true_values
@@ -55,7 +57,8 @@ def validate(
     if not names or not 1 <= worlds <= MAX_WORLDS:
         raise InputError(f"give at least one case, and from 1 to {MAX_WORLDS:,} worlds")
     seed, settings = resolve_seed(seed), dict(settings or {})
-    check_folder(out)
+    files = (*REPORT_FILES, "validation.nc")
+    destination = None if out is None else Destination("validate", out, files)
     tasks = [(name, number) for name in names for number in range(worlds)]
     with Runner(workers=workers, scheduler=scheduler, progress=progress) as runner:
         job = partial(try_world, seed=seed, settings=settings, agents=agents)
@@ -68,9 +71,9 @@ def validate(
         {name: ("world", np.array(column.tolist())) for name, column in rows.items()}
     )
     result.attrs = record("validation", seed=seed, worlds=worlds, settings=settings, summary=scores)
-    if out is not None:
-        with replacing_files(out) as folder:
-            result.to_netcdf(folder / "validation.nc", engine="h5netcdf")
+    if destination:
+        with destination.writing() as folder:
+            write_netcdf(result, folder / "validation.nc")
             write_json(
                 folder / "summary.json", stamp("validation summary", seed=seed, cases=scores)
             )

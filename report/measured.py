@@ -1,5 +1,6 @@
 """What `measure` writes and says: the table, its plot, and the words behind each change."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,10 @@ from matplotlib.ticker import MaxNLocator
 
 from ..model.columns import MEASURES, split_source
 from ..model.errors import InputError
+from ..tables.destination import Destination
 from ..tables.reference import WORDFREQ
 from ..tables.sheets import write_csv
-from ..tables.storage import read_record, replacing_files
+from ..tables.storage import read_record
 from ..tables.table import measured_rows
 from .style import COLOURS, axes, band, canvas, colour, literal, save, styled
 
@@ -59,18 +61,22 @@ def driver_rows(measured: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame({name.removeprefix("driver_"): measured[name].to_numpy() for name in names})
 
 
-def companions(out: Path) -> dict[str, Path]:
-    """The files that go with a table."""
+def measured_destination(
+    out: Path, *, own_base: bool, inputs: Iterable[object] = ()
+) -> Destination:
+    """The table, its plot, its words and, unless that is wordfreq's, its ranking."""
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out {out} must be a file name that ends in .csv")
-    ends = {"plot": ".png", "words": ".words.csv", "base": ".base.csv"}
-    return {"table": out} | {kind: out.with_suffix(end) for kind, end in ends.items()}
+    names = [out.name, *(out.stem + end for end in (".png", ".words.csv", ".base.csv"))]
+    return Destination("measure", out.parent, names if own_base else names[:-1], inputs, names)
 
 
 @styled
 def write_measured(measured: xr.Dataset, out: str | Path) -> list[Path]:
     """Write the table, its plot, the driving words and any ranking that `fit` will need."""
-    files, rows = companions(Path(out)), measured_rows(measured)
+    frozen = read_record(measured.attrs, "measure")["freeze"]
+    own_base = frozen or not measured["base"].item().startswith(WORDFREQ)
+    destination, rows = measured_destination(Path(out), own_base=own_base), measured_rows(measured)
     names = [name for name in MEASURES if name in rows]
     figure, panels = canvas(-(-len(names) // 2), 2, size=(10, 3.0 * -(-len(names) // 2)))
     for name, ax in zip(names, panels, strict=False):
@@ -80,18 +86,16 @@ def write_measured(measured: xr.Dataset, out: str | Path) -> list[Path]:
     if 1 < measured.sizes["condition"] <= len(COLOURS) * len(_DASHES):
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
     figure.suptitle(f"With 90% intervals, at {rows['sample_tokens'].max():,} tokens a period")
-    with replacing_files(files["table"].parent) as scratch:
-        label = measured["base"].item()
-        if label.startswith(WORDFREQ) and not read_record(measured.attrs, "measure")["freeze"]:
-            del files["base"]
-        else:
-            rows["base"] = files["base"].name
-            base = {"word": measured["base_word"], "probability": measured["base_probability"]}
-            write_csv(pd.DataFrame(base), scratch / files["base"].name)
-        write_csv(rows, scratch / files["table"].name)
-        write_csv(driver_rows(measured), scratch / files["words"].name)
-        save(figure, scratch / files["plot"].name, dpi=110)
-    return list(files.values())
+    with destination.writing() as folder:
+        table, plot, words, *bases = (folder / name for name in destination.names)
+        for base in bases:
+            rows["base"] = base.name
+            ranking = {"word": measured["base_word"], "probability": measured["base_probability"]}
+            write_csv(pd.DataFrame(ranking), base)
+        write_csv(rows, table)
+        write_csv(driver_rows(measured), words)
+        save(figure, plot, dpi=110)
+    return [destination.folder / name for name in destination.names]
 
 
 def describe_measured(measured: xr.Dataset) -> list[str]:

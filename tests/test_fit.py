@@ -206,7 +206,7 @@ def test_bad_input_is_refused_by_name(options, words):
 def test_a_failed_fit_leaves_the_earlier_result_alone(study_folder):
     before = {path.name: path.read_bytes() for path in study_folder.iterdir()}
     with pytest.raises(interlock.InputError):
-        interlock.fit(table(), out=study_folder, settings={"types": -1})
+        interlock.study(out=study_folder, known={"types": -1})
     assert {path.name: path.read_bytes() for path in study_folder.iterdir()} == before
 
 

@@ -27,8 +27,10 @@ def fit(
     ] = 0.1,
 ) -> None:
     """Fit α* to measurements, and say what they identify. --set declares a value as known."""
+    from ...tables.destination import FIT_FILES, Destination
     from ...tables.table import read_table
 
+    Destination("fit", out, FIT_FILES, [table])  # here too: a table once read has no path
     declared, priors = options.settings(known), options.ranges(prior)
     reading: dict[str, Any] = {
         "where": options.selections(where),

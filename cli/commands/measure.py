@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from ...model.errors import InputError
 from ..options import Column, Where, pairs, selections
 from ..text_options import Encoding, Language, TailRank, TokenKind
 
@@ -48,15 +47,12 @@ def measure(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Turn dated texts or word counts into a table that `fit` reads."""
-    from ...report.measured import companions, describe_measured, write_measured
+    from ...report.measured import describe_measured, measured_destination, write_measured
     from ...text import measuring
 
-    inputs = [
-        path.resolve() for path in (texts, Path(ranks), human_reference, model_reference) if path
-    ]
-    for written in companions(out).values():
-        if any(map(written.resolve().is_relative_to, inputs)):
-            raise InputError(f"{written} would land on or among the input: choose another --out")
+    word_list = None if ranks in ("wordfreq", "baseline") else ranks
+    inputs = [texts, word_list, human_reference, model_reference]
+    measured_destination(out, own_base=freeze or ranks != "wordfreq", inputs=inputs)
     measured = measuring.measure(
         texts,
         source=source,

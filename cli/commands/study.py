@@ -20,7 +20,8 @@ def study(
     """The main job: simulate an ecology, observe it, fit α* and mark the true values."""
     from ...model.scenario import load_scenario
 
-    loaded = load_scenario(scenario, options.settings(changes))
+    settings = options.settings(changes)
+    load_scenario(scenario, settings)  # a bad scenario is refused before the slow imports
     declared, priors = options.settings(known), options.ranges(prior)
 
     from ...agents.loading import load_agent
@@ -28,8 +29,9 @@ def study(
     from ...report.fit_words import terminal_summary
 
     result = studying.study(
-        loaded,
+        scenario,
         out=out,
+        settings=settings,
         known=declared,
         priors=priors,
         agents=[load_agent(name) for name in agent or ()],
