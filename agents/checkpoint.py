@@ -72,6 +72,8 @@ def restore[E: Ecology](
     ecology.running = generation < after.generations
     ecology.fresh = snapshot["fresh"].copy()
     ecology.population.postings[:] = snapshot["postings"]
+    for series in ecology.datacollector.model_vars.values():
+        series[:] = [np.nan] * (generation + 1)  # for a measure newer than the checkpoint
     for name, values in snapshot["records"].items():
         if values.ndim == 1:
             ecology.datacollector.model_vars[name][:] = values.tolist()

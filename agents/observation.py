@@ -17,7 +17,7 @@ from ..tables.storage import read_record, resolve_seed
 from .results import KIND
 
 RELATIVE = (*ALL_TRACK_B, "perplexity")
-_NOT_SHARES = ("entropy", "quality", "perplexity")
+_NOT_SHARES = ("entropy", "vocabulary", "quality", "perplexity")
 
 
 def observe(
@@ -46,6 +46,8 @@ def observe(
     run = run.isel(generation=run["generation"].to_numpy() % plan.every == 0)
     generations = run["generation"].to_numpy()
     declared = _declared(scenario, made)
+    if not any(name.endswith("rare_word_survival") for name in plan.columns):
+        del declared["rare_count"]
 
     def tables() -> Iterator[dict[str, np.ndarray]]:
         exact = {name: run[name].transpose("replicate", ...).to_numpy() for name in plan.columns}

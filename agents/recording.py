@@ -1,7 +1,7 @@
 """Reading the ecology each generation. Nothing here changes its state."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import mesa
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..model import rules
 from ..model.columns import MEASURES, TRACK_A, TRACK_B
-from ..model.measures import Readings
+from ..model.measures import RareWords, Readings
 from ..model.scenario import Scenario
 from .population import POSTED
 
@@ -66,11 +66,19 @@ class Recorder:
         self.details: dict[str, list[np.ndarray]] = {}
         self._corpora: list[Readings] = []
 
+    @cached_property
+    def _rare(self) -> list[RareWords]:
+        rare_count = self.ecology.settings.rare_count
+        return [RareWords.of(t.first_counts, rare_count) for t in self.ecology.trainers]
+
     def read_corpora(self) -> np.ndarray:
         """Measure each trainer's corpus. Return the market's diversity D in each niche."""
         ecology = self.ecology
         instruments, trainers = ecology.instruments, ecology.trainers
-        self._corpora = [instruments.of_counts(t.counts, t.tokens) for t in trainers]
+        self._corpora = [
+            instruments.of_counts(t.counts, t.tokens, rare)
+            for t, rare in zip(trainers, self._rare, strict=True)
+        ]
         if ecology.niches is None:
             mass = math.sumprod(ecology.market, [corpus[0] for corpus in self._corpora])
             return np.array([mass / instruments.base_tail_mass])
@@ -117,7 +125,9 @@ class Recorder:
         ecology, population = self.ecology, self.ecology.population
         text, offer = population.total, ecology.offer
         volume = text.volume
-        human = ecology.instruments.of_mixture(*self.human_text()) if volume else (math.nan,) * 4
+        human = (math.nan,) * len(TRACK_B)
+        if volume:
+            human = ecology.instruments.of_mixture(*self.human_text(), self._rare[0])
         novelty = _ratio(text.fresh, text.fresh + text.derivative, _ratio(text.novelty_sum, volume))
         alpha = _ratio(text.alpha_sum, volume) if population.has_ratchet else math.nan
         g0 = _ratio(text.alpha_novelty_sum, text.alpha_sum, novelty)
@@ -129,7 +139,8 @@ class Recorder:
         """The values of OF_TRAINER."""
         ecology, corpus = self.ecology, self._corpora[index]
         trainer, intake = ecology.trainers[index], ecology.intakes[index]
-        model, admission = ecology.instruments.of_model(trainer.distribution), intake.admission
+        model = ecology.instruments.of_model(trainer.distribution, self._rare[index])
+        admission = intake.admission
         p, floor = trainer.pruning_probability(), admission * g0
         alpha_star, margin = (math.inf if p > 0 else math.nan), math.nan
         if floor > 0:

@@ -6,9 +6,10 @@ import numpy as np
 import xarray as xr
 
 from ..model import draws
-from ..model.columns import ALL_TRACK_B, split_source
+from ..model.columns import ALL_TRACK_B, TRACK_B, split_source
 from ..model.errors import InputError
 from ..model.instruments import Observation
+from ..model.measures import RareWords
 from ..model.scenario import load_scenario
 from ..model.streams import Streams
 from ..tables.storage import read_record
@@ -25,11 +26,12 @@ def sampled_measures(
     """Each chosen Track B column of one replicate: its plug-in values and their standard errors."""
     columns = [name for name in plan.columns if name in ALL_TRACK_B]
     sources, size = {split_source(name)[0] for name in columns}, plan.sample_tokens or 0
-    found = {}
+    found, rare = {}, []
     for ecology in replay(run, agents):
+        rare = rare or _rare_words(ecology, size, streams)
         found[ecology.generation] = row = {}
         for source in sources:
-            row |= _sample(ecology, source, size, streams)
+            row |= _sample(ecology, source, size, streams, rare)
     rows = [found[generation] for generation in run["generation"].to_numpy().tolist()]
     tables = {name: np.array([row[name] for row in rows]) for name in columns}
     return {name: (table[:, 0], table[:, 1]) for name, table in tables.items()}
@@ -55,8 +57,19 @@ def replay(run: xr.Dataset, agents: AgentClasses = None) -> Iterator[Ecology]:
         yield ecology
 
 
+def _rare_words(ecology: Ecology, size: int, streams: Streams) -> list[RareWords]:
+    """For each trainer, those of the sample of its corpus 0."""
+    samples = (
+        _subsample(
+            t.first_counts, min(size, t.first_tokens), streams.number("sample", "corpus", t.name, 0)
+        )
+        for t in ecology.trainers
+    )
+    return [RareWords.of(counts, ecology.settings.rare_count) for counts in samples]
+
+
 def _sample(
-    ecology: Ecology, source: str, size: int, streams: Streams
+    ecology: Ecology, source: str, size: int, streams: Streams, rare_words: list[RareWords]
 ) -> dict[str, tuple[float, float]]:
     """With several trainers, the market-weighted mean of one sample from each, as in the run."""
     texts: list[tuple[str, float, np.ndarray]]
@@ -68,12 +81,9 @@ def _sample(
             (trainer.name, weight, trainer.counts if source == "corpus" else trainer.distribution)
             for trainer, weight in zip(ecology.trainers, ecology.market, strict=True)
         ]
-    names, values, variances = (
-        [name for name in ALL_TRACK_B if split_source(name)[0] == source],
-        np.zeros(4),
-        np.zeros(4),
-    )
-    for name, weight, text in texts:
+    names = [name for name in ALL_TRACK_B if split_source(name)[0] == source]
+    values, variances = np.zeros((2, len(TRACK_B)))
+    for (name, weight, text), rare in zip(texts, rare_words, strict=False):
         stream, total = streams.number("sample", source, name, ecology.generation), text.sum()
         if np.isnan(total):  # every writer has left
             return dict.fromkeys(names, (np.nan, np.nan))
@@ -81,10 +91,10 @@ def _sample(
             counts, unseen = _subsample(text, size, stream), (1 - size / total) ** text
         else:
             counts, unseen = draws.multinomial(size, 1.0, text, text, stream), np.exp(-size * text)
-        values += weight * np.array(ecology.instruments.of_counts(counts, size))
+        values += weight * np.array(ecology.instruments.of_counts(counts, size, rare))
         unsampled = 1 - size / total if source == "corpus" else 1.0
         variances += weight**2 * _variances(
-            text / total, unseen, unsampled / size, ecology.settings.tail_rank
+            text / total, unseen, unsampled / size, ecology.settings.tail_rank, rare
         )
     return dict(
         zip(names, zip(values.tolist(), np.sqrt(variances).tolist(), strict=True), strict=True)
@@ -104,15 +114,23 @@ def _subsample(counts: np.ndarray, size: int, stream: int) -> np.ndarray:
     return generator.multivariate_hypergeometric(urn, size).astype(float)
 
 
-def _variances(shares: np.ndarray, unseen: np.ndarray, scale: float, tail_rank: int) -> np.ndarray:
-    """Sampling variances of the four measures, to first order."""
-    live, missed = shares[shares > 0], unseen[tail_rank:]
+def _variances(
+    shares: np.ndarray, unseen: np.ndarray, scale: float, tail_rank: int, rare: RareWords
+) -> np.ndarray:
+    """Sampling variances of Track B, to first order."""
+    live, either = shares[shares > 0], unseen * (1 - unseen)
     tail = shares[tail_rank:].sum()
 
     def variance(score: np.ndarray) -> float:
         return scale * float(live @ (score - live @ score) ** 2)
 
-    coverage = (missed * (1 - missed)).sum() / missed.size**2
     return np.array(
-        [scale * tail * (1 - tail), coverage, variance(np.log(live)), variance(2 * live)]
+        [
+            scale * tail * (1 - tail),
+            either[tail_rank:].sum() / either[tail_rank:].size ** 2,
+            variance(np.log(live)),
+            variance(2 * live),
+            either.sum(),
+            either[rare.marked].sum() / max(rare.number, 1) ** 2,
+        ]
     )

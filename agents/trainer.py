@@ -39,7 +39,7 @@ class Trainer(Member):
     def __init__(self, model: Ecology, name: str, traits: Mapping[str, Any]) -> None:
         super().__init__(model, name, traits)
         self.counts = self.learned = self.distribution = self.first_corpus = np.empty(0)
-        self.tokens = 0
+        self.tokens = self.first_tokens = 0
         self.machine_share = 0.0  # of `counts`
         # The next corpus: its share of fresh text, of each model's, and of machine-written text.
         self.fresh_share, self.model_shares, self.next_machine_share = 1.0, [], 0.0
@@ -50,13 +50,18 @@ class Trainer(Member):
         stream = self.model.streams.number("corpus", self.name, generation)
         counts = draws.multinomial(size, fresh_share, fresh, machine, stream)
         if not generation:
-            self.first_corpus = counts / size
+            self.first_corpus, self.first_tokens = counts / size, size
         if self.data == "accumulate" and generation:
             self.counts, self.tokens = self.counts + counts, self.tokens + size
         else:
             self.counts, self.tokens = counts, size
         newest = size / self.tokens
         self.machine_share = rules.mixture(newest, self.next_machine_share, self.machine_share)
+
+    @property
+    def first_counts(self) -> np.ndarray:
+        """The counts of corpus 0."""
+        return np.rint(self.first_corpus * self.first_tokens)
 
     def train(self, counts: np.ndarray) -> np.ndarray:
         """The distribution learned from `counts`: P ∝ g(count), blended with its last model."""

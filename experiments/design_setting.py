@@ -15,7 +15,7 @@ from ..inference.knowns import check_knowns
 from ..inference.problem import make_problem
 from ..inference.results import stored_mode, stored_table
 from ..inference.rivals import compare_rivals
-from ..model.columns import DRIVERS, MEASURES, TRACK_B
+from ..model.columns import DRIVERS, MEASURES
 from ..model.errors import InputError, unknown_name
 from ..model.instruments import Observation
 from ..model.scenario import Scenario
@@ -23,7 +23,8 @@ from ..tables.storage import read_record
 from .truth import measured_table
 
 DEFAULT_CANDIDATES = (
-    *TRACK_B, "recall_head", "recall_mid", "recall_tail", "benchmark",
+    "tail_mass", "coverage", "entropy", "simpson",
+    "recall_head", "recall_mid", "recall_tail", "benchmark",
     "mediation", "synthetic_share", "admission", "novelty",
 )  # fmt: skip
 # In units of one column that a program counts from text. The rest need people or disclosure.

@@ -1,18 +1,20 @@
 """What a simulated run tells a fit, and the true values to hold the fit against."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
 from ..agents.ecology import AgentClasses, Ecology
+from ..model.errors import InputError
+from ..model.rules import COLLAPSE_LEVEL, SETTLING_GENERATIONS
 from ..model.scenario import Scenario
 from ..tables.table import Table, read_table
 
 _THRESHOLDS = ("alpha_star", "alpha", "margin", "p", "w_H", "g0", "floor")
 _SCHEDULED = ("synthetic_share", "mediation", "admission", "admission_decay")
-_SETTLING = 200  # further generations run to find the true plateau, the last quarter averaged
+_AVERAGED = 50  # the last generations of a settled run, which even out chance
 
 
 def measured_table(rows: Any, scenario: Scenario) -> Table:
@@ -42,5 +44,34 @@ def true_plateau(
         if getattr(frozen, name) != getattr(scenario, name)
     }
     past = Ecology(scenario, seed=seed, agents=agents, settings={"generations": last}).run()
-    future = past.branch(held | {"generations": last + _SETTLING}).run()
-    return {"plateau": float(future.to_dataset()["diversity"][0, -_SETTLING // 4 :].mean())}
+    future = past.branch(held | {"generations": last + SETTLING_GENERATIONS}).run()
+    return _at_rest(future)
+
+
+def true_recovery(
+    scenario: Scenario, generation: int, seed: int, agents: AgentClasses
+) -> Literal["trapped", "recovers"] | None:
+    """What the agents do when started collapsed, with the settings held as at `generation`.
+
+    None where the settings cannot be held.
+    """
+    if scenario.drift:
+        return None
+    try:
+        held = scenario.frozen(generation)
+    except InputError:
+        return None
+    start = {"start": "collapsed", "start_fresh": None, "generations": SETTLING_GENERATIONS}
+    ecology = Ecology(held, seed=seed, agents=agents, settings=start).run()
+    return "trapped" if min(_at_rest(ecology).values()) < COLLAPSE_LEVEL else "recovers"
+
+
+def _at_rest(ecology: Ecology) -> dict[str, float]:
+    """Where a long run's tail has settled: its mass and its types, against fresh human text's."""
+    records, tail = ecology.datacollector.model_vars, ecology.base[ecology.settings.tail_rank :]
+    sizes = np.array([trainer.training_tokens for trainer in ecology.trainers])
+    healthy = np.dot(ecology.market, -np.expm1(-sizes[:, None] * tail).mean(axis=1))
+    diversity, coverage = (
+        np.mean(records[name][-_AVERAGED:]) for name in ("diversity", "coverage")
+    )
+    return {"plateau": float(diversity), "richness_plateau": float(coverage / healthy)}

@@ -14,7 +14,6 @@ from ..inference.prior import Prior, Structure, make_prior
 from ..inference.problem import make_problem
 from ..inference.quantities import natural
 from ..model import rules
-from ..model.columns import TRACK_B
 from ..model.lifetime import pruning_probability
 from ..model.scenario import Scenario
 from ..tables.table import read_table
@@ -22,6 +21,7 @@ from ..tables.table import read_table
 type World = dict[str, Any]  # changes to the default scenario
 
 _USUAL = ("tail_mass", "mediation", "synthetic_share")
+_TRACK_B = ("tail_mass", "coverage", "entropy", "simpson")
 _NO_DRIFT = {"drift": 0.0}
 _MISSED = 10  # generations before a late table starts
 _DRAWN = (
@@ -214,7 +214,7 @@ CASES = {
         "Drift is free, and w_H is audited.", drifting, ((*_USUAL, "admission"),), {}
     ),
     "drift-track-b": Case(
-        "Drift is free, with all of Track B.", drifting, ((*TRACK_B, *_USUAL[1:]),), {}
+        "Drift is free, with all of Track B.", drifting, ((*_TRACK_B, *_USUAL[1:]),), {}
     ),
     "no-share": Case("The synthetic share is not measured.", from_prior, (_USUAL[:2],)),
     "undeclared": Case(
@@ -260,7 +260,7 @@ CASES = {
     "mechanisms": Case(
         "Six mechanisms on or off, drift free.",
         mechanisms,
-        ((*TRACK_B, *_USUAL[1:], "admission"),),
+        ((*_TRACK_B, *_USUAL[1:], "admission"),),
         {},
         lambda run: True,
     ),

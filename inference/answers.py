@@ -133,7 +133,7 @@ def outlook(
     )
     shown |= side == "collapses" and below(posterior, "diversity") >= SURE
     obstacle = _obstacle(standing) or _doubt(side, shown, f"D settles below {level:g}", chance)
-    if not obstacle and side == "holds" and below(posterior, "plateau_types") > 1 - SURE:
+    if not obstacle and side == "holds" and below(posterior, "richness_plateau") > 1 - SURE:
         obstacle = (
             f"The tail's mass holds, but it may come to rest on under {level:.0%} of its types."
         )

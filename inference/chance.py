@@ -43,6 +43,10 @@ def process_covariance(
     response = (scaled[0] - scaled[1:]).T / STEP
     expected = outputs[0, cells.generation, cells.column]
     slope = cells.slope(expected)
+    if problem.relative:  # chance acts on the measures in their own units
+        outputs = predict(problem, course._replace(relative=0 * course.relative), repeated[:1])
+        unit = np.where(np.isin(problem.outputs, problem.relative), outputs[0, 0], 1)[cells.column]
+        expected, slope = expected * unit, slope / unit
 
     loadings, memory = fluctuations(coordinates, course, problem.bands, problem.columns)
     loadings = {name: np.asarray(loading) for name, loading in loadings.items()}
@@ -73,14 +77,16 @@ def _sampling_variance(
     sample = course.sample[cells.generation]
     sources, kinds = np.array([split_source(name) for name in problem.outputs])[cells.column].T
     tail_types = problem.knowns.types - problem.knowns.tail_rank
-    per_token = np.select(
-        [kinds == "tail_mass", kinds == "coverage", kinds == "entropy", kinds == "simpson"],
-        [
-            expected,
-            sample * expected * (1 - expected) / tail_types,
-            1.5 * expected + 1,
-            2 * expected**1.5,
-        ],
-    )
+    # A word is in or out of the sample. Half of the vocabulary, and all rare words, may be either.
+    rare_words = sample**0.8  # Heaps' law, roughly
+    per_token = {
+        "tail_mass": expected,
+        "coverage": sample * expected * (1 - expected) / tail_types,
+        "entropy": 1.5 * expected + 1,
+        "simpson": 2 * expected**1.5,
+        "vocabulary": sample * expected / 2,
+        "rare_word_survival": sample * expected * (1 - expected) / np.maximum(rare_words, 1),
+    }
+    per_token = np.select([kinds == kind for kind in per_token], list(per_token.values()))
     untaken = 1 - (sources == "corpus") * (course.sample / course.tokens)[cells.generation]
     return np.where(sample > 0, np.maximum(untaken * per_token, 0) / np.maximum(sample, 1), 0.0)

@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 
-from ..model.rules import Array
+from ..model.rules import MOST_RARE_COUNT, Array
 
 EXACT = 4
 
@@ -48,6 +49,29 @@ def drawn(*sources: tuple[Array, Array]) -> Counts:
         chances.append(sum(terms[j] * chances[k - 1 - j] for j in range(k)) / k)
     total = sum(mean for mean, _ in sources)
     return Counts(tuple(chances), total, total + sum(mean * d for mean, d in sources))
+
+
+def rare(counts: Counts, taken: Array, rare_count: Array) -> tuple[Array, Counts]:
+    """The chance that a type is seen 1 to `rare_count` times in the share `taken` of a corpus
+    with these negative binomial counts, and the distribution of its count if it is."""
+    mean = counts.mean
+    d = counts.variance / mean - 1
+    # Thinning keeps the family, and given k seen the unseen are of it too.
+    seen = [jnp.exp(-taken * mean * _log1p_ratio(taken * d))]
+    for k in range(MOST_RARE_COUNT):
+        seen.append(seen[-1] * taken * jnp.maximum(mean + k * d, 0) / ((k + 1) * (1 + taken * d)))
+    k = np.arange(1, MOST_RARE_COUNT + 1)[:, None]
+    weights = jnp.stack(seen[1:]) * (k <= rare_count) + 1e-100 * (k == 1)
+    chance, left = weights.sum(axis=0), (1 - taken) / (1 + taken * d)
+    unseen = drawn((left * jnp.maximum(mean + k * d, 0), left * d))
+    weights /= chance
+    low = [
+        sum(weights[j - 1] * unseen.low[count - j][j - 1] for j in range(1, count + 1)) + 0 * mean
+        for count in range(EXACT)
+    ]
+    centre = (weights * (k + unseen.mean)).sum(axis=0)
+    spread = (weights * (unseen.variance + (k + unseen.mean - centre) ** 2)).sum(axis=0)
+    return chance, Counts(tuple(low), centre, spread)
 
 
 def _log1p_ratio(value: Array) -> Array:

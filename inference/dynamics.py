@@ -14,14 +14,14 @@ from scipy.special import ndtri
 from ..model import rules
 from ..model.rules import Array
 from .bands import Bands
-from .counts import EXACT, Counts, advance, drawn, each, to_atoms
+from .counts import EXACT, Atoms, Counts, advance, drawn, each, rare, to_atoms
 from .parameters import HEAD_TILTS, decode
 from .readings import Scene
 
 # Columns that cost nothing, so every run gives them. Other columns follow, in the order asked.
 ALWAYS = (
     "diversity", "pruning", "tail_mass", "mediation", "synthetic_share", "admission", "novelty",
-    "machine_share",
+    "machine_share", "richness",
 )  # fmt: skip
 SHOCKS = ("trainer_total", "diversity", "synthetic_share")
 
@@ -42,6 +42,7 @@ class Course(NamedTuple):
         ratchet: 1 if mediation answers diversity, 0 if it only follows time.
         loop: 0 for the rival in which no model text comes back at all.
         human_text: 1 if `machine_share` was measured on nominally human text.
+        relative: For each of `MEASURES`, 1 if it is given as a share of generation 0's.
     """
 
     clock: Array
@@ -54,13 +55,22 @@ class Course(NamedTuple):
     loop: Array
     human_text: Array
     probe_weights: Array
+    rare_count: Array
+    relative: Array
 
 
 class State(NamedTuple):
-    """What one generation hands to the next. `mediation` is the last generation's m."""
+    """What one generation hands to the next.
+
+    Attributes:
+        mediation: The last generation's m.
+        rare: Where survival is measured, the chance that a type was rare in generation 0, and the
+            counts of those that were.
+    """
 
     counts: Counts
     mediation: Array
+    rare: tuple[Array, Counts] | None
 
 
 class Generation(NamedTuple):
@@ -97,14 +107,17 @@ class World:
         self.small_weights = [self._weight(jnp.asarray(float(k))) for k in range(EXACT + 1)]
         self.small_weights[2] *= value["doubleton_weight"]
 
-    def start(self) -> State:
-        value, bands = self.value, self.bands
+    def start(self, follows_rare: bool = False) -> State:
+        value, course, bands = self.value, self.course, self.bands
         # What has left the tail sits on the commonest type, or after a late start on many.
         head = (1 - bands.in_tail) * jnp.exp(-value["initial_steepening"] * bands.log_rank)
         rest = self._normalized(self.base * head)
         first = rules.mixture(value["initial_diversity"], self.base, rest)
-        counts = drawn((self.course.tokens * first, value["initial_clumping"] - self.taken))
-        return State(counts, jnp.zeros(()))
+        counts = drawn((course.tokens * first, value["initial_clumping"] - self.taken))
+        sample = jnp.ravel(course.sample)[0]
+        taken = jnp.where(sample > 0, jnp.minimum(sample / course.tokens, 1), 1.0)
+        followed = rare(counts, taken, course.rare_count) if follows_rare else None
+        return State(counts, jnp.zeros(()), followed)
 
     def schedule(self) -> dict[str, Array]:
         """Everything that depends on time alone."""
@@ -128,7 +141,7 @@ class World:
         """Train on this corpus, see how writers answer, and mix the next."""
         value, course, bands, counts = self.value, self.course, self.bands, state.counts
         atoms = to_atoms(counts)
-        weights = (*self.small_weights[:EXACT], *each(self._weight, atoms.counts[EXACT:]))
+        weights = self._weights(atoms)
         mean_weight = atoms.expect(weights)
         total = (bands.types * self.tilt * mean_weight).sum() + shock[0] * course.tokens
 
@@ -159,7 +172,12 @@ class World:
             (tokens * leaked * pretrained, value["leak_mismatch"] * leaked),
         )
         gain = tokens * (1 - share) * jnp.maximum(1 - leak, 1e-9) * self.tilt / total
-        following = advance(atoms, weights, self.small_weights[EXACT], arrivals, gain, tokens)
+        step = self.small_weights[EXACT], arrivals, gain, tokens
+        following, followed, were_rare = advance(atoms, weights, *step), None, 0.0
+        if state.rare is not None:
+            chance, own = state.rare[0], to_atoms(state.rare[1])
+            followed = chance, advance(own, self._weights(own), *step)
+            were_rare = _were_rare(chance, own, atoms) / (bands.types * chance).sum()
 
         unaided = self._if_loop(rules.fresh_share(0.0, mediation, 1.0, value["novelty"]))
 
@@ -174,6 +192,7 @@ class World:
             count,
             shares,
             self.base,
+            jnp.broadcast_to(were_rare, count.shape),
             course.tokens,
             now["sample"],
             course.probe_weights,
@@ -182,12 +201,20 @@ class World:
             "diversity": diversity,
             "pruning": 1 - self.tail(model(mean_weight)) / (tail_mass + 1e-30),
             "tail_mass": tail_mass,
+            "richness": self.richness(counts),
             "mediation": mediation,
             "synthetic_share": synthetic,
             "admission": now["admission"] * jnp.exp(value["admission_bias"]),
             "novelty": value["novelty"] * jnp.exp(value["novelty_bias"]),
         }
-        return State(following, mediation), Generation(always, weights, scene, gain, share + leak)
+        return State(following, mediation, followed), Generation(
+            always, weights, scene, gain, share + leak
+        )
+
+    def richness(self, counts: Counts) -> Array:
+        """The tail's types in use, as a share of those in a corpus of fresh text."""
+        fresh = drawn((self.course.tokens * self.base, -self.taken))
+        return self.tail(1 - counts.low[0]) / self.tail(1 - fresh.low[0])
 
     def _reweighted(self, shares: Array, factor: Array) -> Array:
         """The distribution in which tail types weigh `factor` times as much."""
@@ -196,6 +223,9 @@ class World:
             * (1 + self.bands.in_tail * (factor - 1))
             / (1 + self.tail(shares) * (factor - 1))
         )
+
+    def _weights(self, atoms: Atoms) -> tuple[Array, ...]:
+        return (*self.small_weights[:EXACT], *each(self._weight, atoms.counts[EXACT:]))
 
     def _weight(self, count: Array) -> Array:
         return rules.count_weight(count, self.value["temperature"], self.value["singleton_weight"])
@@ -218,3 +248,13 @@ class World:
 
     def tail(self, amounts: Array) -> Array:
         return (self.bands.types * self.bands.in_tail * amounts).sum()
+
+
+def _were_rare(chance: Array, own: Atoms, every: Atoms) -> Array:
+    """By Bayes' rule, the chance that a type at each atom was rare in generation 0."""
+
+    def lumped(atoms: Atoms) -> Array:
+        many = sum(atoms.chances[EXACT:])
+        return jnp.stack([*atoms.chances[:EXACT], many, many])
+
+    return jnp.clip(chance * lumped(own) / (jnp.abs(lumped(every)) + 1e-9), 0, 1)

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from ..model.errors import InputError
 from ..model.progress import progress_bar
+from ..model.rules import COLLAPSE_LEVEL
 from ..tables.storage import resolve_seed
 from ..tables.table import Table
 from .checks import check_fit
@@ -24,7 +25,6 @@ from .summary import summarize
 
 DRAWS = 500
 MAX_DRAWS = 20_000
-COLLAPSE_LEVEL = 0.1
 
 
 @contextmanager

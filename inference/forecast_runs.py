@@ -99,10 +99,12 @@ class Runs:
         special = {
             "diversity": (0, first["diversity"] / first["tail_mass"]),
             "entropy": (0, np.log(self.problem.knowns.types)),
+            "vocabulary": (0, np.inf),
             "perplexity": (1, 1 / floor),
             "quality": (np.log(floor), 0),
         }
-        return np.array([special.get(split_source(name)[1], (0, 1)) for name in self.measures]).T
+        limits = {name: special.get(split_source(name)[1], (0, 1)) for name in self.measures}
+        return np.array([*(limits | dict.fromkeys(self.problem.relative, (0, np.inf))).values()]).T
 
     def bounded(self, values: np.ndarray) -> np.ndarray:
         """Within `limits`, except for a user's own scale of quality."""

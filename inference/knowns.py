@@ -30,6 +30,7 @@ class Knowns:
     training_tokens: float
     tail_rank: int
     probe_weights: tuple[float, ...]
+    rare_count: int
     values: dict[str, float]
     priors: dict[str, tuple[float, float]]
     assumed: tuple[str, ...]
@@ -42,6 +43,9 @@ def check_knowns(
     given = {key: value for key, value in table.declared.items() if key != "source"} | dict(
         settings
     )
+    rare_count = given.pop("rare_count", rules.RARE_COUNT)
+    if rare_count not in range(1, rules.MOST_RARE_COUNT + 1):
+        raise InputError(f"rare_count must be from 1 to {rules.MOST_RARE_COUNT}, not {rare_count}")
     weights = _probe_weights(given.pop("probe_weights", rules.PROBE_WEIGHTS))
     ranges = {name: _range(name, limits) for name, limits in priors.items()}
     if both := set(ranges) & set(settings):
@@ -72,11 +76,13 @@ def check_knowns(
                 "but a sample of the corpus cannot be larger than the corpus"
             )
         tokens = max(tokens, largest)
-    return Knowns(int(types), float(tokens), int(tail_rank), weights, values, ranges, assumed)
+    return Knowns(
+        int(types), float(tokens), int(tail_rank), weights, int(rare_count), values, ranges, assumed
+    )
 
 
 def _value(key: str, value: Any) -> float:
-    if key not in (valid := {*_SIZES, *_CONSTANTS, *PARAMETERS, "probe_weights"}):
+    if key not in (valid := {*_SIZES, *_CONSTANTS, *PARAMETERS, "probe_weights", "rare_count"}):
         raise unknown_name("setting", key, valid)
     low, high = PARAMETERS[key].bounds if key in PARAMETERS else (0, 1)
     if key in _SIZES:

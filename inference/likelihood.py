@@ -136,7 +136,7 @@ def gather(point: Point) -> tuple[Data, Layout]:
         [problem.measures.index(n) if n in problem.measures else 0 for n in problem.outputs]
     )
     most, errors = max(len(c.mean) for c in problem.conditions), unstated_errors(point)
-    times = np.unique(np.concatenate([c.cells.generation for c in problem.conditions]))
+    times = np.unique(np.concatenate([[0], *(c.cells.generation for c in problem.conditions)]))
     rows = []
     for index, (condition, course) in enumerate(
         zip(problem.conditions, point.courses, strict=True)

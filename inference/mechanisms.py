@@ -8,7 +8,7 @@ import numpy as np
 from .information import Information
 from .laplace import Point, climb, moved_to
 from .noise import first_noise
-from .parameters import HEAD_TILTS, INDEX, PARAMETERS
+from .parameters import HEAD_TILTS, INDEX, with_values
 from .prediction import predict
 from .quantities import courses_of
 from .rivals import DECISIVE, Comparison
@@ -144,9 +144,7 @@ def check_mappings(
     fall = -last * coordinates[:, INDEX["admission_decay"]]
 
     def extra_pruning(ratchet: float, **held: Any) -> np.ndarray:
-        altered = coordinates.copy()
-        for name, value in held.items():
-            altered[:, INDEX[name]] = PARAMETERS[name].encode(value)
+        altered = with_values(coordinates, held)
         without = predict(problem, course._replace(ratchet=np.float64(ratchet)), altered)
         logs = [
             np.log(np.maximum(courses_of(problem, course, run)["pruning"], 1e-3))

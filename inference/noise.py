@@ -23,6 +23,7 @@ _FLOOR = 1e-3  # no cell is trusted beyond this, since the expected course is ap
 # Coarser: few bands stand for the probes, and few parameters for the key and the writers.
 _COARSE = {"recall_head": 0.02, "benchmark": 0.02, "recall_mid": 0.004, "mediation": 0.003}
 _COARSE |= {"entropy": 0.01, "simpson": 0.01, "machine_share": 0.003}
+_COARSE |= {"vocabulary": 0.003, "rare_word_survival": 0.01}
 _FIRST_SIZE = 0.03
 UNCALIBRATED = ("quality", "perplexity")  # real ones have a scale of their own
 
@@ -192,9 +193,16 @@ def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
     parts = [Part("wander", column, usual, DISCREPANCY_CAP)]
     if unstated:
         parts.append(Part("error", column, 0.01 if is_share else 0.03, 0.15 if is_share else 0.4))
-    if column == "machine_share":
+    if column in problem.relative:  # every value shares the error of the first
+        parts.append(Part("offset", column, 0.1, np.inf))
+    elif kind == "vocabulary" and problem.knowns.assumed:  # its level follows from the sizes
+        parts.append(Part("offset", column, 3.0, np.inf))
+    elif column == "machine_share":
         parts.append(Part("offset", column, 0.02, DISCREPANCY_CAP))
-    elif kind in ("entropy", "simpson") and "zipf_exponent" not in problem.knowns.values:
+    elif (
+        kind in ("entropy", "simpson", "vocabulary")
+        and "zipf_exponent" not in problem.knowns.values
+    ):
         parts.append(Part("offset", column, 0.01, np.inf))  # the head of real text is not Zipf's
     return parts
 

@@ -6,6 +6,7 @@ straight line: easy to sample and exact to name. Physical bounds are soft walls 
 the range, so that a true value on a bound, such as g₀ = 1, lies inside its interval.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -208,3 +209,11 @@ INDEX = {name: position for position, name in enumerate(NAMES)}
 def decode(coordinates: Array) -> dict[str, Array]:
     """Natural values by name, from an array whose last axis follows `NAMES`."""
     return {name: PARAMETERS[name].decode(coordinates[..., INDEX[name]]) for name in NAMES}
+
+
+def with_values(coordinates: np.ndarray, values: Mapping[str, Array]) -> np.ndarray:
+    """A copy in which these parameters have these natural values."""
+    changed = coordinates.copy()
+    for name, value in values.items():
+        changed[..., INDEX[name]] = PARAMETERS[name].encode(value)
+    return changed

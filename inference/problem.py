@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..model.columns import ALL_TRACK_B, TRACK_A, split_source
+from ..model.columns import ALL_TRACK_B, MEASURES, TRACK_A, split_source
 from ..model.errors import InputError
 from ..model.rules import Array, namespace
 from ..tables.table import MAX_CONDITIONS, Table
@@ -20,7 +20,11 @@ from .knowns import Knowns
 from .smoothing import smooth_share
 
 MAX_CELLS = 5_000  # generations × columns in one condition
-_LOGGED = ("tail_mass", "coverage", "simpson", "perplexity", "admission", "novelty")
+_LOGGED = (
+    "tail_mass", "coverage", "vocabulary", "rare_word_survival", "simpson", "perplexity",
+    "admission", "novelty",
+)  # fmt: skip
+_SMALL_SHARE = 2e-4  # stands for one count in a share of a number that the table does not give
 SEES_HEAD = ("entropy", "simpson", "model_entropy", "model_simpson")  # and so the keyed tilt
 
 
@@ -101,6 +105,7 @@ class Problem:
     knowns: Knowns
     measured_base: bool
     dated: bool
+    relative: tuple[str, ...]
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -139,12 +144,14 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
     human_text = all(name.startswith("human_") for name in measures if name in ALL_TRACK_B)
     human_text &= any(name in ALL_TRACK_B for name in measures)
     conditions = tuple(
-        _condition(name, rows, measures, (*ALWAYS, *columns), knowns, length, human_text)
+        _condition(name, rows, table, (*ALWAYS, *columns), knowns, length, human_text)
         for name, rows in groups.items()
     )
     labels = table.rows.loc[table.rows["generation"] == 0].filter(["period"]).to_numpy(str)
     dated = any(re.search("[1-9]", label) for label in labels.flat)
-    return Problem(conditions, measures, columns, bands, knowns, table.base is not None, dated)
+    return Problem(
+        conditions, measures, columns, bands, knowns, table.base is not None, dated, table.relative
+    )
 
 
 def _split(table: Table) -> dict[str, pd.DataFrame]:
@@ -178,7 +185,7 @@ def _split(table: Table) -> dict[str, pd.DataFrame]:
 def _condition(
     name: str,
     rows: pd.DataFrame,
-    measures: tuple[str, ...],
+    table: Table,
     outputs: tuple[str, ...],
     knowns: Knowns,
     length: int,
@@ -187,11 +194,15 @@ def _condition(
     generation, series = rows["generation"].to_numpy(), pd.factorize(rows["series"])[0]
     shape = (series.max() + 1, length, len(outputs))
     values, errors = np.full(shape, np.nan), np.full(shape, np.nan)
-    for measure in measures:
+    for measure in table.measures:
         values[series, generation, outputs.index(measure)] = rows[measure]
         errors[series, generation, outputs.index(measure)] = rows[f"{measure}_se"]
+    kinds = np.array([split_source(output)[1] for output in outputs])
+    by_definition = (kinds == "rare_word_survival") & (values[:, 0] == 1)
+    values[:, 0][by_definition] = errors[:, 0][by_definition] = np.nan
     sample = np.zeros(length)
     sample[generation] = rows["sample_tokens"].fillna(0)
+    sample[: generation.min()] = sample[generation.min()]  # which chose the rare words
 
     present = ~np.isnan(values)
     count = present.sum(axis=0)
@@ -219,9 +230,13 @@ def _condition(
             f"condition '{name}' has {len(at[0]):,} measured cells, and a fit takes 1 to "
             f"{MAX_CELLS:,}: pick rows with --where, or leave columns out with --column NAME=none"
         )
-    kinds = np.array([split_source(output)[1] for output in outputs])[at[1]]
+    kinds, relative = kinds[at[1]], np.isin(outputs, table.relative)[at[1]]
     tokens = np.where(sample > 0, sample, knowns.training_tokens)[at[0]]
-    one_count = np.where(kinds == "coverage", 1 / (knowns.types - knowns.tail_rank), 1 / tokens)
+    one_count = np.select(
+        [relative | (kinds == "rare_word_survival"), kinds == "vocabulary", kinds == "coverage"],
+        [_SMALL_SHARE, 1.0, 1 / (knowns.types - knowns.tail_rank)],
+        1 / tokens,
+    )
     shift = 5 * one_count / count[at] + np.maximum(4 * np.sqrt(variance[at]) - mean[at], 0)
     shares = present[:, *at] / count[at]
     course = Course(
@@ -235,6 +250,8 @@ def _condition(
         loop=np.float64(1),
         human_text=np.float64(human_text),
         probe_weights=np.array(knowns.probe_weights),
+        rare_count=np.float64(knowns.rare_count),
+        relative=np.isin(MEASURES, table.relative).astype(float),
     )
     return Condition(
         name=name,

@@ -6,12 +6,17 @@ from ..model import rules
 from ..model.lifetime import pruning_probability
 from .bands import Bands
 from .dynamics import Course
-from .parameters import PARAMETERS, decode
+from .parameters import PARAMETERS, decode, with_values
 from .prediction import batches, predict
 from .problem import Problem
 from .runs import settle
 
 OF_RATCHET = ("alpha", "margin", "effective_margin")
+PLATEAUS = ("plateau", "richness_plateau")
+_COLLAPSED = {
+    "initial_diversity": rules.COLLAPSED_FRESH,
+    **{name: PARAMETERS[name].absent for name in ("initial_steepening", "initial_clumping")},
+}
 
 
 def natural(coordinates: np.ndarray) -> dict[str, np.ndarray]:
@@ -61,11 +66,18 @@ def fresh_tail(coordinates: np.ndarray, course: Course) -> np.ndarray:
     return rules.drift_factor(course.span + 1, decode(coordinates)["drift"])
 
 
-def at_rest(coordinates: np.ndarray, course: Course, bands: Bands) -> dict[str, np.ndarray]:
-    """Where D settles, and the share of the tail's types that are then still in use."""
-    parts = [settle(coordinates[batch], course, bands) for batch in batches(len(coordinates))]
+def at_rest(
+    coordinates: np.ndarray, course: Course, bands: Bands, *, collapsed: bool = False
+) -> dict[str, np.ndarray]:
+    """Where D and richness settle with settings held: from now, or from a `collapsed` start."""
+    if collapsed:
+        coordinates = with_values(coordinates, _COLLAPSED)
+    parts = [
+        settle(coordinates[batch], course, bands, np.bool_(collapsed))
+        for batch in batches(len(coordinates))
+    ]
     settled = np.maximum(np.concatenate(parts)[: len(coordinates)], 0)
-    return {"plateau": settled[:, 0], "plateau_types": settled[:, 1]}
+    return dict(zip(PLATEAUS, settled.T, strict=True))
 
 
 def courses_of(problem: Problem, course: Course, outputs: np.ndarray) -> dict[str, np.ndarray]:
@@ -75,7 +87,7 @@ def courses_of(problem: Problem, course: Course, outputs: np.ndarray) -> dict[st
     )
     last = {
         name: np.maximum(observed[name][:, -1], 0)
-        for name in ("diversity", "mediation", "synthetic_share")
+        for name in ("diversity", "richness", "mediation", "synthetic_share")
     }
     return last | {"pruning": np.clip(observed["pruning"], -1, 1).mean(axis=1)}
 

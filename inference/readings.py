@@ -22,6 +22,7 @@ class Scene(NamedTuple):
     Attributes:
         shares: The type's probability in the corpus, the model and the human text.
         base: Its probability in H0.
+        were_rare: Its expected share of the types that were rare in generation 0.
         sample: Tokens in the sample measured, or 0 for the whole.
     """
 
@@ -29,6 +30,7 @@ class Scene(NamedTuple):
     count: Array
     shares: dict[str, Array]
     base: Array
+    were_rare: Array
     tokens: Array
     sample: Array
     probe_weights: Array
@@ -58,9 +60,9 @@ def contribution(column: str, scene: Scene, bands: Bands) -> Array:
 
 def _part(scene: Scene, bands: Bands, first: int, stop: int | None) -> tuple[Scene, Bands]:
     """The same for some of the bands."""
-    by_band = (scene[:4], bands[:-1])
+    by_band = (scene[:5], bands[:-1])
     seen, kept = jax.tree.map(lambda values: values[..., first:stop], by_band)
-    return Scene._make(seen + scene[4:]), Bands._make((*kept, bands.blur))
+    return Scene._make(seen + scene[5:]), Bands._make((*kept, bands.blur))
 
 
 def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
@@ -73,12 +75,17 @@ def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
     untaken = (
         jnp.maximum(1 - size / whole, _TINY) if source == "corpus" else 1.0 * (scene.sample > 0)
     )
-    if measure == "coverage":
+    counted = {
+        "coverage": bands.in_tail / (bands.types * bands.in_tail).sum(),
+        "vocabulary": 1.0,
+        "rare_word_survival": scene.were_rare,
+    }
+    if measure in counted:
         # A singleton weight just below 0 gives a share below 0. Clipping it would leave a kink.
         missed = (
             scene.count * jnp.log(untaken) if source == "corpus" else jnp.minimum(-size * share, 2)
         )
-        return bands.in_tail * (1 - jnp.exp(missed)) / (bands.types * bands.in_tail).sum()
+        return counted[measure] * (1 - jnp.exp(missed))
     share = jnp.maximum(share, _TINY)
     if measure == "simpson":
         return share * (share + untaken / size)

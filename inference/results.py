@@ -21,7 +21,7 @@ from .prior import Structure, make_prior
 from .problem import make_problem
 from .quantities import OF_RATCHET
 
-_STATE = ("diversity", "mediation", "synthetic_share", "fresh_tail")
+_STATE = ("diversity", "richness", "mediation", "synthetic_share", "fresh_tail")
 _DRAW = ("chain", "draw")
 
 
@@ -117,6 +117,7 @@ def to_tree(
         "unused": table.unused,
         "notes": table.notes,
         "name": table.name,
+        "relative": table.relative,
     }
     return xr.DataTree.from_dict(
         {"/": xr.Dataset(attrs=record("fit", **fields, table=source, mode=mode)), **nodes}
@@ -171,6 +172,7 @@ def stored_table(fit: xr.DataTree) -> Table:
         tuple(source["unused"]),
         tuple(source["notes"]),
         source["name"],
+        tuple(source.get("relative", ())),
     )
 
 

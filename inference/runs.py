@@ -7,13 +7,13 @@ import jax
 import jax.numpy as jnp
 
 from ..model import rules
+from ..model.columns import ALL_TRACK_B, MEASURES, TRACK_A
 from ..model.rules import Array
 from .bands import Bands
 from .counts import Counts
 from .dynamics import ALWAYS, SHOCKS, Course, Generation, State, World
 from .readings import contribution
 
-SETTLING_GENERATIONS = 300
 # One run has too few bands to keep a processor's vector units busy, so several go together.
 ABREAST = 16
 # Higher levels of optimization take half as long again to compile, and run no faster.
@@ -25,7 +25,13 @@ def _population(bands: Bands) -> Array:
 
 
 def _run(
-    coordinates: Array, course: Course, bands: Bands, shocks: Array, read: Any, times: Array = None
+    coordinates: Array,
+    course: Course,
+    bands: Bands,
+    columns: tuple[str, ...],
+    shocks: Array,
+    read: Any,
+    times: Array = None,
 ) -> Any:
     """`ALWAYS` at every generation, and what `read` gives at these `times`.
 
@@ -57,7 +63,8 @@ def _run(
     changing = coordinates.ndim > 1
     first = at(0)[0] if changing else World(coordinates, course, bands)
     inputs = jnp.arange(len(shocks)) if changing else first.schedule(), shocks
-    always, states = jax.lax.scan(step, first.start(), inputs)[1]
+    start = first.start(any(name.endswith("rare_word_survival") for name in columns))
+    always, states = jax.lax.scan(step, start, inputs)[1]
     # Reading after the loop lets XLA keep the loop as one small kernel.
     return always, jax.vmap(reread)(*_pick((states, inputs), times))
 
@@ -76,7 +83,7 @@ def trajectory(
     columns: tuple[str, ...],
     times: Array = None,
 ) -> dict[str, Array]:
-    """The expected `ALWAYS` and `columns` at these `times`, or at every generation.
+    """The expected `ALWAYS` and `columns` at these `times`, which start at 0, or at every one.
 
     `shocks` has shape (generations, SHOCKS): small additions, to measure the loop's response.
     """
@@ -86,13 +93,17 @@ def trajectory(
         expected = _population(bands) * scene.chance
         return {name: (expected * contribution(name, scene, bands)).sum() for name in columns}
 
-    values, read = _run(coordinates, course, bands, shocks, totals, times)
+    values, read = _run(coordinates, course, bands, columns, shocks, totals, times)
     offered = rules.machine_share(values["synthetic_share"], values["mediation"])
     in_corpus = jnp.concatenate([jnp.zeros(1), offered[:-1]])  # row n mixes corpus n + 1
     values["machine_share"] = jnp.where(course.human_text, values["mediation"], in_corpus)
     values = _pick(values, times) | read
     if "perplexity" in values:
         values["perplexity"] = jnp.exp(values["perplexity"])
+    if "rare_word_survival" in values:  # generation 0's sample is the one that chose the words
+        values["rare_word_survival"] = values["rare_word_survival"].at[0].set(1.0)
+    for name in values.keys() & {*ALL_TRACK_B, *TRACK_A}:
+        values[name] /= jnp.where(course.relative[MEASURES.index(name)], values[name][0], 1.0)
     return values
 
 
@@ -123,32 +134,37 @@ def fluctuations(
         return loadings, carried, jnp.maximum(counts.variance, 1e-30)
 
     still = jnp.zeros((len(course.clock), len(SHOCKS)))
-    loadings, carried, variance = _run(coordinates, course, bands, still, read)[1]
+    loadings, carried, variance = _run(coordinates, course, bands, columns, still, read)[1]
     return loadings, jnp.clip(carried[:-1] / jnp.sqrt(variance[:-1] * variance[1:]), 1e-3, 1)
 
 
 @partial(jax.jit, compiler_options=COMPILER)
-def settle(coordinates: Array, course: Course, bands: Bands) -> Array:
-    """Where D, and coverage against the base's, come to rest under the last row's settings."""
+def settle(coordinates: Array, course: Course, bands: Bands, held_from_start: Array) -> Array:
+    """Where D and richness come to rest under the last row's settings.
+
+    Those follow the fitted past, or with `held_from_start` apply from generation 0.
+    """
 
     def final(row: Array) -> Array:
         world = World(row, course, bands)
         schedule, last = world.schedule(), course.span.astype(int)
-        healthy = world.tail(1 - jnp.exp(-course.tokens * world.base))
+        past = jnp.where(held_from_start, 0, last)
 
         def step(state: Any) -> Any:
             index, present, before, _, change = state
-            now = {name: values[jnp.minimum(index, last)] for name, values in schedule.items()}
+            when = jnp.where(index < past, index, last)
+            now = {name: values[when] for name, values in schedule.items()}
+            now["influence"] *= index > 0
             following, generation = world.step(present, now, jnp.zeros(len(SHOCKS)))
-            in_use = world.tail(1 - present.counts.low[0]) / healthy
-            after = jnp.stack([generation.always["diversity"], in_use])
+            after = jnp.stack([generation.always[name] for name in ("diversity", "richness")])
             # The memory keeps a turning point from passing as rest.
             change = jnp.maximum(0.7 * change, (jnp.abs(after - before) / (after + 1e-7)).max())
             return index + 1, following, after, generation.renewal, change
 
         def moving(state: Any) -> Array:
             index, *_, change = state
-            return (index <= last + 5) | (change > 3e-4) & (index < last + SETTLING_GENERATIONS)
+            ahead = index - past
+            return (ahead <= 5) | (change > 3e-4) & (ahead < rules.SETTLING_GENERATIONS)
 
         _, _, rest, renewal, _ = jax.lax.while_loop(
             moving, step, (0, world.start(), jnp.ones(2), 1.0, 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .laplace import Point, climb, locate, moved_to, with_fitted_noise
 from .noise import Noise
-from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
+from .parameters import HEAD_TILTS, INDEX, NAMES, with_values
 from .prior import Structure, make_prior
 from .problem import Problem
 
@@ -66,7 +66,4 @@ def _guesses(problem: Problem, attempt: int) -> np.ndarray:
 
 
 def _as_coordinates(values: dict[str, float]) -> np.ndarray:
-    coordinates = np.full(len(NAMES), np.nan)
-    for name, value in values.items():
-        coordinates[INDEX[name]] = PARAMETERS[name].encode(value)
-    return coordinates
+    return with_values(np.full(len(NAMES), np.nan), values)

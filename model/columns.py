@@ -1,6 +1,6 @@
 """The Hook 6 table's column names."""
 
-TRACK_B = ("tail_mass", "coverage", "entropy", "simpson")
+TRACK_B = ("tail_mass", "coverage", "entropy", "simpson", "vocabulary", "rare_word_survival")
 TRACK_A = ("recall_head", "recall_mid", "recall_tail", "benchmark", "quality", "perplexity")
 DRIVERS = ("mediation", "synthetic_share", "machine_share", "admission", "novelty")
 
@@ -10,7 +10,7 @@ ALL_TRACK_B = tuple(prefix + name for prefix in SOURCE_PREFIX.values() for name 
 MEASURES = (*ALL_TRACK_B, *TRACK_A, *DRIVERS)
 
 # Constant columns through which a table declares the world that it was measured in.
-DECLARED = ("types", "training_tokens", "tail_rank", "zipf_exponent")
+DECLARED = ("types", "training_tokens", "tail_rank", "zipf_exponent", "rare_count")
 
 
 def split_source(column: str) -> tuple[str, str]:

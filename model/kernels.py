@@ -98,6 +98,17 @@ def model_sums(
 
 
 @compiled
+def present(weights: np.ndarray, rare: np.ndarray) -> tuple[int, int]:
+    """How many types have a weight above 0, and how many of the `rare` ones do."""
+    every = among = 0
+    for i in range(_reach(weights)):
+        seen = weights[i] > 0
+        every += seen
+        among += seen & rare[i]
+    return every, among
+
+
+@compiled
 def _recall(model: np.ndarray, start: int, levels: np.ndarray) -> float:
     reached = 0
     for j in range(levels.size):

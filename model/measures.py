@@ -1,7 +1,7 @@
 """The instruments of Track A and Track B. They read the state and never change it."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,23 @@ from . import kernels, rules
 from .scenario import Scenario
 
 type Readings = tuple[float, ...]  # in the order of `columns`
+
+
+class RareWords(NamedTuple):
+    """The words that generation 0 had only a few times: which types, and how many."""
+
+    marked: np.ndarray
+    number: int
+
+    @classmethod
+    def of(cls, counts: np.ndarray, rare_count: int) -> RareWords:
+        marked = rules.is_rare(counts, rare_count)
+        return cls(marked, int(np.count_nonzero(marked)))
+
+    def in_use(self, weights: np.ndarray) -> Readings:
+        """The vocabulary of a text, and the share of these words that survive in it."""
+        vocabulary, survivors = kernels.present(weights, self.marked)
+        return float(vocabulary), survivors / self.number if self.number else math.nan
 
 
 class Instruments:
@@ -32,16 +49,22 @@ class Instruments:
         self._log_floor = float(rules.floored_log(0.0, self.probes.perplexity_floor))
         self._of_base = kernels.remainders(base, self.tail_rank)
 
-    def of_counts(self, counts: np.ndarray, tokens: float) -> Readings:
+    def of_counts(self, counts: np.ndarray, tokens: float, rare: RareWords) -> Readings:
         """TRACK_B's plug-in values on a sample of `tokens`."""
-        return kernels.track_b(0.0, self.base, 1 / tokens, counts, self.tail_rank, self._of_base)
+        sums = kernels.track_b(0.0, self.base, 1 / tokens, counts, self.tail_rank, self._of_base)
+        return *sums, *rare.in_use(counts)
 
-    def of_mixture(self, share: float, first: np.ndarray, rest: np.ndarray) -> Readings:
+    def of_mixture(
+        self, share: float, first: np.ndarray, rest: np.ndarray, rare: RareWords
+    ) -> Readings:
         """TRACK_B of the distribution share·first + (1 − share)·rest."""
         of_first = self._of_base if first is self.base else kernels.NO_REMAINDERS
-        return kernels.track_b(share, first, 1 - share, rest, self.tail_rank, of_first)
+        sums = kernels.track_b(share, first, 1 - share, rest, self.tail_rank, of_first)
+        if share and first is self.base:  # which has every type
+            return *sums, float(first.size), 1.0 if rare.number else math.nan
+        return *sums, *rare.in_use(rules.mixture(share, first, rest))
 
-    def of_model(self, model: np.ndarray) -> Readings:
+    def of_model(self, model: np.ndarray, rare: RareWords) -> Readings:
         """TRACK_B and then TRACK_A of a model's output distribution."""
         sums = kernels.model_sums(model, self.base, self._log_floor, self.tail_rank, self._of_base)
         *recalls, quality = kernels.probe(model, *self._probing)
@@ -50,4 +73,4 @@ class Instruments:
             head, floor = model[self._head], probes.quality_floor
             quality = float(rules.quality(head, np.maximum(head, floor), floor))
         benchmark = math.sumprod(probes.weights, recalls) / sum(probes.weights)
-        return (*sums[:4], *recalls, benchmark, quality, math.exp(sums[4]))
+        return (*sums[:4], *rare.in_use(model), *recalls, benchmark, quality, math.exp(sums[4]))

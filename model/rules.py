@@ -14,6 +14,12 @@ PROBE_BANDS = {"head": (1, 500), "mid": (5_000, 10_000), "tail": (25_000, 35_000
 PROBE_WEIGHTS = (0.90, 0.09, 0.01)
 RECALL_SHARE = 0.25  # a probe is recalled while the model gives it this share of its base rate
 
+COLLAPSE_LEVEL = 0.1  # a tail that settles below this share of its mass or types has collapsed
+SETTLING_GENERATIONS = 300  # how far ahead "settles" looks
+COLLAPSED_FRESH = 0.002  # a collapsed start is the commonest type, with this share of H0
+RARE_COUNT = 2  # survival follows the words that generation 0 has at most this often
+MOST_RARE_COUNT = 20
+
 _PLAIN = (float, int, np.ndarray, np.generic)
 
 
@@ -124,6 +130,11 @@ def recall_level(base: Array, recall_share: Array = RECALL_SHARE) -> Array:
 def recalled(model: Array, base: Array, recall_share: Array = RECALL_SHARE) -> Array:
     """Whether the model still gives each type `recall_share` of its base rate."""
     return model >= recall_level(base, recall_share)
+
+
+def is_rare(count: Array, rare_count: int) -> Array:
+    """Whether a word with this count in generation 0 is one whose survival is followed."""
+    return (count >= 1) & (count <= rare_count)
 
 
 def floored_log(probability: Array, floor: Array = PROBABILITY_FLOOR) -> Array:

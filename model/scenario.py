@@ -49,11 +49,13 @@ class Scenario(Settings):
     """The tail is the types ranked above this. Unless set, it stays at 40% of `types`."""
     training_tokens: Tokens = 1_000_000
     """M, the size of each corpus."""
+    rare_count: Annotated[Whole, Field(ge=1, le=rules.MOST_RARE_COUNT)] = rules.RARE_COUNT
+    """`rare_word_survival` follows the words seen at most this often in corpus 0."""
     generations: Annotated[Whole, Field(ge=0, le=100_000)] = 40
     """The last generation. Rows run from 0 to this."""
     start: Literal["healthy", "collapsed"] = "healthy"
     """Corpus 0 is drawn from H0, or from the commonest type plus `start_fresh` of H0."""
-    start_fresh: Share = 0.002
+    start_fresh: Share = rules.COLLAPSED_FRESH
     """The share of H0 in a collapsed start."""
     temperature: Temperature = 0.98
     """T. Below 1, training sharpens the counts."""

@@ -23,6 +23,8 @@ _LABELS = {
     "coverage": "Coverage (share of tail words)",
     "entropy": "Entropy (nats)",
     "simpson": "Simpson rate",
+    "vocabulary": "Vocabulary (distinct words)",
+    "rare_word_survival": "Survival of the first period's rare words",
     "machine_share": "Model-written share",
 }
 _Z90 = 1.645

@@ -26,6 +26,13 @@ def track_b(prefix, shares, tail_rank):
     }
 
 
+def words_in_use(prefix, shares, rare):
+    return {
+        prefix + "vocabulary": np.count_nonzero(shares),
+        prefix + "rare_word_survival": np.count_nonzero(shares[rare]) / rare.size,
+    }
+
+
 def track_a(model, base):
     scale, row = base.size / 50_000, {}
     bands = {
@@ -77,6 +84,8 @@ def run(
     rows = []
     for n in range(generations + 1):
         counts = rng.multinomial(training_tokens, mixture)
+        if n == 0:
+            rare = np.flatnonzero((counts == 1) | (counts == 2))
         model = counts ** (1 / temperature)
         model[counts == 1] = singleton_weight
         model *= tilt
@@ -100,6 +109,8 @@ def run(
         mixture = f * fresh + (1 - f) * model
 
         row |= track_b("model_", model, tail_rank) | track_b("human_", human, tail_rank)
+        for prefix, shares in (("", counts), ("model_", model), ("human_", human)):
+            row |= words_in_use(prefix, shares, rare)
         rows.append(
             row | track_a(model, base) | {"mediation": m, "synthetic_share": s, "admission": w}
         )

@@ -22,6 +22,8 @@ COLUMNS = [
     "coverage",
     "entropy",
     "simpson",
+    "vocabulary",
+    "rare_word_survival",
     "recall_mid",
     "model_tail_mass",
     "human_tail_mass",

@@ -22,6 +22,7 @@ WORDS = np.array(["".join(word) for word in islice(product(ascii_lowercase, repe
 BASE = zipf(len(WORDS), 1.0)
 RANKS = pd.DataFrame({"word": WORDS, "probability": BASE})
 TRACK_B = ["tail_mass", "coverage", "entropy", "simpson"]
+OF_WORDS = ["vocabulary", "rare_word_survival"]
 
 
 def documents(random, year, count, length=60, rates=BASE, topical=0):
@@ -190,7 +191,7 @@ def test_the_command_writes_a_table_that_carries_its_base(corpus, tmp_path, rank
     direct = read_table(measure(tmp_path / "texts.csv", source="model", ranks=ranks))
     pd.testing.assert_frame_equal(table.rows, direct.rows)
     np.testing.assert_allclose(table.base, direct.base)
-    assert table.measures == [f"model_{name}" for name in TRACK_B]
+    assert table.measures == [f"model_{name}" for name in (*TRACK_B, *OF_WORDS)]
     assert (table.declared["types"], table.unused) == (len(table.base), ())
     assert (tmp_path / "t.png").stat().st_size > 10_000
 

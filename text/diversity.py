@@ -4,6 +4,7 @@ Each measure is a sum of one term a word. A word seen c times in N tokens is see
 them, with k hypergeometric, and its term is the expectation over k of the plug-in term.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,9 +16,15 @@ from .tally import Sample
 type Terms = Callable[[np.ndarray, int, int], np.ndarray]  # counts, N, n → (measure, word)
 
 
-def diversity_terms(in_tail: np.ndarray, coverage_weight: np.ndarray) -> Terms:
-    """Terms of tail mass, coverage, entropy and Simpson rate, for words with these properties."""
-    return lambda counts, total, size: _terms(counts, total, size, in_tail, coverage_weight)
+def diversity_terms(in_tail: np.ndarray, covering: np.ndarray, surviving: np.ndarray) -> Terms:
+    """Terms of Track B. A word that appears adds these weights to coverage and to survival."""
+    return lambda counts, total, size: _terms(counts, total, size, in_tail, covering, surviving)
+
+
+def rare_chances(counts: np.ndarray, size: int, rare_count: int) -> np.ndarray:
+    """Each word's chance of being seen 1 to `rare_count` times in `size` of the tokens."""
+    distinct, places = np.unique(counts, return_inverse=True)
+    return _few(distinct, int(counts.sum()), size, rare_count)[places]
 
 
 def estimate(sample: Sample, terms: Terms, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -53,6 +60,22 @@ def _without_each_token(sample: Sample, terms: Terms, size: int) -> np.ndarray:
 
 
 @njit(cache=True)
+def _log_choose(n: float, k: float) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+@njit(cache=True)
+def _few(counts: Any, total: int, size: int, most: int) -> Any:
+    """P(1 ≤ k ≤ `most`) for each count."""
+    chances = np.zeros(len(counts))
+    for at, count in enumerate(counts):
+        for k in range(max(1, size + count - total), min(most, count, size) + 1):
+            ways = _log_choose(count, k) + _log_choose(total - count, size - k)
+            chances[at] += np.exp(ways - _log_choose(total, size))
+    return chances
+
+
+@njit(cache=True)
 def _subsampled(count: int, total: int, size: int) -> tuple[float, float]:
     """P(k > 0) and E[−(k/n)·ln(k/n)], summed outward from the mode while terms matter."""
     c, rest, n = float(count), float(total - count), float(size)
@@ -75,8 +98,8 @@ def _subsampled(count: int, total: int, size: int) -> tuple[float, float]:
 
 
 @njit(cache=True)
-def _terms(counts: Any, total: int, size: int, in_tail: Any, coverage_weight: Any) -> Any:
-    terms = np.empty((4, len(counts)))
+def _terms(counts: Any, total: int, size: int, in_tail: Any, covering: Any, surviving: Any) -> Any:
+    terms = np.empty((6, len(counts)))
     memo = np.full((2048, 2), -1.0)
     pair = (1 - 1 / size) / (float(total) * max(total - 1, 1))
     for word, count in enumerate(counts):
@@ -88,7 +111,9 @@ def _terms(counts: Any, total: int, size: int, in_tail: Any, coverage_weight: An
             seen, entropy = memo[count, 0], memo[count, 1]
         share = count * (1 / total)
         terms[0, word] = in_tail[word] * share
-        terms[1, word] = coverage_weight[word] * seen
+        terms[1, word] = covering[word] * seen
         terms[2, word] = entropy
         terms[3, word] = share * (1 / size) + pair * count * (count - 1.0)
+        terms[4, word] = seen
+        terms[5, word] = surviving[word] * seen
     return terms

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..model import rules
 from ..model.columns import SOURCE_PREFIX, TRACK_B
 from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar
@@ -19,6 +20,7 @@ from .documents import Documents
 from .drivers import Contributions, driving_words
 from .machine import Markers, find_markers
 from .ranking import UNRANKED, Ranking, load_ranking, ranking_of_counts
+from .survival import Survival
 from .tally import FEW_DOCUMENTS, Key, Sample, Tally
 from .tokens import Vocabulary
 
@@ -41,6 +43,7 @@ def measure(
     baseline: str | int | None = None,
     freeze: bool = False,
     sample_tokens: int | None = None,
+    rare_count: int = rules.RARE_COUNT,
     human_reference: Any = None,
     model_reference: Any = None,
     tokens: str = "letters",
@@ -62,6 +65,7 @@ def measure(
             vocabulary. By default, the first period of each series.
         freeze: Count only the words of the baseline, or of the user's list if no baseline is given.
         sample_tokens: The common sample size. By default, that of the smallest sizeable period.
+        rare_count: Survival follows the words seen at most this often in the first period.
         human_reference: Human text or counts. With `model_reference`, it gives `machine_share`.
         tokens: What a word is: "letters", "alphanumeric" or "whitespace".
     """
@@ -71,6 +75,8 @@ def measure(
         raise InputError("machine_share needs both --human-reference and --model-reference")
     if sample_tokens is not None and sample_tokens < 2:
         raise InputError(f"sample_tokens must be at least 2, not {sample_tokens}")
+    if not 1 <= rare_count <= rules.MOST_RARE_COUNT:
+        raise InputError(f"rare_count must be from 1 to {rules.MOST_RARE_COUNT}, not {rare_count}")
     named = ranks if isinstance(ranks, str) and ranks in ("wordfreq", "baseline") else "list"
     if baseline is not None and not (freeze or named == "baseline"):
         raise InputError("--baseline is for use with --ranks baseline or --freeze")
@@ -101,12 +107,16 @@ def measure(
         raise InputError(f"no period has {size:,} tokens: the largest has {counted.max():,}")
 
     with progress_bar("Measuring", len(keys), progress) as advance:
-        rows, drivers = _measure_periods(tally, keys, basis, size, markers, advance)
+        survival = Survival(tally, keys, basis.kept, size, rare_count, documents.time_column)
+        rows, drivers = _measure_periods(tally, keys, basis, survival, markers, advance)
     notes = _notes(rows, basis, size, documents)
     settings = {"source": source, "ranks": basis.ranking.label, "language": language}
     settings |= {"tokens": tokens, "period": period, "freeze": freeze, "input": documents.name}
     attrs = record("measure", **settings, unused=list(documents.unused), notes=notes)
-    return _dataset(rows, drivers, basis, source, documents.time_column).assign_attrs(attrs)
+    if source == "corpus":
+        rows["training_tokens"] = rows.groupby("condition")["tokens"].transform("median").round()
+    measured = _dataset(rows, drivers, basis, source, documents.time_column)
+    return measured.assign(rare_count=rare_count).assign_attrs(attrs)
 
 
 @dataclass(frozen=True)
@@ -158,7 +168,7 @@ def _basis(
         )
         tail_rank = ranking.tail_rank(int((places < tail_rank).sum()))
         ranks = ranking.ranks(vocabulary)
-    return _Basis(ranking, tail_rank, ranks, kept, baseline, [0, 1, 2, 3] if freeze else [0, 1])
+    return _Basis(ranking, tail_rank, ranks, kept, baseline, [0, 1, 2, 3, 4] if freeze else [0, 1])
 
 
 def _markers(human: Any, model: Any, vocabulary: Vocabulary, encoding: str) -> Markers:
@@ -173,19 +183,26 @@ def _markers(human: Any, model: Any, vocabulary: Vocabulary, encoding: str) -> M
 
 
 def _measure_periods(
-    tally: Tally, keys: list[Key], basis: _Basis, size: int, markers: Markers | None, advance: Any
+    tally: Tally,
+    keys: list[Key],
+    basis: _Basis,
+    survival: Survival,
+    markers: Markers | None,
+    advance: Any,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each period, and the words behind each step and each series' whole change."""
     spellings = list(tally.vocabulary.index)
     rows, drivers = [], []
     for series, members in groupby(keys, lambda key: key[:2]):
         ends: list[tuple[str, Contributions]] = []  # the first period, and the latest
-        steps = []
+        steps, surviving = [], survival.weights(series)
         for key in members:
             sample = tally.sample(key)
             row, terms = _measure_sample(
-                sample.only(basis.kept), basis, size, key in basis.baseline
+                sample.only(basis.kept), basis, survival.size, surviving, key in basis.baseline
             )
+            if survival.starts.get(series) == key and surviving is not None:
+                row["rare_word_survival"], row["rare_word_survival_se"] = 1.0, 0.0
             if markers:
                 row["machine_share"], row["machine_share_se"] = markers.share(sample)
             rows.append(dict(zip(_KEYS, key, strict=True)) | row)
@@ -204,13 +221,15 @@ def _measure_periods(
 
 
 def _measure_sample(
-    sample: Sample, basis: _Basis, size: int, in_baseline: bool
+    sample: Sample, basis: _Basis, size: int, surviving: np.ndarray | None, in_baseline: bool
 ) -> tuple[dict[str, Any], Contributions]:
     total, ranks = int(sample.counts.sum()), basis.ranks[sample.words]
     in_tail = ranks > basis.tail_rank
     tail_types = len(basis.ranking.words) - basis.tail_rank
-    terms = diversity_terms(in_tail, (in_tail & (ranks != UNRANKED)) / tail_types)
-    comparable = np.array([total > 0] + 3 * [total >= size])  # only tail mass is free of size
+    covering = (in_tail & (ranks != UNRANKED)) / tail_types
+    followed = np.full(len(ranks), np.nan) if surviving is None else surviving[sample.words]
+    terms = diversity_terms(in_tail, covering, followed)
+    comparable = np.array([total > 0] + 5 * [total >= size])  # only tail mass is free of size
     comparable[basis.biased if in_baseline else []] = False
     blank = np.where(comparable, 0, np.nan)
     values, errors = estimate(sample, terms, size) if total else (blank, blank)
@@ -239,8 +258,8 @@ def _notes(rows: Any, basis: _Basis, size: int, documents: Documents) -> list[st
         )
     if small := (rows["tokens"] < size).sum():
         notes.append(
-            f"Periods under the common size of {size:,} tokens ({small} of {len(rows)}) have no "
-            "coverage, entropy or Simpson rate. Lower it with --sample-tokens."
+            f"Periods under the common size of {size:,} tokens ({small} of {len(rows)}) have "
+            "only their tail mass. Lower it with --sample-tokens."
         )
     if basis.baseline:
         names = ", ".join(TRACK_B[index] for index in basis.biased)

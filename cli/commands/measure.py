@@ -41,6 +41,9 @@ def measure(
     sample_tokens: Annotated[
         int | None, typer.Option(help="Compare periods at this size. Default: the smallest.")
     ] = None,
+    rare_count: Annotated[
+        int, typer.Option(help="Survival follows words seen at most this often at the start.")
+    ] = 2,
     human_reference: Reference = None,
     model_reference: Reference = None,
     tokens: TokenKind = "letters",
@@ -65,6 +68,7 @@ def measure(
         baseline=baseline,
         freeze=freeze,
         sample_tokens=sample_tokens,
+        rare_count=rare_count,
         human_reference=human_reference,
         model_reference=model_reference,
         tokens=tokens,
