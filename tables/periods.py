@@ -55,6 +55,8 @@ def read_date(label: str, days_first: bool | None = None) -> date:
         return date(int(quarter[1] or quarter[3]), 3 * int(quarter[2]) - 2, 1)
     if month := re.fullmatch(r"((?:1[5-9]|2[01])\d\d)(?:[./M-](\d\d?)|(\d\d))", label):
         return date(int(month[1]), int(month[2] or month[3]), 1)
+    if compact := re.fullmatch(r"((?:19|20)\d{6})(?:[T_-]?(?:\d\d){1,3})?", label):
+        return date.fromisoformat(compact[1])  # 202402011200: as Unix time, 1976 or past 2030
     if re.fullmatch(r"\d{10}|\d{12,13}", label):  # Unix time, in seconds or milliseconds
         return date(1970, 1, 1) + timedelta(seconds=int(label[:-3] if len(label) > 10 else label))
     if re.fullmatch(r"[2-6]\d{4}(\.\d+)?", label):  # a spreadsheet's count of days

@@ -1,7 +1,8 @@
-"""Files of records, read a batch at a time: CSV, JSON Lines, Parquet and more, compressed or not.
+"""The one way from a file to rows: CSV, JSON, Parquet, xlsx and more, compressed or not.
 
-A batch is a DataFrame under the file's own headers, indexed by row number. Plain text has one
-column, `text`, with a row for each line.
+Rows come a batch at a time. A batch is a DataFrame under the file's own headers, indexed by row
+number. Plain text has one column, `text`, with a row for each line. The fields of a nested object
+have dotted names, such as `doc.question`.
 """
 
 import bz2
@@ -9,9 +10,12 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from compression import zstd
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +23,21 @@ import pandas as pd
 import pyarrow as pa
 
 from ..model.errors import InputError
-from .sheets import MAX_BYTES, WORKBOOKS, find_separator, read_sheet, split_rows
+from .grids import BATCH_BYTES, delimited_rows, under_header, workbook_rows
+from .sheets import header_key
 
-BATCH_BYTES = 4_000_000  # also the longest row of a CSV file
+MAX_BYTES = 200_000_000
+BATCH_ROWS = 5_000
 PLAIN = (".txt", ".text", ".md")
-FORMATS = (*PLAIN, ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", *WORKBOOKS)
-_OPENERS: dict[str, Any] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zst": lambda path, _: pa.input_stream(path, "zstd"),
-}
+JSON = (".jsonl", ".ndjson", ".json")
+WORKBOOKS = (".xlsx", ".xlsm")
+FORMATS = (*PLAIN, ".csv", ".tsv", *JSON, ".parquet", *WORKBOOKS)
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
+_DAMAGE = (pa.ArrowException, OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError)
+
+type Record = Mapping[str, object]
+# Turns a JSON value into numbered records. It is given its line, or None for a whole document.
+type Unnest = Callable[[Any, int | None], Iterable[tuple[int, Record]]]
 
 
 def file_format(path: Path) -> str:
@@ -39,63 +47,81 @@ def file_format(path: Path) -> str:
 
 
 @contextmanager
-def opened(path: Path, encoding: str) -> Iterator[Any]:
+def opened(path: Path, encoding: str | None) -> Iterator[Any]:
     """A file's bytes, decompressed. Whatever stops it being read is reported under its name."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
         with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
             yield stream
-    except (
-        UnicodeError,
-        pa.ArrowException,
-        OSError,
-        EOFError,
-        lzma.LZMAError,
-        zlib.error,
-    ) as error:
-        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-            mend = "give its --encoding, such as cp1252 or utf-16"
-            raise InputError(f"{path} is not {encoding} text: {mend}") from None
-        if "straddl" in str(error):
-            why = f"a row over {BATCH_BYTES // 10**6} MB, or an unclosed quote"
-            raise InputError(f"{path} has {why}. Long documents go in JSON Lines") from None
+    except UnicodeError:
+        mend = "give its --encoding, such as cp1252 or utf-16" if encoding else "save it as UTF-8"
+        raise InputError(f"{path} is not {encoding or 'readable'} text: {mend}") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply: save a plain list of records") from None
+    except _DAMAGE as error:
         raise InputError(f"{path} cannot be read: {str(error)[:200]}") from None
 
 
-def as_text(stream: Any, encoding: str) -> io.TextIOWrapper:
-    """A stream of text, without its byte-order mark."""
+def as_text(stream: Any, encoding: str | None) -> io.TextIOWrapper:
+    """A stream of text, without its byte-order mark. With no `encoding`, ftfy names it."""
+    if encoding is None:
+        from ftfy import guess_bytes
+
+        head = stream.read(BATCH_BYTES) + stream.readline(BATCH_BYTES)
+        encoding = guess_bytes(head + b"\n" * (len(head) % 2))[1].removesuffix("-variants")
+        stream.seek(0)
     try:
-        return io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
+        text = io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
     except LookupError:
         raise InputError(f"unknown encoding '{encoding}': try cp1252 or utf-16") from None
+    if "\0" in stream.peek(1024)[:1024].decode(encoding, "ignore"):
+        raise UnicodeError  # UTF-16 with no byte-order mark, or not text at all
+    return text
 
 
-def read_records(source: Any, known: Collection[str], encoding: str) -> Iterator[pd.DataFrame]:
-    """Batches of a file or DataFrame. `known` header keys find a header below a title."""
+def read_records(
+    source: Any,
+    known: Collection[str],
+    encoding: str | None,
+    *,
+    kind: str | None = None,
+    short_rows: bool = False,
+    unnest: Unnest | None = None,
+) -> Iterator[pd.DataFrame]:
+    """Batches of a file or DataFrame.
+
+    Args:
+        known: Header keys, which find a header below a title.
+        kind: The format, if not that of the file's name.
+        short_rows: Whether a row of a CSV file may stop early, as a footnote does.
+        unnest: Finds the records in JSON, which is otherwise one list of them.
+    """
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index(drop=True).rename(columns=str)
-        yield from (frame.iloc[at : at + 5_000] for at in range(0, len(frame), 5_000))
+        yield from (frame.iloc[at : at + BATCH_ROWS] for at in range(0, len(frame), BATCH_ROWS))
         return
-    kind = file_format(source)
-    if kind in WORKBOOKS:
-        yield read_sheet(source, known)
-        return
+    kind = kind or file_format(source)
     with opened(source, encoding) as stream:
         if kind == ".parquet":
             yield from _parquet(stream)
-        elif kind in (".jsonl", ".ndjson", ".json"):
-            yield from _json(source, as_text(stream, encoding))
+        elif kind in WORKBOOKS:
+            yield from under_header(source, workbook_rows(source, stream, known), known, True)
+        elif kind in JSON:
+            unnest = unnest or (lambda value, line: _listed(source, known, value, line))
+            for values in _json(source, as_text(stream, encoding)):
+                yield from as_batches(chain.from_iterable(unnest(*each) for each in values))
         elif kind in PLAIN:
-            for first, lines in _lines(as_text(stream, encoding)):
-                yield pd.DataFrame({"text": lines}, index=range(first, first + len(lines)))
+            for lines in _lines(as_text(stream, encoding)):
+                yield pd.DataFrame({"text": list(lines.values())}, index=list(lines))
         elif kind in FORMATS:
-            yield from _delimited(source, as_text(stream, encoding).read(100_000), known, encoding)
+            rows = delimited_rows(source, as_text(stream, encoding), known)
+            yield from under_header(source, rows, known, short_rows)
         else:
             raise InputError(f"{source}: its name must end in one of {', '.join(FORMATS)}")
 
 
-def read_whole(source: Any, known: Collection[str], encoding: str) -> pd.DataFrame:
+def read_whole(source: Any, known: Collection[str], encoding: str | None) -> pd.DataFrame:
     """All the records at once, refused as soon as they pass MAX_BYTES."""
     batches, size = [], 0
     for batch in read_records(source, known, encoding):
@@ -117,97 +143,96 @@ def as_source(source: Any) -> Any:
         return Path(source)
     if isinstance(source, pd.DataFrame):
         return source
-    return pd.DataFrame([{"text": item} if isinstance(item, str) else item for item in source])
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
+        kinds = "a file, a DataFrame, or a list of texts or records"
+        raise InputError(f"texts are given as {kinds}, not as {type(source).__name__}")
+    return pd.DataFrame([_record(item) for item in source])
 
 
-def _lines(text: io.TextIOWrapper) -> Iterator[tuple[int, list[str]]]:
+def as_batches(records: Iterable[tuple[int, Record]]) -> Iterator[pd.DataFrame]:
+    records = iter(records)
+    while batch := list(islice(records, BATCH_ROWS)):
+        yield pd.DataFrame([record for _, record in batch], index=[row for row, _ in batch])
+
+
+def _record(item: Any, name: str = "") -> dict[str, object]:
+    if not isinstance(item, Mapping):
+        return {name or "text": item}
+    record = {}
+    for key, part in item.items():
+        record |= _record(part, f"{name}.{key}" if name else str(key) or " ")
+    return record
+
+
+def _listed(
+    path: Path, known: Collection[str], value: Any, line: int | None
+) -> Iterable[tuple[int, Record]]:
+    """The record on a line, or the records of a document that is or holds one list of them."""
+    if line is None and isinstance(value, dict):
+        lists = {key: part for key, part in value.items() if isinstance(part, list) and part}
+        lists = {key: part for key, part in lists.items() if isinstance(part[0], dict)} or lists
+        if any(header_key(key) in known and isinstance(value[key], str) for key in value):
+            lists = {key: part for key, part in lists.items() if header_key(key) not in known}
+        if len(lists) > 1:
+            names = ", ".join(islice(lists, 12))
+            raise InputError(f"{path} holds several lists ({names}): save one list of records")
+        value = next(iter(lists.values()), value)
+    items = value if line is None and isinstance(value, list) else [value]
+    return enumerate(map(_record, items), line or 1)
+
+
+def _lines(text: io.TextIOWrapper) -> Iterator[dict[int, str]]:
     first = 1
     while lines := text.readlines(BATCH_BYTES):
-        yield first, lines
+        yield dict(enumerate(lines, first))
         first += len(lines)
 
 
-def _numbered(batches: Iterable[pa.RecordBatch], first: int) -> Iterator[pd.DataFrame]:
-    for batch in batches:
-        yield batch.to_pandas(ignore_metadata=True).set_axis(range(first, first + len(batch)))
+def _parquet(stream: Any) -> Iterator[pd.DataFrame]:
+    import pandas.core.arrays.arrow.extension_types  # noqa: F401  # or a Period is a bare number
+    from pyarrow.parquet import ParquetFile
+
+    file, first = ParquetFile(stream, buffer_size=BATCH_BYTES, pre_buffer=False), 1
+    for batch in file.iter_batches(batch_size=BATCH_ROWS):
+        table = pa.Table.from_batches([batch])
+        while any(map(pa.types.is_struct, table.schema.types)):
+            table = table.flatten()
+        yield table.to_pandas(ignore_metadata=True).set_axis(range(first, first + len(batch)))
         first += len(batch)
 
 
-def _parquet(stream: Any) -> Iterator[pd.DataFrame]:
-    from pyarrow.parquet import ParquetFile
-
-    file = ParquetFile(stream, buffer_size=BATCH_BYTES, pre_buffer=False)
-    return _numbered(file.iter_batches(batch_size=5_000), 1)
-
-
-def _json(path: Path, text: io.TextIOWrapper) -> Iterator[pd.DataFrame]:
-    """A record on each line, or one document that is or holds a list of records."""
-    for first, lines in _lines(text):
-        filled = {row: line for row, line in enumerate(lines, first) if not line.isspace()}
-        opening = next(iter(filled.values()), "").strip()
-        lone = len(filled) == 1 and file_format(path) == ".json"
-        if first == 1 and (lone or opening.startswith("[") or opening == "{"):
-            content = "".join(lines) + text.read(MAX_BYTES)
+def _json(path: Path, text: io.TextIOWrapper) -> Iterator[Iterable[tuple[Any, int | None]]]:
+    """Batches of the values on the lines, each with its line, or the one value of a document."""
+    for lines in _lines(text):
+        filled = {row: line.strip() for row, line in lines.items() if not line.isspace()}
+        opening = next(iter(filled.values()), "{}")
+        lone = len(filled) == 1 and (file_format(path) == ".json" or opening.startswith("["))
+        if 1 in lines and (lone or opening[-1] in "[{,"):
+            content = "".join(lines.values()) + text.read(MAX_BYTES)
             if len(content) > MAX_BYTES:
                 raise InputError(f"{path} is too large for one JSON list: use JSON Lines")
-            whole = _parsed(path, 1, content)
-            parts = whole.values() if isinstance(whole, dict) else [whole]
-            lists = [part for part in parts if isinstance(part, list)]
-            records = dict(enumerate(max(lists, key=len, default=[whole]), 1))
+            yield [(_parsed(path, 1, content.rstrip()), None)]
         else:
-            records = {row: _parsed(path, row, line) for row, line in filled.items()}
-        rows = [item if isinstance(item, dict) else {"text": item} for item in records.values()]
-        yield pd.DataFrame(rows, index=list(records))
+            yield ((_parsed(path, row, line), row) for row, line in filled.items())
+
+
+def _unique(pairs: list[tuple[str, object]]) -> Record:
+    if len(record := dict(pairs)) < len(pairs):
+        keys = pd.Index([key for key, _ in pairs])
+        raise ValueError(f"an object has the key '{keys[keys.duplicated()][0]}' twice")
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def _parsed(path: Path, first_line: int, content: str) -> Any:
     try:
-        return json.loads(content.rstrip())
-    except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
-        raise InputError(f"{path}, line {line} is not JSON: {error.msg}") from None
-
-
-def _delimited(
-    path: Path, head: str, known: Collection[str], encoding: str
-) -> Iterator[pd.DataFrame]:
-    from pyarrow import csv
-
-    if not head.strip():
-        return
-    separator, top = find_separator(head, known)
-    headers = list(split_rows(head, separator))[top]
-    ragged = []
-
-    def judge(row: Any) -> str:
-        if row.text.strip(f"{separator} \t") and not row.text.startswith("#"):
-            ragged.append(row)
-        return "skip"
-
-    with opened(path, encoding) as stream:
-        reader = csv.open_csv(
-            stream,
-            csv.ReadOptions(
-                use_threads=False,
-                block_size=BATCH_BYTES,
-                skip_rows=top + 1,
-                column_names=headers,
-                encoding=encoding,
-            ),
-            csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=judge,
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(headers, pa.large_string())),
-        )
-        for batch in _numbered(reader, top + 2):
-            if ragged:
-                break
-            yield batch
-    if ragged:
-        raise InputError(
-            f"{path}, row {ragged[0].number}: {ragged[0].actual_columns} cells under "
-            f"{len(headers)} headers. Quote any cell that holds the separator, and remove notes"
-        )
+        value = _DECODER.decode(content)
+    except ValueError as error:
+        line, why = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
+        raise InputError(f"{path}, line {line} is not JSON: {why}") from None
+    if _SURROGATE.search(content):  # half of an emoji, as a cut text may end in, is no character
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="ignore"))
+    return value

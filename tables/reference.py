@@ -11,7 +11,8 @@ import numpy as np
 
 from ..model.errors import InputError, unknown_name
 from .numerals import read_numbers
-from .sheets import read_sheet
+from .records import read_whole
+from .sheets import tidy
 
 WORDFREQ = "wordfreq:"
 
@@ -50,10 +51,10 @@ def resolve_base(label: str, table: Path | None) -> np.ndarray:
             f"{table or 'the table'} was measured against the word ranking in {path}, which is "
             "missing: keep that file beside the table"
         )
-    sheet = read_sheet(path, {"word", "probability"})
+    sheet = read_whole(path, {"word", "probability"}, None)
     if "probability" not in sheet:
         raise InputError(f"{path} needs a column 'probability'")
-    weights = read_numbers(str(path), sheet.loc[:, "probability"]).to_numpy()
+    weights = read_numbers(str(path), tidy(sheet["probability"])).to_numpy()
     if not (len(weights) and (weights > 0).all()):
         raise InputError(f"{path}, column 'probability': every word needs a number above 0")
     return np.sort(weights)[::-1] / weights.sum()

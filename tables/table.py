@@ -14,8 +14,9 @@ from ..model.errors import InputError
 from .headers import match_headers, select_rows, spellings, split_unit
 from .numerals import is_blank, read_numbers
 from .periods import as_labels, count_generations, period_days, read_days, read_generations
+from .records import WORKBOOKS, read_records
 from .reference import WORDFREQ, resolve_base
-from .sheets import as_sheet, cell_error, read_sheet
+from .sheets import as_sheet, cell_error
 
 MAX_GENERATIONS = 1_000
 MAX_CONDITIONS = 50
@@ -85,7 +86,10 @@ def read_table(
         return replace(source, rows=again.rows, unused=source.unused + again.unused, notes=notes)
     if isinstance(source, str | Path):
         path = Path(source)
-        sheet = read_sheet(path, spellings(_NAMES, columns or {}))
+        kind = None if path.suffix.lower() in WORKBOOKS else ".csv"
+        known = spellings(_NAMES, columns or {})
+        batches = list(read_records(path, known, None, kind=kind, short_rows=True))
+        sheet = as_sheet(pd.concat(batches)) if batches else pd.DataFrame()
         return _interpret(path.name, sheet, where or {}, columns or {}, period, path)
     if isinstance(source, pd.DataFrame):
         return _interpret("table", _frame_sheet(source), where or {}, columns or {}, period)

@@ -90,7 +90,7 @@ def test_calendar_time(dates, period, generations):
         ("year,machine_share,machine_share_se\n2020,-0.05,0.001", "below 0"),
         ("year,entropy\n2020,five", "row 2.*not a number"),
         ("year,entropy\n2020,inf", "row 2"),
-        ("year,entropy\n2020,5,1", "row 2: more cells"),
+        ("year,entropy\n2020,5,1", "row 2: 3 cells under 2"),
         ('year,perplexity\n2020,"1,234"', "decimal or thousands"),
         ("date,entropy\n01/02/2020,5\n01/03/2020,5", "day or the month first"),
         ("generation,entropy\n1.5,5", "whole number"),
