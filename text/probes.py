@@ -52,11 +52,12 @@ def read_probes(
     source = as_source(benchmark)
     name, wanted = name_of(source), [header_key(field) for field in fields or _SHOWN]
     sheet = read_whole(source, wanted, encoding)
-    keys = [header_key(header) for header in sheet.columns]
+    keys = [{*map(header_key, [header, *header.split(".")])} for header in sheet.columns]
     for field in fields or ():
-        if header_key(field) not in keys:
+        if not any(header_key(field) in each for each in keys):
             raise InputError(f"{name}: {unknown_name('field', field, sheet.columns)}")
-    chosen = np.isin(keys, wanted)
+    labels = sheet.columns.str.endswith((".label", ".role"))
+    chosen = np.array([not each.isdisjoint(wanted) for each in keys]) & ~labels
     if not chosen.any():
         raise InputError(
             f"{name} has no field such as prompt or question: name the text that a model is shown "
