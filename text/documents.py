@@ -1,8 +1,8 @@
 """A user's dated documents or word counts, as batches under standard column names."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ import pandas as pd
 from ..model.errors import InputError
 from ..tables.headers import IGNORE, match_headers, select_rows, spellings
 from ..tables.numerals import read_numbers
+from ..tables.paths import Place, Time
 from ..tables.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
 from ..tables.records import (
     BATCH_BYTES,
-    FORMATS,
     PLAIN,
     as_source,
     as_text,
@@ -24,31 +24,36 @@ from ..tables.records import (
     opened,
     read_records,
 )
-from ..tables.sheets import cell_error, tidy
+from ..tables.sheets import cell_error, header_key, tidy
+from .folders import list_files, locate
+from .word_counts import TOTAL, period_columns, without_totals
 
 # Each column, with the headers under which it is found unless the user maps another.
 HEADERS = {
-    "text": ("text", "content", "body", "abstract", "document"),
+    "text": (
+        *("text", "content", "body", "abstract", "document"),
+        *("texts", "generated_text", "completion", "response", "output"),
+    ),
     "word": ("word", "token", "term"),
     "count": ("count", "frequency", "freq", "n"),
     "docs": ("docs", "documents"),
-    "generation": ("generation",),
+    "generation": ("generation", "gen", "iteration", "iter", "round"),
     "date": ("date", "period", "year", "timestamp"),
     "month": ("month",),
-    "condition": ("condition", "group"),
-    "series": ("series",),
+    "condition": ("condition", "group", "arm", "regime"),
+    "series": ("series", "seed", "run", "replicate", "lineage"),
 }
-_GENERATION = re.compile(r"(?i)(?<![a-z])gen(?:eration)?[\s_=-]?(\d+)|^(\d{1,3})/")
-_DATE = re.compile(
-    r"(?<!\d)((?:1[5-9]|2[01])\d\d)(?:[-_/.]?(0[1-9]|1[0-2])(?:[-_/.]?([0-3]\d))?)?(?!\d)"
-)
+_GROUPS = ("condition", "series")
+_TIMES = ("generation", "date")
+_ROLES = {header: key for key in (*_GROUPS, *_TIMES) for header in HEADERS[key]}
 
 
 @dataclass
 class Documents:
     """A folder, file or DataFrame. Iterating gives batches with the columns `condition`, `series`,
     `period`, `text` and `opens` (false for the later pieces of a long file). In word counts,
-    `text` is a word, with its `count` and perhaps `docs`."""
+    `text` is a word, with its `count` and perhaps `docs`. After that, `notes` says how paths and
+    headers were read, and what was left out."""
 
     source: Any
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -58,105 +63,187 @@ class Documents:
     count_headers: Sequence[str] = ()  # tried before the usual ones
     time_column: str = field(default="", init=False)
     unused: dict[str, None] = field(default_factory=dict, init=False)
-    skipped: list[str] = field(default_factory=list, init=False)
+    notes: list[str] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         self.source = as_source(self.source)
         self.name = name_of(self.source)
         self._days = period_days(self.period)
-        aliases = {"year": "date", "period": "date", "group": "condition"}
-        self.columns = {aliases.get(key, key): header for key, header in self.columns.items()}
+        self.columns = {_ROLES.get(key, key): header for key, header in self.columns.items()}
         self._headers = HEADERS | {"count": (*self.count_headers, *HEADERS["count"])}
         self._known = spellings(self._headers, self.columns)
+        self._labels: dict[str, set[str | None]] = {key: set() for key in _GROUPS}  # in paths
+        self._undated = self.columns.get("date") == IGNORE and "generation" not in self.columns
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         if isinstance(self.source, pd.DataFrame):
-            yield from self._records(self.source, {})
-            return
-        folder = self.source if self.source.is_dir() else self.source.parent
+            batches = self._records(self.name, self._read(self.source), Place())
+        else:
+            batches = self._files()
+        return without_totals(batches, self.notes)
+
+    def _note(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
+    def _read(self, source: Any) -> Iterator[pd.DataFrame]:
+        for batch in read_records(source, self._known, self.encoding):
+            if not batch.empty:
+                yield batch.rename(columns=str.strip)
+
+    def _has_text(self, path: Path) -> bool:
+        wanted = {*HEADERS["text"], *HEADERS["word"], header_key(self.columns.get("text", "text"))}
+        wanted.add(header_key(self.columns.get("word", "word")))
+        return not wanted.isdisjoint(map(header_key, next(self._read(path), ())))
+
+    def _files(self) -> Iterator[pd.DataFrame]:
+        files, skipped = list_files(self.source, self._has_text)
+        plain = {name: path for name, path in files.items() if file_format(path) in PLAIN}
+        records = {name: self._read(path) for name, path in files.items() if name not in plain}
+        column: Time | None = "date" if self._undated else None
+        for name, batches in records.items():  # the first file says whether they hold their time
+            if (first := next(batches, None)) is not None:
+                records[name] = chain([first], batches)
+                headers = self._match(str(files[name]), first)
+                if not plain and ({*_TIMES} & set(headers) or self._wide(first, headers)):
+                    column = "generation" if "generation" in headers else "date"
+                break
+        paths = locate(list(files), column)
+        for key in _GROUPS:
+            self._labels[key] = {getattr(place, key) for place in paths.places.values()}
+        ignored = [key for key in _GROUPS if self.columns.get(key) == IGNORE]
+        self._note(*paths.notes, *skipped)
+        if ignored and paths.notes:
+            self._note(f"As asked, nothing is kept apart by {' or '.join(ignored)}.")
+        for name, batches in records.items():
+            yield from self._records(str(files[name]), batches, paths.places[name])
+        yield from self._plain(plain, paths.places)
+
+    def _plain(self, files: dict[str, Path], places: dict[str, Place]) -> Iterator[pd.DataFrame]:
+        def standard() -> pd.DataFrame:
+            frame = pd.DataFrame(pieces).set_index("file").dropna(axis=1, how="all")
+            opens = frame.pop("opens")
+            given = [key for key in frame.columns if key == "text" or not self._ignores(key)]
+            batch = self._standard(self.name, frame.loc[:, given], {key: key for key in given})
+            return batch.assign(opens=opens.loc[opens.index.isin(batch.index)].to_numpy())
+
         pieces, size = [], 0
-        for path in self._files():
-            relative = path.relative_to(folder).as_posix()
-            from_path = _read_path(relative)
-            if file_format(path) not in PLAIN:
-                yield from self._records(path, from_path)
-                continue
-            if not ({"date", "generation"} & set(from_path) or self._undated):
+        for name, path in files.items():
+            place = places[name]
+            if place.generation is None and not (place.date or self._undated):
                 mend = "name it like 2021-03-04.txt or gen3.txt, or put it in a folder such as 2021"
                 raise InputError(f"{path} has no date: {mend}")
             with opened(path, self.encoding) as stream:
                 text, opens = as_text(stream, self.encoding), True
-                while piece := text.read(BATCH_BYTES) + text.readline(BATCH_BYTES):
-                    pieces.append({"file": relative, **from_path, "text": piece, "opens": opens})
+                while (piece := text.read(BATCH_BYTES) + text.readline(BATCH_BYTES)) or opens:
+                    pieces.append({"file": name, **vars(place), "text": piece, "opens": opens})
                     size, opens = size + len(piece), False
                     if size >= BATCH_BYTES:
-                        yield self._plain(pieces)
+                        yield standard()
                         pieces, size = [], 0
         if pieces:
-            yield self._plain(pieces)
+            yield standard()
 
-    @property
-    def _undated(self) -> bool:
-        return self.columns.get("date") == IGNORE
+    def _ignores(self, key: str) -> bool:
+        return key in _GROUPS and self.columns.get(key) == IGNORE
 
-    def _files(self) -> Iterator[Path]:
-        if not self.source.is_dir():
-            yield self.source
-            return
-        for path in sorted(self.source.rglob("*")):
-            relative = path.relative_to(self.source)
-            if path.is_file() and not any(part.startswith(".") for part in relative.parts):
-                if file_format(path) in FORMATS and not re.match(
-                    "(?i)readme|licen[cs]e", path.name
-                ):
-                    yield path
-                else:
-                    self.skipped.append(str(relative))
+    def _records(
+        self, name: str, batches: Iterator[pd.DataFrame], place: Place
+    ) -> Iterator[pd.DataFrame]:
+        batch = None
+        for batch in batches:
+            headers = self._match(name, batch)
+            if not (periods := self._wide(batch, headers)):
+                yield self._standard(name, *self._placed(name, batch, headers, place))
+                continue
+            self._note(f"The columns {min(periods)} to {max(periods)} are each a period's counts.")
+            for header, own in periods.items():
+                rows = batch.drop(columns=[other for other in periods if other != header])
+                rows = rows.loc[tidy(rows[header]).notna()]
+                counts = self._placed(name, rows, headers | {"count": header}, own)
+                yield self._standard(name, *self._placed(name, *counts, place))
+        if batch is None and name != self.name:
+            self._note(f"{name} is empty.")
 
-    def _plain(self, pieces: list[dict[str, Any]]) -> pd.DataFrame:
-        frame = pd.DataFrame(pieces).set_index("file")
-        opens = frame.pop("opens")
-        if "condition" in frame:
-            frame["condition"] = frame["condition"].fillna("(top folder)")
-        batch = self._standard(self.name, frame, {})
-        return batch.assign(opens=opens.loc[opens.index.isin(batch.index)].to_numpy())
-
-    def _records(self, source: Any, from_path: dict[str, str]) -> Iterator[pd.DataFrame]:
-        for batch in read_records(source, self._known, self.encoding):
-            if not batch.empty:
-                yield self._standard(name_of(source), batch, from_path)
-
-    def _standard(self, name: str, batch: pd.DataFrame, from_path: dict[str, str]) -> pd.DataFrame:
-        batch = batch.rename(columns=str.strip)
+    def _match(self, name: str, batch: pd.DataFrame) -> dict[str, str]:
+        """The header of each column. In word counts, `text` is the word's."""
         headers = match_headers(name, list(batch.columns), self._headers, self.columns)
-        if {"word", "count"} <= set(headers) and "text" not in self.columns:
-            headers["text"] = headers.pop("word")
+        if "date" in headers and header_key(headers.get("generation")) == "round":
+            headers = headers if "generation" in self.columns else _less(headers, "generation")
+        counted = "count" in headers or self._wide(batch, headers)
+        if "word" in headers and counted and "text" not in self.columns:
+            headers["text"] = headers["word"]
         else:
-            headers = {k: h for k, h in headers.items() if k not in ("word", "count", "docs")}
+            headers = _less(headers, "word", "count", "docs")
         if "text" not in headers:
             raise InputError(
                 f"{name} needs a column 'text', or 'word' and 'count'. Map one of yours "
                 f"({', '.join(batch.columns)}) with --column text=HEADER"
             )
-        batch, selectors = select_rows(name, batch, headers, self.where, must_match=False)
+        for key, header in headers.items():
+            usual = header_key(header) in (key, "group")
+            if key in _GROUPS and not usual and key not in self.columns:
+                self._note(f"Each '{header}' is a {key}. To pool them, use --column {key}=none.")
+        return headers
+
+    def _wide(self, batch: pd.DataFrame, headers: dict[str, str]) -> dict[str, Place]:
+        """The place of each column of counts, where a word has one for each period."""
+        if "word" not in headers or {"count", *_TIMES} & set(headers):
+            return {}
+        return period_columns(list(batch.columns)).places
+
+    def _placed(
+        self, name: str, batch: pd.DataFrame, headers: dict[str, str], place: Place
+    ) -> tuple[pd.DataFrame, dict[str, str]]:
+        """The batch with what its path says. A column that the user mapped overrules that."""
+        batch, headers = batch.copy(deep=False), dict(headers)
+        for key, value in vars(place).items():
+            mapped = [k for k in (_TIMES if key in _TIMES else [key]) if k in self.columns]
+            if value is None or self._ignores(key) or any(k in headers for k in mapped):
+                continue
+            if key not in headers:
+                if key != "date" or "generation" not in headers:
+                    headers[key] = f"{key} in the path"
+                    batch[headers[key]] = str(value)
+            elif key in _GROUPS and len(self._labels[key]) > 1:
+                own = as_labels(tidy(batch[headers[key]])).fillna(value)
+                joined = {
+                    k: value if f"/{k}/" in f"/{value}/" else f"{value}/{k}" for k in own.unique()
+                }
+                batch[headers[key]] = own.map(joined)
+            elif key == "generation":
+                cells = tidy(batch[headers[key]])
+                if (differs := (read_numbers(name, cells) - value).abs() > 0).any():
+                    raise cell_error(name, cells)(
+                        differs,
+                        f"is not the path's generation, {value}. Choose the column with --column "
+                        f"generation={cells.name}, or the path with --column generation=none",
+                    )
+        return batch, headers
+
+    def _standard(self, name: str, batch: pd.DataFrame, headers: dict[str, str]) -> pd.DataFrame:
+        aliases = {alias: headers[key] for alias, key in _ROLES.items() if key in headers}
+        aliases = _less(aliases, *map(header_key, batch.columns))
+        batch, selectors = select_rows(name, batch, aliases | headers, self.where, must_match=False)
         read = {*headers.values(), *selectors, ""}
         self.unused |= dict.fromkeys(header for header in batch.columns if header not in read)
         text: Any = batch[headers["text"]]
-        written = text.notna() & (text != "") & (text != headers["text"])
-        if (
-            text.dtype == object
-            and (odd := written & ~text.map(lambda cell: isinstance(cell, str))).any()
-        ):
-            raise cell_error(name, text)(odd, "is not text")
-        labels = {key: header for key, header in headers.items() if key != "text"}
-        batch = batch.loc[written]
-        cells = {key: tidy(batch[header]) for key, header in labels.items()}
-        for key, value in from_path.items():
-            dated = key != "condition" and {"date", "generation"} & set(labels)
-            if key not in cells and not dated and self.columns.get(key) != IGNORE:
-                cells[key] = pd.Series(value, index=batch.index, name=key)
-        standard = pd.DataFrame({"text": batch[headers["text"]].astype("str"), "opens": True})
-        for key in ("condition", "series"):
+        if text.dtype == object:
+            batch = batch.explode(headers["text"])  # a row may list its texts
+            text = batch[headers["text"]]
+            if (odd := text.notna() & ~text.map(lambda cell: isinstance(cell, str))).any():
+                raise cell_error(name, text)(odd, "is not text")
+        text = text.astype("str").fillna("")
+        cells = {key: tidy(batch[headers[key]]) for key in _less(headers, "text", "word")}
+        # An empty text is kept, to be reported, unless its row is blank or a footnote.
+        kept = (text != "") & (text != headers["text"])
+        for key in {*_TIMES} & set(cells):
+            if "count" in cells:
+                kept &= ~(cells[key].isna() & text.str.fullmatch(TOTAL))
+            elif not kept.all():
+                kept |= (text == "") & as_labels(cells[key]).str.fullmatch(r"\d[\dTZQ\W]*")
+        cells = {key: column.loc[kept] for key, column in cells.items()}
+        standard = pd.DataFrame({"text": text.loc[kept], "opens": True})
+        for key in _GROUPS:
             standard[key] = as_labels(cells[key]).fillna("(none)") if key in cells else ""
         for key in {"count", "docs"} & set(cells):
             standard[key] = numbers = read_numbers(name, cells[key], whole=True)
@@ -165,7 +252,7 @@ class Documents:
         return standard.assign(period=self._periods(name, cells))
 
     def _periods(self, name: str, cells: dict[str, pd.Series]) -> Any:
-        if self._undated and "generation" not in self.columns:
+        if self._undated:
             self.time_column = "generation"
             return "0"
         key = "generation" if "generation" in cells and "date" not in self.columns else "date"
@@ -201,15 +288,5 @@ def _period_labels(days: np.ndarray, length: float) -> Any:
     return pd.array(distinct.astype(str), "str").take(places)
 
 
-def _read_path(relative: str) -> dict[str, str]:
-    """The date or generation in a file's path, and its first other folder as the condition."""
-    found = {}
-    generation, dated = _GENERATION.search(relative), _DATE.search(relative)
-    if generation:
-        found["generation"] = generation[1] or generation[2]
-    elif dated:
-        found["date"] = "-".join(filter(None, dated.groups()))
-    for folder in relative.split("/")[:-1]:
-        if not (folder.isdigit() or _DATE.search(folder) or _GENERATION.search(folder)):
-            return found | {"condition": folder}
-    return found
+def _less(headers: dict[str, str], *keys: str) -> dict[str, str]:
+    return {key: header for key, header in headers.items() if key not in keys}

@@ -109,7 +109,7 @@ def measure(
     with progress_bar("Measuring", len(keys), progress) as advance:
         survival = Survival(tally, keys, basis.kept, size, rare_count, documents.time_column)
         rows, drivers = _measure_periods(tally, keys, basis, survival, markers, advance)
-    notes = _notes(rows, basis, size, documents)
+    notes = _notes(rows, basis, size, documents) + tally.notes
     settings = {"source": source, "ranks": basis.ranking.label, "language": language}
     settings |= {"tokens": tokens, "period": period, "freeze": freeze, "input": documents.name}
     attrs = record("measure", **settings, unused=list(documents.unused), notes=notes)
@@ -246,7 +246,8 @@ def _measure_sample(
 
 
 def _notes(rows: Any, basis: _Basis, size: int, documents: Documents) -> list[str]:
-    notes = basis.ranking.doubts(rows["tail_mass"].median())
+    names = [" ".join(filter(None, key)) for key in rows[_KEYS].itertuples(index=False)]
+    notes = [*documents.notes, *basis.ranking.doubts(rows["tail_mass"].set_axis(names))]
     if rows["period"].nunique() == 1 and documents.time_column != "generation":
         notes.append("All the text falls in one period. Choose a shorter one with --period.")
     if rows["documents"].isna().any():
@@ -265,10 +266,6 @@ def _notes(rows: Any, basis: _Basis, size: int, documents: Documents) -> list[st
         names = ", ".join(TRACK_B[index] for index in basis.biased)
         notes.append(
             f"Baseline periods chose the words, which would bias their {names}: left empty."
-        )
-    if documents.skipped:
-        notes.append(
-            f"Files not read ({len(documents.skipped)}): {', '.join(documents.skipped[:5])}"
         )
     return notes
 

@@ -18,6 +18,7 @@ from .tokens import Vocabulary
 
 UNRANKED = np.iinfo(np.int32).max
 TAIL_RANK = 20_000
+_FOREIGN = 0.4  # a tail share: prose has under 0.2 in its own language, and 0.6 in another
 _HEADERS = {
     "word": ("word", "token", "term", "text"),
     "count": ("count", "frequency", "freq", "probability"),
@@ -51,11 +52,21 @@ class Ranking:
             )
         return rank
 
-    def doubts(self, tail_share: float) -> list[str]:
-        """Its notes, and a warning if far more of a text is in wordfreq's tail than could be."""
-        if not (self.label.startswith(WORDFREQ) and tail_share > 0.4):
+    def doubts(self, tail_share: float | pd.Series) -> list[str]:
+        """Its notes, and a warning if far more of a text is in wordfreq's tail than could be.
+
+        Given a share for each of several texts, the warning names the odd ones by their index.
+        """
+        shares = pd.Series(tail_share).dropna()
+        odd = shares.loc[shares > _FOREIGN]
+        if odd.empty or not self.label.startswith(WORDFREQ):
             return list(self.notes)
-        return [f"{tail_share:.0%} of the words are rare in {self.label}. Check --language."]
+        names = [str(name) for name in odd.index]
+        listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+        place = f" in {listed}" if len(odd) < len(shares) else ""
+        return [
+            f"{odd.median():.0%} of the words{place} are rare in {self.label}. Check --language."
+        ]
 
 
 def ranking_of_counts(counts: pd.Series, label: str) -> Ranking:

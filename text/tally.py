@@ -13,6 +13,7 @@ import pandas as pd
 from numba import njit
 
 from ..model.errors import InputError
+from ..tables.paths import NO_SERIES
 from .tokens import Tokens, Vocabulary
 
 GROUPS = 20
@@ -52,7 +53,7 @@ class Sample:
 
 
 class Tally:
-    """Counts batches of `Documents`."""
+    """Counts batches of `Documents`. `keys` has the periods with words, and `notes` the rest."""
 
     def __init__(
         self,
@@ -64,7 +65,7 @@ class Tally:
         self.keys: dict[Key, int] = {}
         self._documents = np.zeros(MAX_PERIODS, np.int64)
         self._from_counts = np.zeros(MAX_PERIODS, bool)
-        self._last_group = 0
+        self._last_group = self._wordless = 0
         # Runs of (word, count) entries, and the bin of each run. Merged when they have doubled.
         self._parts: list[tuple[np.ndarray, ...]] = []
         for batch in batches:
@@ -74,11 +75,12 @@ class Tally:
                 add(batch, tokens, self._number_periods(batch))
                 advance(len(tokens.ids))
         self._merge()
+        self.notes = [*self._drop_empty(), *self._share_start()]
 
     def totals(self, keys: Iterable[Key] | None = None) -> np.ndarray:
-        """Each word's count, over all periods or these."""
+        """Each word's count, over all periods or these. A shared start counts once."""
         totals = np.zeros(len(self.vocabulary), np.int64)
-        for key in self.keys if keys is None else keys:
+        for key in {self.keys[k]: k for k in (self.keys if keys is None else keys)}.values():
             sample = self.sample(key)
             totals[sample.words] += sample.counts
         return totals
@@ -105,6 +107,33 @@ class Tally:
         splits = (table[:GROUPS], table[GROUPS:])[: 1 + (documents < FEW_DOCUMENTS)]
         return Sample(words, table[:GROUPS].sum(axis=0), documents, splits, None)
 
+    def _drop_empty(self) -> list[str]:
+        empty = [key for key in self.keys if not self.size(key)]
+        for key in empty:
+            del self.keys[key]
+        notes = [f"Texts with no words, left out: {self._wordless:,}."] if self._wordless else []
+        if empty:
+            names = [f"{_name(key[:2])} {key[2]}".strip() for key in empty]
+            listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+            notes.append(f"Generations or periods with no words, left out: {listed}.")
+        return notes
+
+    def _share_start(self) -> list[str]:
+        """Give a generation 0 that stands alone to the series that have none."""
+        later = dict.fromkeys(key[:2] for key in self.keys if key[2] != "0")
+        starts = [key for key in self.keys if key[2] == "0" and key[:2] not in later]
+        arms, used = {condition for condition, _ in later}, {}
+        for condition, series in later:
+            own = [key for key in starts if key[0] == condition and key[1] == NO_SERIES]
+            shared = [key for key in starts if key[0] not in arms]
+            fitting = own or [key for key in shared if key[1] == series] or shared
+            if len(fitting) == 1 and (condition, series, "0") not in self.keys:
+                self.keys[condition, series, "0"] = used[fitting[0]] = self.keys[fitting[0]]
+        for key in used:
+            del self.keys[key]
+        names = ", ".join(_name(key[:2]) or NO_SERIES for key in used)
+        return [f"Generation 0 of {names} starts each series that had none."] if used else []
+
     def _number_periods(self, batch: pd.DataFrame) -> np.ndarray:
         groups = batch.groupby(["condition", "series", "period"], sort=False)
         keys: Any = groups.size().index
@@ -129,6 +158,7 @@ class Tally:
             groups[piece] = groups[piece - 1] if piece else self._last_group
         self._last_group = groups[-1]
         new = opens & (tokens.lengths > 0)
+        self._wordless += int((opens & ~new).sum())
         self._documents += np.bincount(periods[new], minlength=MAX_PERIODS)
         runs = [(periods * _BINS + groups, tokens.starts[:-1], tokens.starts[1:])]
         for text in np.flatnonzero(self._documents[periods] < FEW_DOCUMENTS):
@@ -154,6 +184,10 @@ class Tally:
             bins, starts, stops, ids, counts = map(np.concatenate, zip(*self._parts, strict=True))
             self._parts = []
             self._add(bins, starts + shift, stops + shift, ids, counts)
+
+
+def _name(series: tuple[str, ...]) -> str:
+    return "/".join(label for label in series if label not in ("", NO_SERIES))
 
 
 def _dispersion(counts: np.ndarray, documents: np.ndarray) -> np.ndarray:
