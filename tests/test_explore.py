@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import interlock
 import numpy as np
 import pytest
+from interlock.experiments.truth import true_recovery
 from interlock.model.scenario import PRESETS
 from interlock.report.page import number
 from interlock.report.style import canvas
@@ -67,6 +68,22 @@ def test_figures_show_the_ecologys_own_state():
     assert 0.8 * groups["others"] == pytest.approx(row["mediation"])
     sides = last(watching.plot_threshold(picture, threshold))
     assert sides["α(1 − s)"] / sides["threshold α*"] == pytest.approx(row["margin"])
+    assert "collapse" not in threshold.get_title("left")
+
+
+@pytest.mark.parametrize(("preset", "lasts"), [("retention", False), ("full-loop", True)])
+def test_the_claim_about_a_collapse_is_what_the_agents_do_whatever_the_margin(preset, lasts):
+    ecology = interlock.Ecology(preset, seed=1).run()
+    picture = watching.picture_of(ecology)
+    recovery = true_recovery(picture.scenario, picture.generation, 1, None)
+    ax = watching.plot_threshold(picture, canvas(1, 1)[1][0], recovery)
+
+    held = ecology.settings.frozen(ecology.generation)
+    collapsed = interlock.simulate(held, seed=2, settings={"start": "collapsed"})
+    assert (collapsed["diversity"][0, -10:].mean().item() < 0.1) == lasts
+    assert ax.get_title("left") == f"A collapse {'would last' if lasts else 'could be undone'}"
+    assert ecology.row["margin"] < 1
+    assert ax.get_legend().get_title().get_text() == f"Margin {ecology.row['margin']:.3g}"
 
 
 @pytest.fixture
@@ -111,6 +128,7 @@ def test_a_session_in_chromium(address):
         shows("full-loop", 1)
         page.get_by_role("button", name="▶").click()
         shows("full-loop", 6)
+        expect(page.get_by_alt_text("A collapse would last")).to_be_visible(timeout=60_000)
         expect(curve).not_to_have_attribute("src", healthy)
         expect(page.locator("img[src^='data:image/png']")).to_have_count(4)
 
@@ -132,4 +150,5 @@ def test_a_session_in_chromium(address):
         expect(page.get_by_text("Mediation m: 0.14")).to_be_visible(timeout=60_000)
         page.get_by_role("button", name="Step").click()
         shows("recursion", 1)
+        expect(page.get_by_alt_text("A collapse could be undone")).to_be_visible(timeout=60_000)
         assert (outside, failed) == ([], [])

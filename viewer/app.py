@@ -16,6 +16,7 @@ from mesa.visualization import SolaraViz
 from mesa.visualization.utils import update_counter
 
 from ..agents.ecology import Ecology
+from ..experiments.truth import true_recovery
 from ..model.errors import InputError
 from ..model.scenario import PRESETS, Scenario, load_scenario
 from ..report.page import number
@@ -27,7 +28,6 @@ _FIGURES = {
     "Rank–frequency curve": watching.plot_ranks,
     "Track A beside Track B": watching.plot_tracks,
     "Writers by group": watching.plot_writers,
-    "Position against the threshold": watching.plot_threshold,
 }
 # Of Mesa's own cards, only the controls stay. Its one tab needs no bar.
 _STYLE = """
@@ -38,6 +38,7 @@ _STYLE = """
 .ours .v-input__slider .v-label { font-size: .85rem; width: 13rem; }
 .v-input--switch { margin-top: 0; }
 """
+_PAUSE = 1  # seconds: longer than a frame of play or a move of a slider
 _drawing = threading.Lock()  # Matplotlib's style and fonts are shared by all tabs
 
 _offered: dict[str, Scenario] = {}
@@ -73,7 +74,8 @@ def Page() -> None:
         model.set(Watched())
         name.set(new_name)
 
-    panels: Any = [(partial(_panel, title), 0) for title in _FIGURES]
+    figures = [partial(_panel, title) for title in _FIGURES]
+    panels: Any = [(panel, 0) for panel in (*figures, Threshold)]
     solara.Title("interlock")
     solara.Style(_STYLE)
     # A new key gives a new scenario fresh controls.
@@ -87,9 +89,10 @@ def Page() -> None:
 @solara.component
 def Status(model: Watched) -> None:
     update_counter.get()
-    diversity = model.picture.series["diversity"]
-    text = f"Generation {len(diversity) - 1} of {model.picture.generations}, "
-    solara.Text(f"{text}diversity D = {number(diversity[-1])}", style="font-weight: bold")
+    picture = model.picture
+    text = f"Generation {picture.generation} of {picture.scenario.generations}, "
+    diversity = number(picture.series["diversity"][-1])
+    solara.Text(f"{text}diversity D = {diversity}", style="font-weight: bold")
 
 
 @solara.component
@@ -137,15 +140,41 @@ def _slider(dial: Dial, change: Callable[[dict[str, Any]], None]) -> None:
     ).key(dial.key)
 
 
+@solara.component
+def Threshold(model: Watched) -> None:
+    """Recovery takes a long run of the agents, so it is found on a thread once the view rests."""
+    update_counter.get()
+    picture = model.picture
+
+    def find(moved_on: threading.Event) -> dict[watching.Picture, str | None]:
+        if moved_on.wait(_PAUSE):
+            return {}
+        return {picture: true_recovery(picture.scenario, picture.generation, _start["seed"], None)}
+
+    # Solara keeps the last result until the next is ready, so it is looked up by its picture.
+    found: Any = solara.use_thread(find, [picture], intrusive_cancel=False).value or {}
+    recovery = found.get(picture)
+    plot = partial(watching.plot_threshold, recovery=recovery)
+    png = solara.use_memo(lambda: _drawn(plot, picture), [picture, recovery])
+    _image(watching.THRESHOLD_TITLES[recovery], png)
+
+
 def _panel(title: str, model: Watched) -> Any:
-    with _drawing:
-        png = b64encode(_drawn(_FIGURES[title], model.picture)).decode()
-    image = {"src": f"data:image/png;base64,{png}", "alt": title}
+    return _image(title, _drawn(_FIGURES[title], model.picture))
+
+
+def _image(alt: str, png: bytes) -> Any:
+    image = {"src": f"data:image/png;base64,{b64encode(png).decode()}", "alt": alt}
     return solara.HTML("img", attributes=image, style="max-width: 100%; max-height: 390px")
 
 
-@styled
 def _drawn(plot: Callable[..., Any], picture: watching.Picture) -> bytes:
+    with _drawing:
+        return _png(plot, picture)
+
+
+@styled
+def _png(plot: Callable[..., Any], picture: watching.Picture) -> bytes:
     figure, png = Figure(figsize=(5.2, 3.9)), BytesIO()
     # Fixed margins keep the axes still from frame to frame, and halve the time to draw one.
     plot(picture, figure.add_axes((0.16, 0.13, 0.81, 0.78)))

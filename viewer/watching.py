@@ -7,14 +7,20 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..agents.ecology import Ecology
+from ..model.scenario import Scenario
 from ..report.fit_figures import log_axis, over_time, relative
 from ..report.style import GREY, TRACK_A, TRACK_B, axes, band, colour, literal, styled
 
 _PLOTTED_RANKS = 200
 _NAMED_GROUPS = 8
+THRESHOLD_TITLES = {
+    "trapped": "A collapse would last",
+    "recovers": "A collapse could be undone",
+    None: "Position against the threshold",
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Picture:
     """An ecology between two steps. Playing steps it on another thread, so figures read this.
 
@@ -25,8 +31,8 @@ class Picture:
         mediation: For each generation, the 5%, 50% and 95% points of each group's writers.
     """
 
-    generations: int
-    tail_rank: int
+    scenario: Scenario
+    generation: int
     series: dict[str, np.ndarray]
     ranks: np.ndarray
     base: np.ndarray
@@ -50,8 +56,8 @@ def picture_of(ecology: Ecology, before: Picture | None = None) -> Picture:
         groups.setdefault(writer.name, []).append(np.where(active, mediation, np.nan))
     spreads = {name: _spread(np.concatenate(parts)) for name, parts in groups.items()}
     return Picture(
-        generations=ecology.settings.generations,
-        tail_rank=ecology.settings.tail_rank,
+        scenario=ecology.settings,
+        generation=ecology.generation,
         series={name: np.array(x) for name, x in ecology.datacollector.model_vars.items()},
         ranks=starts,
         base=np.add.reduceat(ecology.base, starts - 1) / widths,
@@ -66,7 +72,8 @@ def plot_ranks(picture: Picture, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     ax.plot(picture.ranks, picture.base, color=GREY, linestyle="--", label="fresh human text")
     ax.plot(picture.ranks, picture.corpus, color=TRACK_B, label="the corpus now")
-    ax.axvspan(picture.tail_rank, picture.ranks[-1], color=GREY, alpha=0.15, lw=0, label="the tail")
+    tail = (picture.scenario.tail_rank, picture.ranks[-1])
+    ax.axvspan(*tail, color=GREY, alpha=0.15, lw=0, label="the tail")
     log_axis(ax, "x")
     log_axis(ax, "y")
     ax.set(xlabel="Rank in human text", ylabel="Frequency", ylim=(picture.base[-1] / 1000, 1.5))
@@ -105,23 +112,27 @@ def plot_writers(picture: Picture, ax: Axes | None = None) -> Axes:
 
 
 @styled
-def plot_threshold(picture: Picture, ax: Axes | None = None) -> Axes:
-    """α(1 − s) against α*. While it is above, a collapsed ecology could recover."""
+def plot_threshold(picture: Picture, ax: Axes | None = None, recovery: str | None = None) -> Axes:
+    """α(1 − s) against α*, whose ratio is the margin, under what a collapse would do.
+
+    The margin tells that only where mediation can reach 1, so `recovery` comes from the agents.
+    """
     ax = axes(ax)
     threshold, margin = picture.series["alpha_star"], picture.series["margin"]
     drive = picture.series["alpha"] * (1 - picture.series["synthetic_share"])
     _trace(ax, threshold, color=TRACK_A, label="threshold α*")
     if np.isnan(picture.series["alpha"][-1]):
-        title = "No ratchet: recovery does not apply"
+        note = "No ratchet, so no margin"
     elif np.isnan(margin[-1]):
-        title = "The margin is not defined for these settings"
+        note = "The margin is not defined for these settings"
     else:
         _trace(ax, drive, color=TRACK_B, label="α(1 − s)")
-        fate = "could be undone" if margin[-1] > 1 else "would last"
-        title = f"Margin {margin[-1]:.3g}: a collapse {fate}"
+        note = f"Margin {margin[-1]:.3g}"
     ax.set_ylim(min(0.03, ax.get_ylim()[1]), max(10, ax.get_ylim()[1]))
     log_axis(ax, "y")
-    return _finish(ax, picture, title, "Responsiveness")
+    _finish(ax, picture, THRESHOLD_TITLES[recovery], "Responsiveness")
+    ax.legend(title=note)
+    return ax
 
 
 def _spread(values: np.ndarray) -> np.ndarray:
@@ -134,6 +145,6 @@ def _trace(ax: Axes, values: np.ndarray, **line: Any) -> None:
 
 
 def _finish(ax: Axes, picture: Picture, title: str, ylabel: str) -> Axes:
-    ax.set_xlim(-0.5, picture.generations + 0.5)
+    ax.set_xlim(-0.5, picture.scenario.generations + 0.5)
     ax.legend()
     return over_time(ax, title=title, ylabel=ylabel)
