@@ -6,6 +6,9 @@ from interlock import InputError, audit, simulate
 from interlock.cli.app import app
 from interlock.model.turning import half_life, turning_point
 from interlock.tables.reference import wordfreq_ranking
+from interlock.text.probes import read_probes
+from interlock.text.ranking import load_ranking
+from interlock.text.tokens import Vocabulary
 from typer.testing import CliRunner
 
 SMALL = {"types": 5_000, "training_tokens": 100_000}
@@ -65,3 +68,50 @@ def test_the_command(tmp_path, generations, detected):
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["weights"], summary["items"]) == ({"head": 1, "mid": 0, "tail": 0}, 2)
     assert (summary["detection_generation"] is not None) == detected
+
+
+def probed(path, fields=None):
+    vocabulary = Vocabulary()
+    probes = read_probes(path, vocabulary, load_ranking("wordfreq", vocabulary), fields, 1, "utf-8")
+    return probes.items, sorted(probes.token_ranks)
+
+
+QUESTION, CHOICES, OTHER = ranked(1, 2), [ranked(7_000), ranked(30_000)], ranked(9_000)
+
+
+@pytest.mark.parametrize(
+    "doc",
+    [
+        {"question": QUESTION, "subject": OTHER, "choices": CHOICES, "answer": 1},
+        {"question": " ".join([QUESTION, *CHOICES]), "answer": OTHER},
+        {"id": OTHER, "question": QUESTION, "choices": {"text": CHOICES, "label": ["A", "B"]}},
+        {"ctx": QUESTION, "endings": CHOICES, "query": QUESTION, "choices": CHOICES, "gold": 0},
+        {"goal": QUESTION, "sol1": CHOICES[0], "sol2": CHOICES[1], "answers": {"text": [OTHER]}},
+    ],
+)
+def test_a_harness_log_gives_each_question_and_its_options_once(tmp_path, doc):
+    shown = {"gen_args_0": {"arg_0": f"{OTHER} {QUESTION}", "arg_1": " A"}}
+    logged = {"doc": doc, "target": OTHER, "arguments": shown, "resps": [[OTHER]], "input": OTHER}
+    rows = [logged | {"doc_id": at, "filter": kind} for kind in ("strict", "lax") for at in (0, 1)]
+    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "log.json").write_text(json.dumps(rows, indent=2))
+    for source in (tmp_path / "log.jsonl", tmp_path / "log.json", rows):
+        assert probed(source) == (2, sorted(2 * [1, 2, 7_000, 30_000]))
+    if "subject" in doc:
+        assert probed(rows, ["subject"]) == probed(rows, ["doc.subject"]) == (2, [9_000, 9_000])
+
+
+@pytest.mark.parametrize("options", ["saw,spoon,brush,ladle", "A,B,C,D", "input,output,text,file"])
+def test_multiple_choice_without_a_header_is_refused(tmp_path, options):
+    rows = f"Which one?,{options},A\nWhich bird wades?,wren,heron,finch,owl,B\n"
+    (tmp_path / "a.csv").write_text(rows)
+    with pytest.raises(InputError, match="add a first row"):
+        probed(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text("question,A,B,C,D,answer\n" + rows)
+    assert probed(tmp_path / "a.csv")[0] == 2
+
+
+def test_half_an_emoji_is_ignored(tmp_path):
+    row = {"question": QUESTION + "\ud83d", "choices": [CHOICES[0] + " \ud83d"]}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row))
+    assert probed(tmp_path / "a.jsonl") == (1, [1, 2, 7_000])

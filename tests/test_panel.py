@@ -7,6 +7,7 @@ from interlock import InputError, panel
 from interlock.cli.app import app
 from interlock.model.rules import zipf
 from interlock.text import panels
+from interlock.text.generations import read_sample
 from interlock.text.overlap import self_bleu
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from scipy.spatial.distance import pdist
@@ -109,3 +110,21 @@ def test_the_command(tmp_path):
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
     assert summary["hook_1"] == "narrower"
     assert summary["measures"]["self_bleu"]["marked"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("numbers", [[0, 1], [0.0, 1.0], ["sample_1", "sample_2"]])
+def test_a_generation_column_that_numbers_the_texts_is_not_the_text(numbers):
+    rows = pd.DataFrame({"prompt": "p", "generation": numbers, "response": ["a heron", "a wren"]})
+    assert list(read_sample(rows, None, {}, "utf-8")["text"]) == ["a heron", "a wren"]
+    with pytest.raises(InputError, match="--column text=HEADER"):
+        read_sample(rows.rename(columns={"response": "said"}), None, {}, "utf-8")
+    written = rows.assign(generation=["an owl", "2 owls"])
+    assert list(read_sample(written, None, {}, "utf-8")["text"]) == ["an owl", "2 owls"]
+
+
+def test_half_an_emoji_is_ignored(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"prompt": "p\ud83d", "text": ["a\ud83d", "b"]}))
+    assert [text[0] for text in read_sample(tmp_path / "a.jsonl", None, {}, "utf-8")["text"]] == [
+        "a",
+        "b",
+    ]

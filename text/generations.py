@@ -13,12 +13,12 @@ from ..model.errors import InputError
 from ..tables.headers import match_headers, spellings
 from ..tables.periods import as_labels
 from ..tables.records import as_source, name_of, read_whole
-from ..tables.sheets import cell_error, tidy
+from ..tables.sheets import cell_error, header_key, tidy
 from .tokens import Tokens, Vocabulary
 
 _HEADERS = {
     "prompt": ("prompt_id", "prompt", "question", "input"),
-    "text": ("text", "generation", "response", "completion", "output"),
+    "text": ("text", "generation", "response", "completion", "output", "generated_text"),
     "vector": ("vector", "embedding"),
 }
 
@@ -40,6 +40,11 @@ def read_sample(
     name, known = name_of(source), spellings(_HEADERS, columns)
     sheet = read_whole(source, known, encoding).rename(columns=str.strip)
     headers = match_headers(name, list(sheet.columns), _HEADERS, columns)
+    if "text" not in columns and header_key(headers.get("text")) == "generation":
+        labels = as_labels(tidy(sheet[headers["text"]])).dropna()
+        if labels.str.fullmatch(r"[A-Za-z]*[ _#-]?[\d.]+").mean() > 0.5:  # it numbers the texts
+            others = [header for header in sheet.columns if header != headers["text"]]
+            headers = match_headers(name, others, _HEADERS, columns)
     if "text" not in headers:
         raise InputError(
             f"{name} needs the columns prompt and text. Map yours ({', '.join(sheet.columns)}) "
@@ -51,7 +56,8 @@ def read_sample(
             "prompt=HEADER, or use prompt=none"
         )
     labelled = sheet[[header for key, header in headers.items() if key != "vector"]]
-    sheet = sheet.loc[labelled.astype("str").fillna("").ne("").any(axis=1)]
+    cells = labelled.astype("str").fillna("")
+    sheet = sheet.loc[(cells.ne("") & cells.ne(list(cells.columns))).any(axis=1)]
     rows = pd.DataFrame({"text": sheet[headers["text"]], "prompt": ""})
     if "prompt" in headers:
         rows["prompt"] = prompts = as_labels(tidy(sheet[headers["prompt"]]))
@@ -59,7 +65,11 @@ def read_sample(
             raise cell_error(name, prompts)(prompts.isna(), "needs its prompt")
     if vectors is not None or "vector" in headers:
         rows["vector"] = list(_vectors(name, sheet.get(headers.get("vector")), vectors, len(rows)))
-    return rows.explode("text").astype({"text": "str"})  # a row may list a prompt's texts
+    rows = rows.explode("text")  # a row may list a prompt's texts
+    texts = rows.loc[:, "text"].rename(headers["text"])
+    if (nested := texts.map(pd.api.types.is_list_like).astype(bool)).any():
+        raise cell_error(name, texts)(nested, "is not text")
+    return rows.astype({"text": "str"})
 
 
 def _vectors(name: str, cells: Any, given: Any, rows: int) -> np.ndarray:

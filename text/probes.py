@@ -14,18 +14,20 @@ from .ranking import Ranking
 from .tokens import Vocabulary
 
 RAREST_WORDS = 3
+_LETTERS = tuple("abcdefghij")
+_OPTIONS = (
+    *("options", "endings", *_LETTERS),
+    *(f"{word}{end}" for word in ("option", "choice", "ending", "sol") for end in "1234"),
+    *(f"{word}_{end}" for word in ("option", "choice") for end in "abcde12345"),
+)
 # What a model is shown. Answers, solutions and labels are left out.
 _SHOWN = (
     *("text", "prompt", "prompts", "question", "query", "input", "inputs", "instruction"),
     *("problem", "context", "ctx", "passage", "sentence", "premise", "hypothesis", "goal"),
-    *("turns", "choices", "options", "endings", *"abcdefghij"),
-    *(
-        f"{word}{end}"
-        for word in ("option", "choice", "ending", "sol", "sentence")
-        for end in "1234"
-    ),
-    *(f"{word}_{end}" for word in ("option", "choice") for end in "abcde12345"),
+    *("question_stem", "turns", "choices", *_OPTIONS, *(f"sentence{end}" for end in "1234")),
 )
+_LABELS = ("label", "role")
+_MADE_FROM = {"query": ("ctx", "question"), "choices": _OPTIONS}  # by lm-evaluation-harness
 
 
 @dataclass(frozen=True)
@@ -50,22 +52,19 @@ def read_probes(
 ) -> Probes:
     """Rank the words in the `fields` of a file, by default those that look like a prompt."""
     source = as_source(benchmark)
-    name, wanted = name_of(source), [header_key(field) for field in fields or _SHOWN]
-    sheet = read_whole(source, wanted, encoding)
-    keys = [{*map(header_key, [header, *header.split(".")])} for header in sheet.columns]
-    for field in fields or ():
-        if not any(header_key(field) in each for each in keys):
-            raise InputError(f"{name}: {unknown_name('field', field, sheet.columns)}")
-    labels = sheet.columns.str.endswith((".label", ".role"))
-    chosen = np.array([not each.isdisjoint(wanted) for each in keys]) & ~labels
-    if not chosen.any():
-        raise InputError(
-            f"{name} has no field such as prompt or question: name the text that a model is shown "
-            f"with --field. It has: {', '.join(sheet.columns)}"
-        )
+    name = name_of(source)
+    sheet = read_whole(source, [header_key(field) for field in fields or _SHOWN], encoding)
+    logged = "doc_id" in sheet and any(header.split(".")[0] == "doc" for header in sheet.columns)
+    if logged and "doc" in sheet:
+        docs = [doc if isinstance(doc, dict) else {} for doc in sheet.pop("doc")]
+        sheet = sheet.join(pd.DataFrame(docs, sheet.index).add_prefix("doc."))
+    chosen = _named(name, sheet, fields) if fields else _shown(name, sheet, logged)
     parts = [_as_text(column) for _, column in sheet.loc[:, chosen].items()]
     texts = sum((" " + part for part in parts[1:]), parts[0])
-    texts = texts.loc[(texts.str.strip() != "") & (parts[0] != parts[0].name)]
+    kept = (texts.str.strip() != "") & (parts[0] != parts[0].name)
+    if logged:  # an item has a row for each filter of the answers
+        kept &= ~pd.concat([sheet["doc_id"], texts], axis=1).duplicated()
+    texts = texts.loc[kept]
     if len(texts) % lines_per_item:
         raise InputError(f"{name}: {len(texts):,} lines do not make items of {lines_per_item}")
     tokens = vocabulary.encode(texts)
@@ -79,14 +78,60 @@ def read_probes(
     ]
     owner, place = np.divmod(pairs, len(ranks))
     leading = np.arange(len(owner)) - np.searchsorted(owner, owner) < RAREST_WORDS
+    unused = [
+        h if h.startswith("doc.") or not logged else h.split(".")[0] for h in sheet.columns[~chosen]
+    ]
     return Probes(
         name,
         len(texts) // lines_per_item,
         ranks[tokens.ids],
         ranks[rarest_first[place[leading]]],
         list(sheet.columns[chosen]),
-        list(filter(None, sheet.columns[~chosen])),
+        list(filter(None, dict.fromkeys(unused))),
     )
+
+
+def _keys(header: str) -> list[str]:
+    """A nested field's names, from the outside in."""
+    return [header_key(part) for part in header.split(".")]
+
+
+def _within(header: str, field: str) -> bool:
+    """Whether a column is this field or lies inside it, and is not a mere label there."""
+    keys, wanted = _keys(header), _keys(field)
+    inside = keys[: len(wanted)] == wanted and keys[-1] not in _LABELS
+    return inside or header_key(header) == header_key(field)
+
+
+def _named(name: str, sheet: pd.DataFrame, fields: Sequence[str]) -> np.ndarray:
+    chosen = np.zeros(sheet.shape[1], bool)
+    for field in fields:
+        found = [_within(header, f"doc.{field}") for header in sheet.columns]
+        found = found if any(found) else [_within(header, field) for header in sheet.columns]
+        if not any(found):
+            raise InputError(f"{name}: {unknown_name('field', field, sheet.columns)}")
+        chosen |= found
+    return chosen
+
+
+def _shown(name: str, sheet: pd.DataFrame, logged: bool) -> np.ndarray:
+    """The columns that look like a question and its options. In a log, they are under `doc`."""
+    last = _as_text(sheet.iloc[:, -1]).str.strip() if sheet.shape[1] > 1 else pd.Series([""])
+    if pd.Series([last.name, *last.loc[last != ""]], dtype="str").str.fullmatch("[A-J]").all():
+        raise InputError(
+            f"{name} has no header, for its last column is all answer letters: add a first row "
+            "such as question,A,B,C,D,answer"
+        )
+    outer = "doc." if logged else ""
+    fields = {f for f in _SHOWN if any(_within(header, outer + f) for header in sheet.columns)}
+    if logged:  # a task may keep the raw fields beside those that it made of them
+        fields -= {raw for made in fields for raw in _MADE_FROM.get(made, ())}
+    if fields <= set(_LETTERS):
+        raise InputError(
+            f"{name} has no field such as prompt or question: name the text that a model is shown "
+            f"with --field. It has: {', '.join(sheet.columns)}"
+        )
+    return _named(name, sheet, [outer + field for field in fields])
 
 
 def _as_text(column: pd.Series) -> pd.Series:
@@ -100,7 +145,7 @@ def _strings(cell: Any) -> Iterator[str]:
     if isinstance(cell, str):
         yield cell
     elif isinstance(cell, Mapping):
-        yield from _strings([part for key, part in cell.items() if key not in ("label", "role")])
+        yield from _strings([part for key, part in cell.items() if key not in _LABELS])
     elif isinstance(cell, list | tuple | np.ndarray):
         for part in cell:
             yield from _strings(part)

@@ -19,6 +19,7 @@ from .tokens import Vocabulary
 UNRANKED = np.iinfo(np.int32).max
 TAIL_RANK = 20_000
 _FOREIGN = 0.4  # a tail share: prose has under 0.2 in its own language, and 0.6 in another
+_CONTRACTION = "[^\\s'\u2019-]+(['\u2019][^\\s'\u2019-]+)+"
 _HEADERS = {
     "word": ("word", "token", "term", "text"),
     "count": ("count", "frequency", "freq", "probability"),
@@ -99,20 +100,27 @@ def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") ->
     listed = cells["word"].astype("str")
     if "count" not in numbers and listed.str.contains(r"[\s,;][\d.]+$").mean() > 0.5:
         raise InputError(f"{name} seems to hold counts: save it as CSV, headed word,count")
-    # Only what the tokenizer gives whole can ever be matched.
+    # Only what the tokenizer gives whole can ever be matched, or a contraction's words.
     tokens = vocabulary.encode(listed)
-    words = np.array(vocabulary.standard(listed), object)
-    usable = (tokens.lengths == 1) & np.array([word in vocabulary.index for word in words], bool)
+    spelt = np.array(vocabulary.standard(listed), object)
+    usable = (tokens.lengths == 1) & np.array([word in vocabulary.index for word in spelt], bool)
+    usable |= listed.str.fullmatch(_CONTRACTION).to_numpy(bool)
     if not usable.size or usable.mean() < 0.5:
         raise InputError(
             f"{name}: most entries are not single words of {vocabulary.tokens}. For other kinds "
             "of token, use --tokens alphanumeric or --tokens whitespace"
         )
     if "count" in numbers:
-        usable &= (words != "total") | ~np.isclose(2 * numbers["count"], numbers["count"].sum())
-        return ranking_of_counts(numbers["count"].loc[usable].groupby(words[usable]).sum(), name)
-    order = np.argsort(numbers["rank"].to_numpy() if numbers else sheet.index, kind="stable")
-    ordered = list(dict.fromkeys(words[order][usable[order]]))
+        usable &= (spelt != "total") | ~np.isclose(2 * numbers["count"], numbers["count"].sum())
+    entries = np.repeat(np.arange(len(listed)), tokens.lengths)
+    words = np.array(list(vocabulary.index), object)[tokens.ids[usable[entries]]]
+    entries = entries[usable[entries]]
+    if "count" in numbers:
+        return ranking_of_counts(numbers["count"].iloc[entries].groupby(words).sum(), name)
+    order = np.argsort(
+        numbers["rank"].iloc[entries].to_numpy() if numbers else entries, kind="stable"
+    )
+    ordered = list(dict.fromkeys(words[order]))
     weights = 1 / np.arange(1, len(ordered) + 1)
     note = f"{name} has no counts, so its words are taken to have frequencies of 1/rank."
     return Ranking(ordered, weights / weights.sum(), name, (note,))

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,24 @@ import pyarrow as pa
 from numba import njit
 
 from ..model.errors import InputError, unknown_name
+from .contractions import before_apostrophes, spelt_out
 
 MAX_VOCABULARY = 20_000_000
 # The Unicode categories that a word is made of. `whitespace` also keeps letter case.
 TOKENS = {"letters": "LM", "alphanumeric": "LMN", "whitespace": "LMNPS"}
 _NEED_SEGMENTING = ("zh", "ja", "ko")
 _DOTLESS_I = ("tr", "az", "kk")
+# A model's special tokens, with the role that some announce. Two patterns, since a search for one
+# first byte is many times faster.
+_SPECIAL = (
+    re.compile(
+        rb"<(?:\|(?:im_start|start_header_id)\|>(?:system|user|assistant)|start_of_turn>(?:user|model)"
+        rb"|\|[\w.:/-]{1,40}\|>|\xef\xbd\x9c[^<>\s]{1,60}\xef\xbd\x9c>|</?SYS>>"
+        rb"|/?(?i:s|unk|pad|[be]o[st]|sos|mask|sep|cls|think|endoftext|(?:start|end)_of_\w+"
+        rb"|(?:extra_id_|unused)\d+)>)"
+    ),
+    re.compile(rb"\[/?(?:PAD|UNK|CLS|SEP|MASK|[BE]OS|INST|unused\d+)\]"),
+)
 _OUTSIDE, _INSIDE, _MARK = 0, 1, 2
 _MULTIPLIER = np.uint64(0xD1342543DE82EF95)
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
@@ -48,6 +60,7 @@ class Vocabulary:
         self.language: Any = language
         self.tokens = tokens
         self.index: dict[str, int] = {}
+        self._words: list[str] = []  # by number
         self._slots = np.zeros((1 << 14, 2), np.uint64)  # a spelling's hash, and its number
         self._word_of_spelling = np.zeros(0, np.int32)
         self._checksums = np.zeros(0, np.int64)  # of each word
@@ -63,11 +76,11 @@ class Vocabulary:
 
     def encode(self, texts: Any) -> Tokens:
         """The words of a list or column of texts. A missing text has none."""
-        if self.language in _NEED_SEGMENTING and self.tokens != "whitespace":
-            texts = _segmented(texts, self.language)
-        column = pa.array(texts, pa.large_string(), from_pandas=True)
-        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-        column = column.fill_null("")
+        column, as_given = _column(texts), self.tokens == "whitespace"
+        if not as_given:
+            column = _without_special_tokens(column)
+            if self.language in _NEED_SEGMENTING:
+                column = _column(_segmented(column.to_pylist(), self.language))
         _, offsets, content = column.buffers()
         bounds = np.frombuffer(offsets, np.int64)[column.offset :][: len(column) + 1]
         raw = np.frombuffer(content or b"", np.uint8)
@@ -81,7 +94,10 @@ class Vocabulary:
                 self._slots = _enlarged(self._slots)
             done, fresh = _look_up(clean, hashes, ends, done, self._slots, known, spellings)
             self._learn(fresh.tobytes().decode().split("\0")[:-1])
-        return Tokens(self._word_of_spelling.take(spellings), starts)
+        ids = self._word_of_spelling.take(spellings)
+        if not as_given:
+            self._spell_out(ids, before_apostrophes(raw, bounds, clean, ends, starts))
+        return Tokens(ids, starts)
 
     def fingerprints(self, tokens: Tokens) -> np.ndarray:
         """A number for each text, from its length and some evenly spaced words."""
@@ -102,15 +118,52 @@ class Vocabulary:
 
         return preprocess_text(unicodedata.normalize("NFKC", word), self.language)
 
+    def _spell_out(self, ids: np.ndarray, joined: np.ndarray) -> None:
+        """Replace the words at `joined`, and those after them, by the words they stand for."""
+        size, words = max(len(self), 1), self._words
+        pairs, which = np.unique(
+            ids[joined] * np.int64(size) + ids[joined + 1], return_inverse=True
+        )
+        given = np.stack(np.divmod(pairs, size), axis=1)
+        full = [spelt_out(words[a], words[b], self.language) for a, b in given.tolist()]
+        numbers = self._number(chain.from_iterable(full)).reshape(-1, 2)
+        for side in (1, 0):  # the middle of "shouldn't've" changes once
+            changed = (numbers != given)[which, side]
+            ids[joined[changed] + side] = numbers[which[changed], side]
+
     def _learn(self, spellings: list[str]) -> None:
+        numbers = self._number(self.standard(spellings))
+        self._word_of_spelling = np.append(self._word_of_spelling, numbers)
+
+    def _number(self, words: Iterable[str]) -> np.ndarray:
         index = self.index
-        numbers = [index.setdefault(word, len(index)) for word in self.standard(spellings)]
-        self._word_of_spelling = np.append(self._word_of_spelling, np.array(numbers, np.int32))
-        newest = islice(reversed(index), len(index) - len(self._checksums))
-        checksums = np.fromiter(map(zlib.crc32, map(str.encode, newest)), np.int64)
-        self._checksums = np.append(self._checksums, checksums[::-1])
+        numbers = np.array([index.setdefault(word, len(index)) for word in words], np.int32)
+        if newest := list(islice(reversed(index), len(index) - len(self._words)))[::-1]:
+            self._words += newest
+            checksums = np.fromiter(map(zlib.crc32, map(str.encode, newest)), np.int64)
+            self._checksums = np.append(self._checksums, checksums)
         if len(index) > MAX_VOCABULARY:
             raise InputError(f"the text has over {MAX_VOCABULARY:,} distinct words: use a sample")
+        return numbers
+
+
+def _column(texts: Any) -> Any:
+    column = pa.array(texts, pa.large_string(), from_pandas=True)
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return column.fill_null("")
+
+
+def _without_special_tokens(column: Any) -> Any:
+    """The texts with as many spaces in place of each, so that their offsets hold."""
+    valid, offsets, content = column.buffers()
+    found = [mark.span() for pattern in _SPECIAL for mark in pattern.finditer(content or b"")]
+    if not found:
+        return column
+    blanked = bytearray(content)
+    for start, end in found:
+        blanked[start:end] = b" " * (end - start)
+    buffers = [valid, offsets, pa.py_buffer(blanked)]
+    return pa.Array.from_buffers(column.type, len(column), buffers, offset=column.offset)
 
 
 @cache
@@ -122,14 +175,15 @@ def _character_kinds(categories: str) -> np.ndarray:
     kinds[:0x20000] = np.isin(codes, list(categories.encode())) * np.where(codes == ord("M"), 2, 1)
     kinds[0x20000:0x40000] = _INSIDE
     kinds[0xFE00:0xFE10] = _OUTSIDE  # marks that only pick an emoji's look
+    kinds[0x2BC] = kinds[ord("'")]  # an apostrophe that Unicode counts as a letter
     return kinds
 
 
-def _segmented(texts: Iterable[Any], language: str) -> list[str]:
+def _segmented(texts: Iterable[str], language: str) -> list[str]:
     from wordfreq.tokens import lossy_tokenize
 
     try:
-        return [" ".join(lossy_tokenize(t, language)) if isinstance(t, str) else "" for t in texts]
+        return [" ".join(lossy_tokenize(text, language)) for text in texts]
     except ImportError:
         raise InputError(
             f"splitting '{language}' into words needs `pip install wordfreq[cjk]`. For text that "
