@@ -46,6 +46,10 @@ class Place:
     generation: int | None = None
     date: str | None = None  # such as 2021, 2021-Q1, 2021-03 or 2021-03-04
 
+    @property
+    def timed(self) -> bool:
+        return self.generation is not None or self.date is not None
+
 
 @dataclass(frozen=True)
 class Paths:

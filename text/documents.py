@@ -91,9 +91,10 @@ class Documents:
                 yield batch.rename(columns=str.strip)
 
     def _has_text(self, path: Path) -> bool:
-        wanted = {*HEADERS["text"], *HEADERS["word"], header_key(self.columns.get("text", "text"))}
-        wanted.add(header_key(self.columns.get("word", "word")))
-        return not wanted.isdisjoint(map(header_key, next(self._read(path), ())))
+        try:
+            return "text" in self._match(str(path), next(self._read(path)))
+        except InputError, StopIteration:
+            return False
 
     def _files(self) -> Iterator[pd.DataFrame]:
         files, skipped = list_files(self.source, self._has_text)
@@ -129,7 +130,7 @@ class Documents:
         pieces, size = [], 0
         for name, path in files.items():
             place = places[name]
-            if place.generation is None and not (place.date or self._undated):
+            if not (place.timed or self._undated):
                 mend = "name it like 2021-03-04.txt or gen3.txt, or put it in a folder such as 2021"
                 raise InputError(f"{path} has no date: {mend}")
             with opened(path, self.encoding) as stream:

@@ -8,6 +8,8 @@ from pathlib import Path
 from ..tables.paths import Paths, Time, read_paths
 from ..tables.records import FORMATS, PLAIN, file_format
 
+_NOT_TEXTS = re.compile(r"(?i)readme|licen[cs]e|(log|stdout|stderr|requirements)\.txt")
+
 
 def list_files(source: Path, has_text: Callable[[Path], bool]) -> tuple[dict[str, Path], list[str]]:
     """The files to read, under their relative paths, and a note of the others."""
@@ -20,14 +22,17 @@ def list_files(source: Path, has_text: Callable[[Path], bool]) -> tuple[dict[str
     files = {
         name: path
         for name, path in found.items()
-        if file_format(path) in FORMATS and not re.match("(?i)readme|licen[cs]e", path.name)
+        if file_format(path) in FORMATS and not _NOT_TEXTS.match(path.name)
     }
     if len(set(map(file_format, files.values()))) > 1:  # settings and scores lie beside the texts
-        texts = {n: p for n, p in files.items() if file_format(p) in PLAIN or has_text(p)}
-        formats = set(map(file_format, texts.values()))
-        files = {
-            name: path for name, path in files.items() if file_format(path) in formats
-        } or files
+        plain = [name for name, path in files.items() if file_format(path) in PLAIN]
+        formats = {
+            file_format(p) for p in files.values() if file_format(p) not in PLAIN and has_text(p)
+        }
+        places = read_paths(plain, documents=True).places.values()
+        if not formats or any(place.timed for place in places):
+            formats.update(PLAIN if plain else FORMATS)
+        files = {name: path for name, path in files.items() if file_format(path) in formats}
     skipped = {name: file_format(path) for name, path in found.items() if name not in files}
     examples = {kind: name for name, kind in reversed(skipped.items())}
     kinds = [

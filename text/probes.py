@@ -55,7 +55,7 @@ def read_probes(
     name = name_of(source)
     sheet = read_whole(source, [header_key(field) for field in fields or _SHOWN], encoding)
     logged = "doc_id" in sheet and any(header.split(".")[0] == "doc" for header in sheet.columns)
-    if logged and "doc" in sheet:
+    if logged and "doc" in sheet:  # a DataFrame's records are still nested
         docs = [doc if isinstance(doc, dict) else {} for doc in sheet.pop("doc")]
         sheet = sheet.join(pd.DataFrame(docs, sheet.index).add_prefix("doc."))
     chosen = _named(name, sheet, fields) if fields else _shown(name, sheet, logged)
@@ -73,9 +73,7 @@ def read_probes(
     ranks = ranking.ranks(vocabulary)
     item = np.repeat(np.arange(len(texts)) // lines_per_item, tokens.lengths)
     rarest_first = np.argsort(-ranks, kind="stable")
-    pairs = np.unique(item * len(ranks) + np.argsort(rarest_first)[tokens.ids], return_counts=True)[
-        0
-    ]
+    pairs = np.sort(pd.unique(item * len(ranks) + np.argsort(rarest_first)[tokens.ids]))
     owner, place = np.divmod(pairs, len(ranks))
     leading = np.arange(len(owner)) - np.searchsorted(owner, owner) < RAREST_WORDS
     unused = [
@@ -122,16 +120,19 @@ def _shown(name: str, sheet: pd.DataFrame, logged: bool) -> np.ndarray:
             f"{name} has no header, for its last column is all answer letters: add a first row "
             "such as question,A,B,C,D,answer"
         )
-    outer = "doc." if logged else ""
-    fields = {f for f in _SHOWN if any(_within(header, outer + f) for header in sheet.columns)}
-    if logged:  # a task may keep the raw fields beside those that it made of them
-        fields -= {raw for made in fields for raw in _MADE_FROM.get(made, ())}
-    if fields <= set(_LETTERS):
-        raise InputError(
-            f"{name} has no field such as prompt or question: name the text that a model is shown "
-            f"with --field. It has: {', '.join(sheet.columns)}"
-        )
-    return _named(name, sheet, [outer + field for field in fields])
+    outers = (
+        ["doc."] if logged else ["", *(h.split(".")[0] + "." for h in sheet.columns if "." in h)]
+    )
+    for outer in dict.fromkeys(outers):
+        fields = {f for f in _SHOWN if any(_within(header, outer + f) for header in sheet.columns)}
+        if logged:  # a task may keep the raw fields beside those that it made of them
+            fields -= {raw for made in fields for raw in _MADE_FROM.get(made, ())}
+        if fields - set(_LETTERS):
+            return _named(name, sheet, [outer + field for field in fields])
+    raise InputError(
+        f"{name} has no field such as prompt or question: name the text that a model is shown "
+        f"with --field. It has: {', '.join(sheet.columns)}"
+    )
 
 
 def _as_text(column: pd.Series) -> pd.Series:

@@ -21,17 +21,17 @@ MAX_VOCABULARY = 20_000_000
 TOKENS = {"letters": "LM", "alphanumeric": "LMN", "whitespace": "LMNPS"}
 _NEED_SEGMENTING = ("zh", "ja", "ko")
 _DOTLESS_I = ("tr", "az", "kk")
-# A model's special tokens, with the role that some announce. Two patterns, since a search for one
-# first byte is many times faster.
-_SPECIAL = (
-    re.compile(
+# A model's special tokens, with the role that some announce. They are kept by first byte, since
+# the search for one byte is many times faster.
+_SPECIAL = {
+    b"<": re.compile(
         rb"<(?:\|(?:im_start|start_header_id)\|>(?:system|user|assistant)|start_of_turn>(?:user|model)"
         rb"|\|[\w.:/-]{1,40}\|>|\xef\xbd\x9c[^<>\s]{1,60}\xef\xbd\x9c>|</?SYS>>"
         rb"|/?(?i:s|unk|pad|[be]o[st]|sos|mask|sep|cls|think|endoftext|(?:start|end)_of_\w+"
         rb"|(?:extra_id_|unused)\d+)>)"
     ),
-    re.compile(rb"\[/?(?:PAD|UNK|CLS|SEP|MASK|[BE]OS|INST|unused\d+)\]"),
-)
+    b"[": re.compile(rb"\[/?(?:PAD|UNK|CLS|SEP|MASK|[BE]OS|INST|unused\d+)\]"),
+}
 _OUTSIDE, _INSIDE, _MARK = 0, 1, 2
 _MULTIPLIER = np.uint64(0xD1342543DE82EF95)
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
@@ -156,7 +156,9 @@ def _column(texts: Any) -> Any:
 def _without_special_tokens(column: Any) -> Any:
     """The texts with as many spaces in place of each, so that their offsets hold."""
     valid, offsets, content = column.buffers()
-    found = [mark.span() for pattern in _SPECIAL for mark in pattern.finditer(content or b"")]
+    content = bytes(content or b"")
+    patterns = [pattern for first, pattern in _SPECIAL.items() if first in content]
+    found = [mark.span() for pattern in patterns for mark in pattern.finditer(content)]
     if not found:
         return column
     blanked = bytearray(content)

@@ -15,9 +15,7 @@ TOTAL = r"(?i)[\W_]*(grand |sub)?(tota+l|sum|gesamt|all)[\w ]*\W*"
 def period_columns(headers: Sequence[str]) -> Paths:
     """The headers that name a period, such as 2021, gen_3 or replace_gen3."""
     places = read_paths(headers).places
-    return read_paths(
-        [h for h, place in places.items() if place.date or place.generation is not None]
-    )
+    return read_paths([header for header, place in places.items() if place.timed])
 
 
 def without_totals(batches: Iterable[pd.DataFrame], notes: list[str]) -> Iterator[pd.DataFrame]:
