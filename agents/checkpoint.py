@@ -15,7 +15,9 @@ import numpy as np
 from ..model import casting
 from ..model.errors import InputError
 from ..model.scenario import Scenario, load_scenario
-from ..tables.storage import RECORD, read_record, record, replacing
+from ..tables.destination import Destination
+from ..tables.seal import ROOM, check_seal, seal
+from ..tables.storage import RECORD, read_record, record
 
 if TYPE_CHECKING:
     from .ecology import AgentClasses, Ecology
@@ -84,9 +86,20 @@ def restore[E: Ecology](
     return ecology
 
 
+def destination(path: Path) -> Destination:
+    return Destination("simulate --save", path.parent, [path.name])
+
+
 def write(path: str | Path, snapshots: Iterable[Snapshot]) -> None:
     """Store snapshots in one zip of NumPy arrays and JSON, one at a time."""
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with destination(Path(path)).writing() as folder:
+        _write_archive(folder / Path(path).name, snapshots)
+        seal(folder / Path(path).name)
+
+
+def _write_archive(path: Path, snapshots: Iterable[Snapshot]) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.comment = ROOM
 
         def stored(value: Any) -> Any:
             if isinstance(value, np.ndarray):
@@ -108,8 +121,11 @@ def write(path: str | Path, snapshots: Iterable[Snapshot]) -> None:
 
 def read(path: str | Path) -> Iterator[Snapshot]:
     """The snapshots in a checkpoint, one at a time."""
+    sealed = check_seal(Path(path), "checkpoint")
     try:
         with zipfile.ZipFile(path) as archive:
+            if not sealed and (broken := archive.testzip()):
+                raise zipfile.BadZipFile(f"{broken} is damaged")
 
             def loaded(table: dict[str, Any]) -> Any:
                 if _ARRAY in table:
@@ -120,7 +136,7 @@ def read(path: str | Path) -> Iterator[Snapshot]:
             count = read_record({RECORD: archive.read("record.json")}, KIND)["snapshots"]
             for number in range(1, count + 1):
                 yield json.loads(archive.read(f"snapshot-{number}.json"), object_hook=loaded)
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
+    except Exception as error:  # a damaged zip fails in a dozen ways
         raise InputError(f"{path} is not a checkpoint that can be read: {error}") from None
 
 

@@ -2,6 +2,7 @@
 
 import runpy
 from pathlib import Path
+from traceback import extract_tb
 
 from ..model.errors import InputError, unknown_name
 from .ecology import ROLES
@@ -12,8 +13,21 @@ def load_agent(name: str) -> type:
     file, _, wanted = name.rpartition(":")
     if not Path(file).is_file():
         raise InputError(f"--agent {name} must be FILE.py:CLASS, with a file that exists")
-    defined = runpy.run_path(file)
+    try:
+        defined = runpy.run_path(file)
+    except (Exception, SystemExit) as error:  # the user's code may fail in any way
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"{file}{_line(error, file)}: {cause}. Mend that file") from error
     agents = {key: x for key, x in defined.items() if isinstance(x, type) and issubclass(x, ROLES)}
     if wanted not in agents:
         raise unknown_name(f"agent class in {file}", wanted, agents)
     return agents[wanted]
+
+
+def _line(error: BaseException, file: str) -> str:
+    """The last line of the user's file on the way to an error."""
+    places = [(frame.filename, frame.lineno) for frame in extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    lines = [line for name, line in places if line and Path(name) == Path(file)]
+    return f", line {lines[-1]}" if lines else ""

@@ -1,6 +1,7 @@
 """Trajectories as an xarray Dataset that carries its own record, and as data frames."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError, unknown_name
+from ..tables.netcdf import write_sealed
 from ..tables.storage import read_record, record
 from .recording import LEVELS, VARIABLES, Trajectory
 
@@ -63,7 +65,8 @@ def write_netcdf(run: xr.Dataset, path: Path) -> None:
     import h5netcdf
     import h5py
 
-    with h5netcdf.File(path, "w") as file:
+    content = BytesIO()
+    with h5netcdf.File(content, "w") as file:
         file.dimensions = dict(run.sizes)
         file.attrs.update(run.attrs)
         if labels := [str(name) for name in run.coords if name not in run.dims]:
@@ -74,6 +77,7 @@ def write_netcdf(run: xr.Dataset, path: Path) -> None:
             if values.dtype.kind == "U":
                 values = values.astype(h5py.string_dtype())
             file.create_variable(name, variable.dims, values.dtype, data=values)
+    write_sealed(content.getbuffer(), path)
 
 
 def records(run: xr.Dataset, level: str) -> pd.DataFrame:

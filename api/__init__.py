@@ -71,7 +71,13 @@ _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    found = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    if not isinstance(found, type):
+        from .arguments import checked
+
+        found = checked(found)
+        found.__module__ = __name__  # where pickle will look for it
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

@@ -15,3 +15,8 @@ TokenKind = Annotated[
     str, typer.Option(metavar="KIND", help="What a word is: letters, alphanumeric or whitespace.")
 ]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text files' encoding.")]
+
+
+def word_list(ranks: str) -> str | None:
+    """The file that --ranks names, if it names one."""
+    return None if ranks in ("wordfreq", "baseline") else ranks

@@ -1,6 +1,7 @@
 """`design`: which measurements would identify what, and the plan to preregister."""
 
 from collections.abc import Mapping, Sequence
+from filecmp import cmp
 from itertools import count
 from pathlib import Path
 from shutil import copy2
@@ -16,8 +17,10 @@ from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar
 from ..model.scenario import PRESETS, Scenario, ScenarioLike, load_scenario
 from ..report.design_page import write_design_page
+from ..report.findings import findings_files
 from ..report.plan_page import plan_page
-from ..tables.storage import check_folder, record, replacing_files, resolve_seed, write_json
+from ..tables.destination import Destination
+from ..tables.storage import record, resolve_seed, write_json
 from . import design_setting
 from .design_scenario import fitted_scenario
 from .hypotheses import HYPOTHESES, Rules
@@ -27,6 +30,7 @@ from .runner import Runner
 
 PRECISION = 1.5
 WORLDS = 100
+_PLAN_FILES = (FILE_NAME, "plan.html")
 
 
 def design(
@@ -74,7 +78,8 @@ def design(
         raise InputError(f"precision is a ratio of interval ends, such as 1.5, not {precision}")
     if not 0 <= worlds <= MAX_WORLDS:
         raise InputError(f"worlds must be from 0 to {MAX_WORLDS:,}, not {worlds}")
-    check_folder(out)
+    files = (*findings_files("design"), *(_PLAN_FILES if worlds else ()))
+    destination = None if out is None else Destination("design", out, files, stale=_PLAN_FILES)
     runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
     candidates = [candidates] if isinstance(candidates, str) else candidates
     request = design_setting.Request(
@@ -126,11 +131,13 @@ def design(
             worlds=worlds,
         )
     result.attrs = record("design", **fields, **aim, notes=setting.notes, plan=plan)
-    if out is not None:
-        with replacing_files(out) as folder:
+    if destination:
+        with destination.writing() as folder:
             write_design_page(result, folder)
             if plan is not None:
-                _write_plan(plan, folder, Path(out))
+                write_json(folder / FILE_NAME, plan)
+                plan_page(plan).write(folder / "plan.html")
+            _keep_earlier_plan(destination, folder)
     return result
 
 
@@ -157,12 +164,11 @@ def _to_measure(search: Search) -> frozenset[str]:
     return frozenset(chosen or search.campaign.candidates)
 
 
-def _write_plan(plan: dict[str, Any], scratch: Path, out: Path) -> None:
+def _keep_earlier_plan(destination: Destination, folder: Path) -> None:
     """An earlier plan may be registered already, so it stays, under a name of its own."""
-    write_json(scratch / FILE_NAME, plan)
-    plan_page(plan).write(scratch / "plan.html")
-    earlier = out / FILE_NAME
-    if earlier.is_file() and earlier.read_bytes() != (scratch / FILE_NAME).read_bytes():
-        number = next(n for n in count(1) if not (out / f"earlier-plan-{n}.json").exists())
-        for file in filter(Path.is_file, (earlier, earlier.with_suffix(".html"))):
-            copy2(file, scratch / f"earlier-plan-{number}{file.suffix}")
+    out, new = destination.folder, folder / FILE_NAME
+    if not destination.owns(FILE_NAME) or (new.exists() and cmp(new, out / FILE_NAME, False)):
+        return
+    number = next(n for n in count(1) if not any(out.glob(f"earlier-plan-{n}.*")))
+    for name in filter(destination.owns, _PLAN_FILES):
+        copy2(out / name, folder / f"earlier-plan-{number}{Path(name).suffix}")

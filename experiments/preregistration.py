@@ -101,6 +101,11 @@ def read_plan(source: PlanLike) -> tuple[Plan, dict[str, Any]]:
             raise InputError(
                 f"{path} is not JSON ({error}): give the design's {FILE_NAME}"
             ) from None
+        if isinstance(content, dict) and content.get("digest", "") not in (None, digest(content)):
+            raise InputError(
+                f"{path} is damaged or edited, since it does not match its digest: give the "
+                f'{FILE_NAME} that `interlock design` wrote, or set "digest" to null to own an edit'
+            )
     try:
         return Plan.model_validate(content), content
     except ValidationError as error:

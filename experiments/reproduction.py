@@ -7,7 +7,9 @@ from typing import Any
 import xarray as xr
 
 from ..model.errors import InputError
-from ..tables.storage import record, replacing_files, resolve_seed, stamp, write_json
+from ..tables.destination import Destination
+from ..tables.netcdf import write_netcdf
+from ..tables.storage import record, resolve_seed, stamp, write_json
 from . import paper_claims, paper_runs, paper_thresholds
 from .runner import Runner
 
@@ -37,13 +39,15 @@ def reproduce(
     if out is None:
         return _experiments(runner, seed, scale)
 
-    from ..report.reproduction import write_report
+    from ..report.reproduction import FIGURE_FILES, write_report
 
-    with replacing_files(out) as scratch:
-        result = _experiments(runner, seed, scale)
-        result.to_netcdf(scratch / "reproduction.nc", engine="h5netcdf")
-        write_json(scratch / "findings.json", _findings(result, seed, scale))
-        write_report(result, scratch)
+    files = ("report.html", "findings.json", "reproduction.nc", *FIGURE_FILES)
+    destination = Destination("reproduce", out, files)
+    result = _experiments(runner, seed, scale)
+    with destination.writing() as folder:
+        write_netcdf(result, folder / "reproduction.nc")
+        write_json(folder / "findings.json", _findings(result, seed, scale))
+        write_report(result, folder)
     return result
 
 

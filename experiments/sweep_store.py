@@ -1,25 +1,31 @@
 """A sweep's Zarr store: laid out empty, then filled one block of runs at a time.
 
 A block is one task and one chunk of every array. Its `done` flags are written last, so a sweep
-killed at any moment has lost only the blocks in hand.
+killed at any moment has lost only the blocks in hand. The layout and each block have a checksum,
+kept inside an array's folder, where Zarr does not look.
 """
 
 import itertools
+import json
 import math
 from collections.abc import Iterator, Mapping
+from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 import zarr
-from zarr.errors import BaseZarrError
 
 from ..model.errors import InputError
-from ..tables.storage import read_record
+from ..tables.authorship import checksum
+from ..tables.destination import explained, scratch_folder
+from ..tables.seal import damaged
+from ..tables.storage import RECORD, read_record
 
 type Block = tuple[slice, ...]
+
+_CHECKSUMS = Path("done", "checksums")
 
 
 def stored_record(path: Path) -> dict[str, Any] | None:
@@ -28,9 +34,10 @@ def stored_record(path: Path) -> dict[str, Any] | None:
         return None
     try:
         return read_record(zarr.open_group(path, mode="r").attrs, "sweep")
-    except (BaseZarrError, InputError, OSError) as error:
+    except Exception as error:  # damaged metadata fails in many ways
         raise InputError(
-            f"{path} exists and is not a sweep that this version can resume: choose another path"
+            f"{path} exists and is not a sweep that this version can resume, or is damaged: "
+            "choose another path"
         ) from error
 
 
@@ -43,9 +50,15 @@ def create(
 ) -> None:
     """Lay out a store in one move. `variables` gives each one's dimensions after `axes`."""
     chunk = _block_shape([layout.sizes[axis] for axis in axes], block_runs)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
-        draft = Path(scratch) / "store"
+    for name in map(str, (*layout.variables, *variables)):
+        if "/" in name or "\\" in name:
+            raise InputError(
+                f"a sweep cannot store '{name}', since Zarr reads a slash as a folder: "
+                "rename that group, niche or trainer"
+            )
+    path = path.resolve()
+    with scratch_folder(path) as scratch:
+        draft = scratch / "store"
         layout.to_zarr(draft, consolidated=False)
         group = zarr.open_group(draft, mode="r+")
         for name, further in {**variables, "done": ()}.items():
@@ -57,15 +70,32 @@ def create(
                 fill_value=False if name == "done" else np.nan,
                 dimension_names=(*axes, *further),
             )
+        files = [file for file in draft.glob("*/**") if file.is_file()]
+        sums = {file.relative_to(draft).as_posix(): checksum(file) for file in files}
+        (draft / _CHECKSUMS).mkdir()
+        (draft / _CHECKSUMS / "layout").write_text(json.dumps([_record_checksum(group), sums]))
+        path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
 
 
 class SweepStore:
-    """An existing store, open for writing."""
+    """An existing store, refused if it is damaged. One from 0.1.0 has no checksums."""
 
-    def __init__(self, path: Path) -> None:
-        self.arrays = dict(zarr.open_group(path, mode="r+").arrays())
-        self._done = np.asarray(self.arrays["done"][...])
+    def __init__(self, path: Path, mode: Literal["r", "r+"] = "r+") -> None:
+        self._path, self._sealed = path, (path / _CHECKSUMS).exists()
+        try:
+            group = zarr.open_group(path, mode=mode)
+            whole = not self._sealed or self._layout_is_whole(group)
+            if whole:
+                self.arrays = dict(group.arrays())
+                spec = read_record(group.attrs, "sweep")["spec"]
+                self._kept = [*spec["outcomes"], *spec["trajectories"]]
+                self._done = np.asarray(self.arrays["done"][...])
+                whole = all(map(self._block_is_whole, self.blocks(done=True)))
+        except Exception as error:  # as do damaged chunks
+            raise damaged(path, "sweep", "a part cannot be read") from error
+        if not whole:
+            raise damaged(path, "sweep", "a checksum is wrong")
 
     def blocks(self, *, done: bool) -> Iterator[Block]:
         """The blocks that were finished, or were not, when the store was opened."""
@@ -76,16 +106,49 @@ class SweepStore:
         return (block for block in itertools.product(*cuts) if self._done[block].all() == done)
 
     def write(self, block: Block, values: Mapping[str, np.ndarray]) -> None:
-        for name, value in values.items():
-            self.arrays[name][block] = value
-        self.arrays["done"][block] = True
+        with explained(self._path):
+            for name, value in values.items():
+                self.arrays[name][block] = value
+            if self._sealed:
+                self._checksum_file(block).write_bytes(self._block_checksum(values))
+            self.arrays["done"][block] = True
+
+    def _layout_is_whole(self, group: zarr.Group) -> bool:
+        record, files = json.loads((self._path / _CHECKSUMS / "layout").read_bytes())
+        return record == _record_checksum(group) and all(
+            checksum(self._path / name) == expected for name, expected in files.items()
+        )
+
+    def _block_is_whole(self, block: Block) -> bool:
+        found = self._block_checksum({name: self.arrays[name][block] for name in self._kept})
+        return not self._sealed or found == self._checksum_file(block).read_bytes()
+
+    def _block_checksum(self, values: Mapping[str, Any]) -> bytes:
+        # Zarr stores no chunk that is all NaN, and gives back a NaN of its own.
+        plain = (np.where(np.isnan(values[x]), np.nan, values[x]) for x in self._kept)
+        return sha256(b"".join(x.astype("<f8").tobytes() for x in plain)).hexdigest().encode()
+
+    def _checksum_file(self, block: Block) -> Path:
+        return self._path / _CHECKSUMS / "-".join(str(cut.start) for cut in block)
 
 
 def open_sweep(path: str | Path) -> xr.Dataset:
-    """A stored sweep, read as it is used. Runs that are not `done` hold NaN."""
+    """A stored sweep, checked once and then read as it is used. Runs not `done` hold NaN."""
     if stored_record(Path(path)) is None:
         raise InputError(f"there is no sweep at {path}: run `interlock sweep` first")
-    return xr.open_zarr(path, consolidated=False, chunks=None)
+    SweepStore(Path(path), "r")
+    return open_lazily(Path(path))
+
+
+def open_lazily(path: Path) -> xr.Dataset:
+    try:
+        return xr.open_zarr(path, consolidated=False, chunks=None)
+    except Exception as error:
+        raise damaged(path, "sweep", "its axes cannot be read") from error
+
+
+def _record_checksum(group: zarr.Group) -> str:
+    return sha256(str(group.attrs[RECORD]).encode()).hexdigest()
 
 
 def _block_shape(sizes: list[int], runs: int) -> tuple[int, ...]:

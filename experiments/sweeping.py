@@ -19,6 +19,7 @@ from ..agents.ecology import ROLES, AgentClasses, agent_classes
 from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.scenario import Scenario
+from ..tables.destination import try_writing
 from ..tables.storage import record, resolve_seed
 from . import sweep_store
 from .outcomes import THRESHOLDS, Outcomes
@@ -60,6 +61,7 @@ def sweep(
 
 def _run(spec: Spec, out: Path, seed: int | None, kinds: list[type], runner: Runner) -> xr.Dataset:
     earlier = sweep_store.stored_record(out)
+    try_writing(out, ["zarr.json"])
     seeds = (seed, spec.seed, earlier["seed"] if earlier else None)
     seed = resolve_seed(next((choice for choice in seeds if choice is not None), None))
     plan = Plan(spec, seed)
@@ -102,7 +104,7 @@ def _run(spec: Spec, out: Path, seed: int | None, kinds: list[type], runner: Run
         work_on = partial(_run_block, outcomes)
         for _, (block, kept) in runner.stream(work_on, tasks, label=label, total=total):
             store.write(block, kept)
-    return sweep_store.open_sweep(out)
+    return sweep_store.open_lazily(out)
 
 
 def _survey(plan: Plan, progress: bool) -> tuple[Scenario, int, float]:

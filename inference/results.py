@@ -9,6 +9,7 @@ import xarray as xr
 
 from ..model.errors import InputError
 from ..model.glossary import QUANTITIES
+from ..tables.netcdf import read_netcdf
 from ..tables.storage import read_record, record
 from ..tables.table import Table
 from .checks import calibrated, replicate
@@ -147,10 +148,7 @@ def load_fit(source: str | Path | xr.DataTree) -> xr.DataTree:
         path = Path(source) / "posterior.nc" if Path(source).is_dir() else Path(source)
         if not path.is_file():
             raise InputError(f"{path} does not exist: give the folder that `interlock fit` wrote")
-        try:
-            source = xr.load_datatree(path, engine="h5netcdf")
-        except OSError as error:
-            raise InputError(f"{path} is not a saved fit: {error}") from error
+        source = read_netcdf(path, "fit")
     read_record(source.attrs, "fit")
     return source
 

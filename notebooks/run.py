@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from interlock.tables.storage import replacing
+from interlock.tables.destination import scratch_folder
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parent
@@ -41,5 +41,6 @@ if __name__ == "__main__":
         start, executed = time.monotonic(), execute(path)
         print(f"{path.name}: {time.monotonic() - start:.0f} s", flush=True)
         if arguments.save:
-            with replacing(path) as scratch:
-                nbformat.write(executed, scratch)
+            with scratch_folder(path) as scratch:
+                nbformat.write(executed, scratch / path.name)
+                (scratch / path.name).replace(path)

@@ -96,7 +96,7 @@ def _answer(page: Page, result: xr.Dataset, max_lag: int) -> None:
         page.answer(question, "It is there already." if moved == 0 else "No weighting can.")
 
 
-def write_audit(result: xr.Dataset, out: str | Path) -> list[str]:
+def write_audit(result: xr.Dataset, folder: Path) -> list[str]:
     """Write the report of an audit, and return its answers."""
     settings = read_record(result.attrs, "audit")
     page = Page(
@@ -167,4 +167,4 @@ def write_audit(result: xr.Dataset, out: str | Path) -> list[str]:
         **{name: result[name] for name in ("monotone", "monotone_share", "monotone_for_any_split")},
     }
     curves = result[["tokens_up_to", "rarest_up_to"]].to_dataframe().reset_index()
-    return write_findings(out, "audit", result, page, summary, curves)
+    return write_findings(folder, "audit", result, page, summary, curves)

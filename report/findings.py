@@ -9,13 +9,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..tables.destination import REPORT_FILES
 from ..tables.sheets import write_csv
-from ..tables.storage import read_record, replacing_files, write_json
+from ..tables.storage import read_record, write_json
 from .page import Page, number
 
 
+def findings_files(kind: str) -> tuple[str, ...]:
+    return (*REPORT_FILES, f"{kind}.csv")
+
+
 def write_findings(
-    out: str | Path,
+    folder: Path,
     kind: str,
     result: xr.Dataset,
     page: Page,
@@ -26,13 +31,13 @@ def write_findings(
     settings = read_record(result.attrs, kind)
     if settings["notes"]:
         page.heading("Notes").bullets(settings["notes"])
-    with replacing_files(out) as scratch:
-        page.write(scratch / "report.html")
-        write_json(scratch / "summary.json", _plain({**summary, **settings}))
-        write_csv(rows, scratch / f"{kind}.csv")
+    report, summary_file, table = (folder / name for name in findings_files(kind))
+    page.write(report)
+    write_json(summary_file, _plain({**summary, **settings}))
+    write_csv(rows, table)
     answers = [block for block in page.blocks if block["kind"] == "answer"]
     lines = [f"{block['question']} {block['answer']} {block['detail']}" for block in answers]
-    return [*lines, *settings["notes"], f"Report: {Path(out) / 'report.html'}"]
+    return [*lines, *settings["notes"]]
 
 
 def span(bounds: xr.DataArray, never: str = "never") -> str:

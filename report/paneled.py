@@ -58,7 +58,7 @@ def plot_panel(result: xr.Dataset, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def write_panel(result: xr.Dataset, out: str | Path) -> list[str]:
+def write_panel(result: xr.Dataset, folder: Path) -> list[str]:
     """Write the report of a panel, and return its answers."""
     settings = read_record(result.attrs, "panel")
     table = result.drop_vars(["hook_1", "hook_2"]).to_dataframe()
@@ -100,4 +100,4 @@ def write_panel(result: xr.Dataset, out: str | Path) -> list[str]:
         header = ["Measure", "Marked", "Unmarked", "Difference (90%)", "p"]
         page.heading(title).table(header, rows, caption)
     summary = verdicts | {"measures": table.to_dict("index")}
-    return write_findings(out, "panel", result, page, summary, table.reset_index())
+    return write_findings(folder, "panel", result, page, summary, table.reset_index())

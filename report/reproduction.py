@@ -15,6 +15,12 @@ from .style import canvas, save
 
 ROBUST = 0.9  # the share of settings from which a claim is said to survive
 
+_FIGURES = (
+    "figure1-two-tracks", "figure2-velocity", "figure3-probes", "figure4-watermark",
+    "keys", "phase", "threshold",
+)  # fmt: skip
+FIGURE_FILES = [f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf")]
+
 
 class Answer(NamedTuple):
     """One of the report's opening questions."""

@@ -47,7 +47,7 @@ def plot_tracks(result: xr.Dataset, condition: str | None = None, ax: Axes | Non
 
 
 @styled
-def write_tracks(result: xr.Dataset, out: str | Path) -> list[str]:
+def write_tracks(result: xr.Dataset, folder: Path) -> list[str]:
     """Write the report of a two-track test, and return its answers."""
     settings = read_record(result.attrs, "tracks")
     conditions = {name: result.sel(condition=name) for name in result["condition"].to_numpy()}
@@ -84,4 +84,4 @@ def write_tracks(result: xr.Dataset, out: str | Path) -> list[str]:
     page.figure(figure, "Each track's change since the start, with 90% intervals.")
     changes = result["change"].to_series().unstack("bound").dropna(how="all").reset_index()
     content = {"verdict": result["overall"], "conditions": summary}
-    return write_findings(out, "tracks", result, page, content, changes)
+    return write_findings(folder, "tracks", result, page, content, changes)

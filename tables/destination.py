@@ -35,7 +35,7 @@ class Destination:
         self._stale, self._inputs = stale, list(_paths(inputs))
         self._receipt = receipt_name(names[0])
         try_writing(self.folder, [*names, self._receipt])
-        with _explained(self.folder / names[0]), _locked(self.folder):
+        with explained(self.folder / names[0]), _locked(self.folder):
             self._check(names)
 
     @contextmanager
@@ -113,7 +113,7 @@ def try_writing(folder: Path, names: Sequence[str]) -> None:
 @contextmanager
 def scratch_folder(target: Path) -> Iterator[Path]:
     """A hidden folder on the disk where `target` will be. A failure in it ends in one line."""
-    with _explained(target):
+    with explained(target):
         for place in (target.parent, *target.parent.parents):
             if place.is_symlink() and not place.exists():
                 raise InputError(
@@ -128,7 +128,8 @@ def scratch_folder(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _explained(target: Path) -> Iterator[None]:
+def explained(target: Path) -> Iterator[None]:
+    """Turn a failure to write into one line."""
     try:
         yield
     except OSError as error:

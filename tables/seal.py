@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+from ..model.errors import InputError
+
 _MARK = b"\ninterlock sha256 "
 ROOM = bytes(len(_MARK) + 64)  # a file to be sealed ends in this
 
@@ -37,6 +39,21 @@ def condition(path: Path) -> Literal["whole", "unsealed", "damaged"]:
         if content[-len(ROOM) :] == _ending(content):
             return "whole"
         return "unsealed" if _ends_where_it_says(content) else "damaged"
+
+
+def check_seal(path: Path, kind: str) -> bool:
+    """Refuse a missing or damaged file, and say whether it has a seal."""
+    if not path.is_file():
+        raise InputError(f"{path} is no file: give a {kind} that interlock saved")
+    if (found := condition(path)) == "damaged":
+        raise damaged(path, kind, "its checksum or its length is wrong")
+    return found == "whole"
+
+
+def damaged(path: Path, kind: str, sign: str) -> InputError:
+    return InputError(
+        f"{path} is damaged, or is not a saved {kind} ({sign}): copy it again, or make it anew"
+    )
 
 
 def _ending(content: Content) -> bytes:

@@ -1,13 +1,11 @@
-"""Saving results so that a failed run damages nothing, with the record that rebuilds them."""
+"""The record that a result carries, from which it can be made again."""
 
 import json
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..model.errors import InputError
@@ -15,38 +13,6 @@ from ..model.errors import InputError
 FORMAT_VERSION = 1
 RECORD = "interlock"  # the attribute that holds a result's record, as one JSON string
 _PACKAGES = ("interlocking-autoregression", "numpy", "numba", "mesa", "jax", "numpyro", "arviz")
-
-
-@contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """Yield a scratch path whose file takes the place of `path` only if the block succeeds."""
-    target = Path(path)
-    if target.is_dir():
-        raise InputError(f"{target} is a folder: give a file name")
-    with replacing_files(target.parent) as scratch:
-        yield scratch / target.name
-
-
-@contextmanager
-def replacing_files(folder: str | Path) -> Iterator[Path]:
-    """Yield a scratch folder whose files move into `folder` only if the block succeeds."""
-    target = Path(folder)
-    check_folder(target)
-    target.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=target) as scratch:
-        yield Path(scratch)
-        for made in sorted(Path(scratch).rglob("*")):
-            if made.is_file():
-                destination = target / made.relative_to(scratch)
-                destination.parent.mkdir(parents=True, exist_ok=True)
-                made.replace(destination)
-
-
-def check_folder(folder: str | Path | None) -> None:
-    """Refuse a place that cannot be a folder, before long work and not after it."""
-    for place in (Path(folder), *Path(folder).parents) if folder is not None else ():
-        if place.is_file():
-            raise InputError(f"{place} is a file: give a folder")
 
 
 def resolve_seed(seed: int | None) -> int:
@@ -75,13 +41,16 @@ def record(kind: str, **fields: Any) -> dict[str, str]:
 
 def read_record(attrs: Mapping[Any, Any], kind: str) -> dict[str, Any]:
     """The record of a result, refused if it is of another kind or a newer format."""
-    fields = json.loads(attrs.get(RECORD, "{}"))
+    try:
+        fields = dict(json.loads(attrs.get(RECORD, "{}")))
+    except ValueError, TypeError:
+        raise InputError(f"the record of this {kind} is damaged: make it anew") from None
     if fields.get("kind") != kind:
         raise InputError(
             f"expected the result of a {kind}, found {fields.get('kind', 'no record')}"
         )
-    if fields["format_version"] > FORMAT_VERSION:
-        raise InputError(f"format version {fields['format_version']} needs a newer interlock")
+    if (found := fields.get("format_version")) not in range(1, FORMAT_VERSION + 1):
+        raise InputError(f"format version {found} needs a newer interlock")
     return fields
 
 

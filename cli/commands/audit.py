@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ..options import OutFolder, Seed, Set, settings
-from ..text_options import Encoding, Language, Ranks
+from ..text_options import Encoding, Language, Ranks, word_list
 
 
 def audit(
@@ -33,7 +33,10 @@ def audit(
     """Find which word ranks a benchmark probes, and how late it would see collapse (Hook 8)."""
     from ...experiments import auditing
     from ...report.audited import write_audit
+    from ...report.findings import findings_files
+    from ...tables.destination import Destination
 
+    destination = Destination("audit", out, findings_files("audit"), [benchmark, word_list(ranks)])
     result = auditing.audit(
         benchmark,
         fields=field,
@@ -48,4 +51,6 @@ def audit(
         encoding=encoding,
         progress=True,
     )
-    print(*write_audit(result, out), sep="\n")
+    with destination.writing() as folder:
+        lines = write_audit(result, folder)
+    print(*lines, f"Report: {out / 'report.html'}", sep="\n")

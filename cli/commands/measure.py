@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ..options import Column, Where, pairs, selections
-from ..text_options import Encoding, Language, TailRank, TokenKind
+from ..text_options import Encoding, Language, TailRank, TokenKind, word_list
 
 Reference = Annotated[
     Path | None,
@@ -53,8 +53,7 @@ def measure(
     from ...report.measured import describe_measured, measured_destination, write_measured
     from ...text import measuring
 
-    word_list = None if ranks in ("wordfreq", "baseline") else ranks
-    inputs = [texts, word_list, human_reference, model_reference]
+    inputs = [texts, word_list(ranks), human_reference, model_reference]
     measured_destination(out, own_base=freeze or ranks != "wordfreq", inputs=inputs)
     measured = measuring.measure(
         texts,

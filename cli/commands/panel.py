@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ..options import Column, OutFolder, Seed, pairs
-from ..text_options import Encoding, Language, Ranks, TailRank, TokenKind
+from ..text_options import Encoding, Language, Ranks, TailRank, TokenKind, word_list
 
 Vectors = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A .npy array with a vector for each text.")
@@ -28,9 +28,14 @@ def panel(
     seed: Seed = None,
 ) -> None:
     """Test whether a watermark narrows a generator's output (Hooks 1 and 2)."""
+    from ...report.findings import findings_files
     from ...report.paneled import write_panel
+    from ...tables.destination import Destination
     from ...text import panels
 
+    destination = Destination(
+        "panel", out, findings_files("panel"), [marked, unmarked, word_list(ranks)]
+    )
     result = panels.panel(
         marked,
         unmarked,
@@ -45,4 +50,6 @@ def panel(
         seed=seed,
         progress=True,
     )
-    print(*write_panel(result, out), sep="\n")
+    with destination.writing() as folder:
+        lines = write_panel(result, folder)
+    print(*lines, f"Report: {out / 'report.html'}", sep="\n")

@@ -1,5 +1,6 @@
 """`interlock simulate`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -66,11 +67,13 @@ def simulate(
 
     from ...model.columns import MEASURES
     from ...model.scenario import load_scenario
-    from ...tables.storage import read_record, replacing
+    from ...tables.destination import Destination
+    from ...tables.storage import read_record
 
+    destination = Destination("simulate", out.parent, [out.name])
     loaded = load_scenario(scenario, settings) if scenario is not None else None
 
-    from ...agents import simulation
+    from ...agents import checkpoint, simulation
     from ...agents.forking import useful_workers
     from ...agents.loading import load_agent
     from ...agents.results import KIND, write_netcdf
@@ -79,8 +82,12 @@ def simulate(
         from ...agents.observation import observation_plan
 
         observation_plan(loaded, chosen)
-    common: dict[str, Any] = {"agents": [load_agent(x) for x in agent or ()], "save": save}
-    with replacing(out) as scratch:
+    common: dict[str, Any] = {"agents": [load_agent(x) for x in agent or ()]}
+    with ExitStack() as writing:  # neither file is replaced until both are written
+        if save:
+            saved = writing.enter_context(checkpoint.destination(save).writing())
+            common["save"] = saved / save.name
+        scratch = writing.enter_context(destination.writing()) / out.name
         if loaded is not None:
             count = replicates or 1
             workers = workers or (1 if save else useful_workers(loaded, count))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...model.errors import InputError
 from .. import options
 
 
@@ -28,8 +29,13 @@ def sweep(
     from ...experiments import sweeping
     from ...experiments.sensitivity import sensitivity
     from ...report import sweeps
-    from ...tables.storage import read_record, replacing
+    from ...tables.destination import Destination
+    from ...tables.storage import read_record
 
+    store, page = out.resolve(), report and report.resolve()
+    if page and (page.is_relative_to(store) or store.is_relative_to(page)):
+        raise InputError(f"--report {report} and --out {out} overlap: put them side by side")
+    destination = report and Destination("sweep", report.parent, [report.name], [spec])
     result = sweeping.sweep(
         spec,
         out=out,
@@ -44,7 +50,7 @@ def sweep(
     indices = sensitivity(result) if made["spec"]["sensitivity"] else None
     typer.echo(sweeps.summary_text(result, indices))
     typer.echo(f"Wrote {out}: {result['done'].size:,} runs, seed {made['seed']}")
-    if report is not None:
-        with replacing(report) as scratch:
-            sweeps.sweep_page(result, indices).write(scratch)
+    if destination:
+        with destination.writing() as folder:
+            sweeps.sweep_page(result, indices).write(folder / destination.names[0])
         typer.echo(f"Wrote {report}")

@@ -27,8 +27,11 @@ def tracks(
     """Test whether diversity turns before the benchmark does."""
     from ...experiments import tracking
     from ...model.turning import TURNING_FALL
+    from ...report.findings import findings_files
     from ...report.tracked import write_tracks
+    from ...tables.destination import Destination
 
+    destination = Destination("tracks", out, findings_files("tracks"), [table])
     result = tracking.tracks(
         table,
         track_a=track_a,
@@ -38,4 +41,6 @@ def tracks(
         columns=dict(pairs(column)),
         period=period,
     )
-    print(*write_tracks(result, out), sep="\n")
+    with destination.writing() as folder:
+        lines = write_tracks(result, folder)
+    print(*lines, f"Report: {out / 'report.html'}", sep="\n")
