@@ -15,6 +15,10 @@ type Time = Literal["generation", "date"]
 
 NO_CONDITION, NO_SERIES = "(top folder)", "(none)"  # of a path without one, among paths with one
 _FEW_ARMS = 8  # a study seldom has more, and a period seldom has so few documents
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
+)
 _CUT = "\0"  # stands where the time was
 _ENDING = re.compile(r"(?i)\.(te?xt|md|[ct]sv|jsonl?|ndjson|parquet|xls[xm])(\.(gz|bz2|xz|zst))?$")
 # A word, its number, and then nothing that would make that a size, a decimal or a date.
@@ -23,14 +27,19 @@ _NUMBERED = (
     r"(?!\d|[A-Za-z](?![A-Za-z])|\.\d|-\d\d-\d\d)"
 )
 _GENERATION = re.compile(_NUMBERED.format("gen|generation|iter|iteration|round|cycle"))
+_LAST_RESORT = re.compile(_NUMBERED.format("g|epoch|model"))
 _SERIES = re.compile(_NUMBERED.format("seed|run|rep|replicate|repeat|trial|series|chain|lineage"))
 _DOCUMENT = re.compile(
     _NUMBERED.format("doc|document|text|sample|prompt|file|part|shard|chunk|batch") + r"|\d+-of-\d+"
 )
 _DATE = re.compile(
     r"(?<!\d)(?<!\d\.)((?:1[5-9]|2[01])\d\d)(?:[-_/ ]?([Qq][1-4])"
-    r"|[-_/.]?(0[1-9]|1[0-2]|(?<=\D)[1-9](?=/|-\d))"
+    r"|(?:[-_.]?|(?<![^/]\d{4})/)(0[1-9]|1[0-2]|(?<=\D)[1-9](?=/|-\d))"
     r"(?:[-_/.]?(0[1-9]|[12]\d|3[01]|(?<=-)[1-9])(?:T?\d{4}(?:\d\d)?)?)?)?(?!\d)"
+)
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS)
+_NAMED_MONTH = re.compile(
+    rf"(?i)(?<![^\W_])(?:(\d{{4}})[-_/ ]?({_MONTH})|({_MONTH})[-_ ]?(\d{{4}}))(?![^\W_])"
 )
 _NUMBERED_FOLDER = re.compile(r"(?<![^/])(\d{1,3})(?=/)")
 _NUMBERED_PART = re.compile(r"(?<![^/])(\d{1,3})(?![^/])")
@@ -74,19 +83,15 @@ def read_paths(
         return Paths({}, [])
     stems = [_ENDING.sub("", path) for path in paths]
     seeds = [[found[0] for found in _SERIES.finditer(stem)] for stem in stems]
-    stems = [_SERIES.sub("_", stem) for stem in stems]
+    stems = [_NAMED_MONTH.sub(_month, _SERIES.sub("_", stem)) for stem in stems]
     kind, marks = _find_times(paths, stems, column, documents)
     times = [mark and _value(mark) for mark in marks]
     rests = [_cut(mark) if mark else stem for stem, mark in zip(stems, marks, strict=True)]
     folders = [rest.split("/")[:-1] for rest in rests]
     names = [rest.rpartition("/")[2] for rest in rests]
-    pooled = []
     if documents:
         periods = list(zip(map(tuple, folders), map(tuple, seeds), times, strict=True))
-        arms = _arms_in_names(names, periods, times, (column or kind) == "generation")
-        if len(set(zip(periods, arms, strict=True))) < len(periods):
-            pooled = [path.rpartition("/")[2] for path in paths]
-        names = arms
+        names = _arms_in_names(names, periods, times, (column or kind) == "generation")
     parts = [[*map(_trim, [*above, name])] for above, name in zip(folders, names, strict=True)]
     if not any(seeds):
         seeds = _varying([[part for part in path if _STAMP.fullmatch(part)] for path in parts])
@@ -102,6 +107,9 @@ def read_paths(
         ]
     if len({re.sub(r"\d+$", "", seed) for path in seeds for seed in path}) == 1:
         seeds = [[re.sub(r"^\D+", "", seed) for seed in path] for path in seeds]
+    keys = list(zip(map(tuple, conditions), map(tuple, seeds), times, strict=True))
+    sharing = Counter(keys if documents else ())
+    pooled = [path for path, key in zip(paths, keys, strict=True) if sharing[key] > 1]
     if column in (kind, "generation"):
         times = [None] * len(paths)
     places = {
@@ -122,18 +130,15 @@ def _find_times(
     paths: Sequence[str], stems: list[str], column: Time | None, documents: bool
 ) -> tuple[Time, list[re.Match[str] | None]]:
     """A named generation comes before a date, and a date before a bare number."""
-    named, dates, bare = (
-        [list(pattern.finditer(stem)) for stem in stems]
-        for pattern in (_GENERATION, _DATE, _NUMBERED_FOLDER if documents else _NUMBERED_PART)
-    )
-    if column:
-        bare = [[] for _ in stems]
-    if column == "generation" or (_differ(bare) and not _differ(dates)):  # a date of the run
-        dates = [[] for _ in stems]
-    reach = [sum(map(bool, found)) for found in (named, dates, bare)]
-    candidates = next(
-        c for c, n in zip((named, dates, bare), reach, strict=True) if 2 * n >= max(reach)
-    )
+    numbered = _NUMBERED_FOLDER if documents else _NUMBERED_PART
+    patterns = (_GENERATION, _DATE, *([] if column else [numbered, _LAST_RESORT]))
+    found_by = {pattern: [list(pattern.finditer(stem)) for stem in stems] for pattern in patterns}
+    dates, bare = found_by[_DATE], found_by.get(numbered, [])
+    leading = any(f"/{mark[0]}" in f"/{mark.string}" for found in dates for mark in found)
+    if column == "generation" or (_differ(bare) and not (_differ(dates) and leading)):
+        del found_by[_DATE]  # it dates the run, or is a size such as 2048
+    reach = {pattern: sum(map(bool, found)) for pattern, found in found_by.items()}
+    candidates = next(found_by[p] for p in reach if 2 * reach[p] >= max(reach.values()))
     kind = "date" if candidates is dates else "generation"
     marks = []
     for path, found in zip(paths, _likeliest(candidates, candidates is bare), strict=True):
@@ -172,6 +177,11 @@ def _value(mark: re.Match[str]) -> str:
     return str(int(mark[1]))
 
 
+def _month(found: re.Match[str]) -> str:
+    number = [name[:3] for name in _MONTHS].index((found[2] or found[3])[:3].casefold()) + 1
+    return f"{found[1] or found[4]}-{number:02}"
+
+
 def _differ(candidates: list[list[re.Match[str]]]) -> bool:
     return len({tuple(map(_value, found)) for found in candidates if found}) > 1
 
@@ -198,15 +208,13 @@ def _arms_in_names(
 ) -> list[str]:
     """What is left of files' names if they name arms, and nothing if they name documents."""
     beside_time = any(_CUT in name for name in names)
-    names = [_DOCUMENT.sub("", re.sub(r"\0[\d_:T -]*$", _CUT, name)) for name in names]
-    numbers = [re.search(r"(?<![\d.])\d+$", name) for name in names]
-    if _counts(number[0] for number in numbers if number):
+    names = [_DOCUMENT.sub("", re.sub(r"(?<=\w\0)[\d_:T -]+$", "", name)) for name in names]
+    numbers = [found[0] for name in names if (found := re.search(r"(?<![\d.=])\d+$", name))]
+    labelled = any(re.search(r"\0.*[^\W\d_]", name) for name in names)  # as in gen0_arm1
+    if _counts(numbers) and not (labelled and len(set(numbers)) <= _FEW_ARMS):
         names = [name.rstrip("0123456789") for name in names]
-    names = [_trim(name) for name in names]
-    names = [
-        name if re.search(r"[^\W\d_]\S|\d\.\d", name) or (beside_time and name.isalpha()) else ""
-        for name in names
-    ]
+    telling = r"[^\W\d_]\S|\d\.\d" + (r"|^\w+$" if beside_time and generations else "")
+    names = [name if re.search(telling, name) else "" for name in map(_trim, names)]
     rivals = Counter(period for period, _ in set(zip(periods, names, strict=True)))
     spans = Counter(name for name, _ in set(zip(names, times, strict=True)))
     recur = sum(spans[name] > 1 for name in names) > len(names) / 2
@@ -241,7 +249,7 @@ def _describe(places: dict[str, Place], pooled: list[str]) -> list[str]:
             notes.append(f"The paths give {len(labels):,} {plural}: {_some(labels, _FEW_ARMS)}.")
     if pooled:
         notes.append(
-            f"Files such as {_some([*dict.fromkeys(pooled)], 2)} are pooled within each period. "
+            f"Files such as {pooled[0]} and {pooled[1]} are pooled within each period. "
             "If they are arms or seeds, give each a folder."
         )
     return notes

@@ -128,3 +128,15 @@ def test_a_period_in_another_language_is_named():
     texts = {2020: TEXT, 2021: TEXT, 2022: "Niemand hatte dem Koch etwas gesagt"}
     result = measure(pd.DataFrame({"year": list(texts), "text": texts.values()}), source="human")
     assert "of the words in 2022 are rare" in result.attrs["interlock"]
+
+
+def test_labels_that_differ_only_in_spelling_are_one():
+    arms = ["caf\u00e9 a", "Cafe\u0301\u00a0a "]
+    assert read([{"arm": arm, "gen": 0, "text": TEXT} for arm in arms])[0] == {
+        (arms[0], "", "0"): 12
+    }
+
+
+def test_a_time_of_day_may_follow_a_compact_date():
+    sizes, _ = read([{"date": date, "text": TEXT} for date in ("202302011200", "20240201120059")])
+    assert [key[2] for key in sizes] == ["2023", "2024"]

@@ -33,6 +33,7 @@ def test_contractions_are_spelt_out(apostrophe, language, text, expected):
     [
         *["<|endoftext|>", "<s>", "</s>", "<unk>", "<PAD>", "[PAD]", "[/INST]", "<extra_id_7>"],
         *["<|im_end|>\n<|im_start|>assistant\n", "<end_of_turn>", "<\uff5cend\u2581of\uff5c>"],
+        "\x1b[1;32m",
     ],
 )
 def test_special_tokens_are_not_words(marker):

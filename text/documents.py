@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
-import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError
 from ..tables.headers import IGNORE, match_headers, select_rows, spellings
 from ..tables.numerals import read_numbers
-from ..tables.paths import Place, Time
-from ..tables.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
+from ..tables.paths import NO_SERIES, Place, Time
+from ..tables.periods import as_labels, period_days
 from ..tables.records import (
     BATCH_BYTES,
     PLAIN,
@@ -25,6 +25,7 @@ from ..tables.records import (
     read_records,
 )
 from ..tables.sheets import cell_error, header_key, tidy
+from .dating import read_periods
 from .folders import list_files, locate
 from .word_counts import TOTAL, period_columns, without_totals
 
@@ -68,11 +69,12 @@ class Documents:
     def __post_init__(self) -> None:
         self.source = as_source(self.source)
         self.name = name_of(self.source)
-        self._days = period_days(self.period)
+        period_days(self.period)  # refused before any reading
         self.columns = {_ROLES.get(key, key): header for key, header in self.columns.items()}
         self._headers = HEADERS | {"count": (*self.count_headers, *HEADERS["count"])}
         self._known = spellings(self._headers, self.columns)
         self._labels: dict[str, set[str | None]] = {key: set() for key in _GROUPS}  # in paths
+        self._spelt: dict[tuple[str, str], str] = {}
         self._undated = self.columns.get("date") == IGNORE and "generation" not in self.columns
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
@@ -156,7 +158,9 @@ class Documents:
             if not (periods := self._wide(batch, headers)):
                 yield self._standard(name, *self._placed(name, batch, headers, place))
                 continue
-            self._note(f"The columns {min(periods)} to {max(periods)} are each a period's counts.")
+            self._note(
+                f"Each column like {min(periods)} has a period's counts. A blank is 0."
+            )
             for header, own in periods.items():
                 rows = batch.drop(columns=[other for other in periods if other != header])
                 rows = rows.loc[tidy(rows[header]).notna()]
@@ -221,6 +225,15 @@ class Documents:
                     )
         return batch, headers
 
+    def _as_first_spelt(self, key: str, cells: pd.Series) -> pd.Series:
+        """Labels that differ only in case, spacing or Unicode form are one."""
+        labels = as_labels(cells).fillna(NO_SERIES)
+        spelt = {}
+        for label in labels.unique():
+            folded = " ".join(normalize("NFKC", label).casefold().split())
+            spelt[label] = self._spelt.setdefault((key, folded), label)
+        return labels.map(spelt).astype("str")
+
     def _standard(self, name: str, batch: pd.DataFrame, headers: dict[str, str]) -> pd.DataFrame:
         aliases = {alias: headers[key] for alias, key in _ROLES.items() if key in headers}
         aliases = _less(aliases, *map(header_key, batch.columns))
@@ -245,49 +258,19 @@ class Documents:
         cells = {key: column.loc[kept] for key, column in cells.items()}
         standard = pd.DataFrame({"text": text.loc[kept], "opens": True})
         for key in _GROUPS:
-            standard[key] = as_labels(cells[key]).fillna("(none)") if key in cells else ""
+            standard[key] = self._as_first_spelt(key, cells[key]) if key in cells else ""
         for key in {"count", "docs"} & set(cells):
             standard[key] = numbers = read_numbers(name, cells[key], whole=True)
             if not (numbers >= 0).all():
                 raise cell_error(name, cells[key])(~(numbers >= 0), "is not a count")
-        return standard.assign(period=self._periods(name, cells))
-
-    def _periods(self, name: str, cells: dict[str, pd.Series]) -> Any:
-        if self._undated:
-            self.time_column = "generation"
-            return "0"
-        key = "generation" if "generation" in cells and "date" not in self.columns else "date"
-        if key not in cells:
-            raise InputError(
-                f"{name} has no date or generation column: map yours with --column date=HEADER"
+        self.time_column, standard["period"] = "generation", "0"
+        if not self._undated:
+            cells = (
+                _less(cells, "generation") if "date" in self.columns and "date" in cells else cells
             )
-        labels = as_labels(cells[key])
-        if key == "generation" or (len(labels) and labels.str.fullmatch(r"\d{1,3}").all()):
-            self.time_column = "generation"
-            return read_generations(name, cells[key]).astype(np.int64).astype("str")
-        if "month" in cells and labels.str.fullmatch(r"\d{4}").all():
-            labels = (labels + "-" + as_labels(cells["month"])).rename(labels.name)
-        days = read_days(name, labels)
-        self.time_column = "period" if round(self._days / UNIT_DAYS["year"], 6) % 1 else "year"
-        if self.time_column == "period" and labels.str.fullmatch(r"\d{4}").any():
-            why = f"is only a year, so it cannot be placed in a period of {self.period}"
-            raise cell_error(name, labels)(labels.str.fullmatch(r"\d{4}"), why)
-        return _period_labels(days.to_numpy(), self._days)
+            self.time_column, standard["period"] = read_periods(name, cells, self.period)
+        return standard
 
 
-def _period_labels(days: np.ndarray, length: float) -> Any:
-    """The start of the calendar period that holds each day. Weeks start on Monday."""
-    months, origin = round(length / UNIT_DAYS["month"], 6), np.datetime64("0001-01-01")
-    if months % 1:
-        starts = origin + (days - 1) // round(length) * round(length)
-    else:
-        zero = np.datetime64("0000-01")
-        elapsed = ((origin + (days - 1)).astype("datetime64[M]") - zero).astype(int)
-        starts = zero + elapsed // int(months) * int(months)
-        starts = starts if months % 12 else starts.astype("datetime64[Y]")
-    distinct, places = np.unique(starts, return_inverse=True)
-    return pd.array(distinct.astype(str), "str").take(places)
-
-
-def _less(headers: dict[str, str], *keys: str) -> dict[str, str]:
+def _less[T](headers: dict[str, T], *keys: str) -> dict[str, T]:
     return {key: header for key, header in headers.items() if key not in keys}

@@ -42,7 +42,9 @@ def read_sample(
     headers = match_headers(name, list(sheet.columns), _HEADERS, columns)
     if "text" not in columns and header_key(headers.get("text")) == "generation":
         labels = as_labels(tidy(sheet[headers["text"]])).dropna()
-        if labels.str.fullmatch(r"[A-Za-z]*[ _#-]?[\d.]+").mean() > 0.5:  # it numbers the texts
+        if (
+            labels.str.fullmatch(r"[A-Za-z]*[ _#-]?\d[\d.,Ee+]*").mean() > 0.5
+        ):  # it numbers the texts
             others = [header for header in sheet.columns if header != headers["text"]]
             headers = match_headers(name, others, _HEADERS, columns)
     if "text" not in headers:

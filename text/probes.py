@@ -62,8 +62,9 @@ def read_probes(
     parts = [_as_text(column) for _, column in sheet.loc[:, chosen].items()]
     texts = sum((" " + part for part in parts[1:]), parts[0])
     kept = (texts.str.strip() != "") & (parts[0] != parts[0].name)
-    if logged:  # an item has a row for each filter of the answers
-        kept &= ~pd.concat([sheet["doc_id"], texts], axis=1).duplicated()
+    if logged:  # an item has a row for each filter of the answers, and tasks share their numbers
+        words = vocabulary.fingerprints(vocabulary.encode(texts))
+        kept &= ~sheet.loc[:, ["doc_id"]].assign(words=words).duplicated()
     texts = texts.loc[kept]
     if len(texts) % lines_per_item:
         raise InputError(f"{name}: {len(texts):,} lines do not make items of {lines_per_item}")

@@ -31,6 +31,7 @@ _SPECIAL = {
         rb"|(?:extra_id_|unused)\d+)>)"
     ),
     b"[": re.compile(rb"\[/?(?:PAD|UNK|CLS|SEP|MASK|[BE]OS|INST|unused\d+)\]"),
+    b"\x1b": re.compile(rb"\x1b\[[\d;]*m"),  # a terminal's colours
 }
 _OUTSIDE, _INSIDE, _MARK = 0, 1, 2
 _MULTIPLIER = np.uint64(0xD1342543DE82EF95)
