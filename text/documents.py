@@ -158,9 +158,7 @@ class Documents:
             if not (periods := self._wide(batch, headers)):
                 yield self._standard(name, *self._placed(name, batch, headers, place))
                 continue
-            self._note(
-                f"Each column like {min(periods)} has a period's counts. A blank is 0."
-            )
+            self._note(f"Each column like {min(periods)} has a period's counts. A blank is 0.")
             for header, own in periods.items():
                 rows = batch.drop(columns=[other for other in periods if other != header])
                 rows = rows.loc[tidy(rows[header]).notna()]
