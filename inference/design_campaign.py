@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..tables.table import KEYS, Table
+from ..tables.names import KEYS
+from ..tables.table import Table
 from .knowns import Knowns
 from .laplace import Point
 from .parameters import INDEX

@@ -13,7 +13,8 @@ import pandas as pd
 from ..model.columns import ALL_TRACK_B, MEASURES, TRACK_A, split_source
 from ..model.errors import InputError
 from ..model.rules import Array, namespace
-from ..tables.table import MAX_CONDITIONS, Table
+from ..tables.keys import MAX_CONDITIONS
+from ..tables.table import Table
 from .bands import Bands, make_bands
 from .dynamics import ALWAYS, Course
 from .knowns import Knowns

@@ -15,15 +15,17 @@ from .sheets import header_key
 
 BATCH_BYTES = 4_000_000  # also the longest cell of a CSV file
 SEPARATORS = ",;\t|"
+_DECIMAL = re.compile(r"-?\d*\.\d+")
 HEADER_ROWS = 30  # how far down a title may push the header
 
 
 def find_header(rows: Iterable[Sequence[str]], known: Collection[str]) -> tuple[int, int, int]:
     """The best header among the top rows: (names it knows, cells it fills, −position)."""
-    scores = [
-        (sum(header_key(cell[:200]) in known for cell in row), sum(map(bool, row)), -position)
-        for position, row in enumerate(islice(rows, HEADER_ROWS))
-    ]
+    scores = []
+    for position, row in enumerate(islice(rows, HEADER_ROWS)):
+        data = any(map(_DECIMAL.fullmatch, row))  # even if a cell beside it names a measure
+        names = 0 if data else sum(header_key(cell[:200]) in known for cell in row)
+        scores.append((names, sum(map(bool, row[1:])) + any(row), -position))
     return max(scores, default=(0, 0, 0))
 
 

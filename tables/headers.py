@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError, unknown_name
-from .periods import as_labels
-from .sheets import header_key
+from .periods import as_labels, day_span, days_or_none
+from .sheets import header_key, some
 
 IGNORE = "none"  # `--column perplexity=none` leaves that column out
+_CALENDAR = {"date", "period", "year"}
 UNITS = {"%": 0.01, "percent": 0.01, "nats": 1.0, "bits": float(np.log(2))}
 
 
@@ -76,28 +77,38 @@ def select_rows(
             raise InputError(f"{table}: {unknown_name('column', column, by_name)}")
         header = by_name[header_key(column)]
         labels = as_labels(sheet.loc[:, [header]].iloc[:, 0]).fillna("")
+        keys = {header_key(header), *(key for key in headers if headers[key] == header)}
         keep = pd.Series(False, index=sheet.index)
-        for value in [wanted] if np.isscalar(wanted) else wanted:
-            matches = matching(labels, str(value).strip())
+        for value in wanted if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]:
+            matches = matching(labels, str(value).strip(), dates=bool(keys & _CALENDAR))
             if must_match and not matches.any():
-                seen = list(labels.unique())
-                shown = ", ".join(seen[:12]) + (", …" if len(seen) > 12 else "")
-                raise InputError(f"{table}: no row has {column}={value}. It has: {shown}")
+                seen = some(labels.unique())
+                raise InputError(f"{table}: no row has {column}={value}. It has: {seen}")
+            if ".." in str(value) and keys & {"generation", *_CALENDAR}:
+                matches |= labels == ""  # nobody can say that it is outside, so it is refused later
             keep |= matches
         sheet = sheet.loc[keep]
         named.add(header)
     return sheet, named
 
 
-def matching(labels: pd.Series, value: str) -> pd.Series:
-    """Labels equal to `value`, or within it if it is a range such as 1990..1999 or ..2021."""
+def matching(labels: pd.Series, value: str, *, dates: bool = False) -> pd.Series:
+    """Labels equal to `value`, or within it if it is a range such as 1990..1999 or ..2021.
+
+    Labels that are `dates` are compared as such, even where they look like numbers.
+    """
     if (labels == value).any():
         return labels == value
     low, high = value.split("..", 1) if ".." in value else (value, value)
     numbers: Any = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
     bounds: Any = pd.to_numeric(pd.Series([low or "-inf", high or "inf"]), errors="coerce")
-    if numbers.notna().any() and bounds.notna().all():
+    numeric = numbers.notna().any() and bounds.notna().all()
+    if (dates or (".." in value and not numeric)) and (span := day_span(low, high)):
+        days = days_or_none(labels)
+        # A date that cannot be read is kept, to be refused as it is without a range.
+        unread = days.isna() & labels.str.contains(r"^\d+[./-]\d+[./-]\d") & dates
+        if days.notna().any() or unread.any():
+            return days.between(*span) | unread
+    if numeric:
         return numbers.between(bounds[0], bounds[1])
-    if ".." in value:  # ISO dates sort as text, and ..2021 takes in all of 2021
-        return labels.str.match(r"\d{4}") & (labels >= low) & (labels.str[: len(high)] <= high)
     return labels.str.casefold() == value.casefold()

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from dateutil.parser import parse
+from dateutil.relativedelta import relativedelta
 
 from ..model.errors import InputError
 from .numerals import read_numbers
@@ -14,6 +16,8 @@ from .sheets import cell_error
 YEAR = 365.2425
 UNIT_DAYS = {"year": YEAR, "quarter": YEAR / 4, "month": YEAR / 12, "week": 7.0, "day": 1.0}
 _TIME_OF_DAY = r"(?i),?[T ]\d\d?:\d\d[\d:.]*( ?[AP]M)?( ?(Z|UTC|GMT|[+-][\d:]+))*"
+_DECIMAL_YEAR = re.compile(r"((?:1[5-9]|2[01])\d\d)(?:[.,](\d+))?")
+_MONTHS_LONG = {r"\d{4}": 12, r".*[Qq][1-4].*": 3, r"\d{4}[M/-]?\d\d?|(\d\d?|\D+)\W\d{4}": 1}
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-])\s?(\d{1,2})\2\s?(\d{4}|\d{2})(?!\d)")
 
 
@@ -68,8 +72,6 @@ def read_date(label: str, days_first: bool | None = None) -> date:
             raise ValueError("needs its year in four digits")
     elif not re.search(r"\d{4}", label):
         raise ValueError("is not a date with its year in four digits, such as 2024-02-01")
-    from dateutil.parser import parse
-
     swap = bool(parts and days_first)
     return parse(label, default=datetime(1, 1, 1), dayfirst=swap, ignoretz=True).date()
 
@@ -88,23 +90,60 @@ def read_generations(name: str, cells: pd.Series) -> pd.Series:
     return generations
 
 
-def read_days(name: str, cells: pd.Series) -> pd.Series:
-    """Each cell's date as a count of days, as `date.toordinal` gives it."""
+def _decimal_years(labels: list[str]) -> bool | None:
+    """Whether 2020.5 is the middle of the year and not May, or None if it may be either."""
+    found = [parts for label in labels if (parts := _DECIMAL_YEAR.fullmatch(label))]
+    fractions = {parts[2] or "0" for parts in found}
+    if not all(1 <= int(fraction) <= 12 and len(fraction) < 3 for fraction in fractions):
+        return True
+    short, padded = (any(re.fullmatch(form, f) for f in fractions) for form in (r"\d", r"0\d"))
+    return None if short and (padded or fractions.isdisjoint({"10", "11", "12"})) else False
+
+
+def _days(cells: pd.Series) -> tuple[pd.Series, dict[str, str], pd.Series]:
+    """Each cell's day, why the labels that have none were not read, and the labels."""
     labels = as_labels(cells).str.replace(_TIME_OF_DAY, "", regex=True)
-    refuse = cell_error(name, labels)
-    if labels.isna().any():
-        raise refuse(labels.isna(), "needs a date")
-    places, distinct = pd.factorize(labels)
-    distinct, days = distinct.tolist(), []
-    order = day_first(distinct)
+    distinct, days, faults = labels.dropna().unique().tolist(), {}, {}
+    order, decimal = day_first(distinct), _decimal_years(distinct)
     for label in distinct:
         try:
-            days.append(read_date(label, order).toordinal())
+            if (year := _DECIMAL_YEAR.fullmatch(label)) and decimal is None:
+                faults[label] = "could be a month or a part of a year: write it as 2024-05"
+            elif year and decimal:
+                start = date(int(year[1]), 1, 1).toordinal()
+                days[label] = start + int(float(f"0.{year[2] or 0}") * 365)
+            else:
+                days[label] = read_date(label, order).toordinal()
         except (ValueError, OverflowError) as error:
             ours = "year in four" in str(error) or "month first" in str(error)
-            why = str(error) if ours else "is not a date such as 2024, 2024-02 or 2024-02-01"
-            raise refuse(labels == label, why) from None
-    return pd.Series(np.array(days, np.int64)[places], labels.index)
+            usual = "is not a date such as 2024, 2024-02 or 2024-02-01"
+            faults[label] = str(error) if ours else usual
+    places = pd.Index(list(days), dtype="str").get_indexer(labels)
+    return pd.Series(np.array([*days.values(), np.nan])[places], labels.index), faults, labels
+
+
+def days_or_none(cells: pd.Series) -> pd.Series:
+    """As `read_days`, with NaN for what is not a date."""
+    return _days(cells)[0]
+
+
+def read_days(name: str, cells: pd.Series) -> pd.Series:
+    """Each cell's date as a count of days, as `date.toordinal` gives it."""
+    days, faults, labels = _days(cells)
+    if days.isna().any():
+        why = faults.get(labels[days.isna()].iloc[0], "needs a date")
+        raise cell_error(name, labels)(days.isna(), why)
+    return days.astype(np.int64)
+
+
+def day_span(low: str, high: str) -> tuple[float, float] | None:
+    """From the first day of one period to the last of another, if both are dates or empty."""
+    ends = days_or_none(pd.Series([low or "1500", high or "9000"], dtype="str"))
+    if ends.isna().any():
+        return None
+    months = next((n for form, n in _MONTHS_LONG.items() if re.fullmatch(form, high)), 0)
+    after = date.fromordinal(int(ends[1])) + relativedelta(months=months, days=int(not months))
+    return ends[0], after.toordinal() - 1
 
 
 def count_generations(

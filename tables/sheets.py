@@ -5,7 +5,7 @@ their spreadsheet shows.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +55,16 @@ def cell_error(name: str, cells: pd.Series) -> Callable[[Any, str], InputError]:
     def refuse(bad: Any, why: str) -> InputError:
         row, cell = next(iter(cells.loc[bad].items()))
         shown = "an empty cell" if pd.isna(cell) else f"'{str(cell)[:40]}'"
+        row = str(row).partition("\t")[0]  # what follows only tells rows of one number apart
         return InputError(f"{name}, row {row}, column '{cells.name}': {shown} {why}")
 
     return refuse
+
+
+def some(labels: Iterable[str], most: int = 12) -> str:
+    """The first few labels, for a message."""
+    labels = list(labels)
+    return ", ".join(labels[:most]) + (", …" if len(labels) > most else "")
 
 
 def _guard(cell: Any) -> Any:

@@ -2,34 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..model.columns import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B, split_source
+from ..model.columns import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B
 from ..model.errors import InputError
-from .headers import match_headers, select_rows, spellings, split_unit
-from .numerals import is_blank, read_numbers
-from .periods import as_labels, count_generations, period_days, read_days, read_generations
-from .records import WORKBOOKS, read_records
+from .advice import ask_for_unknowns, doubts, labelling, on_measures, read_as
+from .headers import select_rows
+from .keys import identify, in_order, match_columns, merge_periods, read_keys, share_start
+from .names import DERIVED, FROM_PATH, NAMES, TIMES, UNFITTED, VALUES, Names
+from .numerals import is_blank
+from .periods import as_labels
 from .reference import WORDFREQ, resolve_base
-from .sheets import as_sheet, cell_error
+from .sheets import cell_error, header_key
+from .sources import gather
+from .values import COUNTS, Values, as_vocabulary
 
-MAX_GENERATIONS = 1_000
-MAX_CONDITIONS = 50
-MAX_ROWS = 200_000
-
-KEYS = ["condition", "series", "generation"]
-_CALENDAR = ("date", "period", "year")
-_VALUES = (*(name + suffix for name in MEASURES for suffix in ("", "_se")), "sample_tokens")
-_NAMES = {key: [key] for key in (*KEYS, *_CALENDAR, "month", *_VALUES, *DECLARED, "source", "base")}
-_COUNTS = ("generation", "sample_tokens", "types", "training_tokens", "tail_rank", "rare_count")
 _DESCRIPTIVE = ("tokens", "documents")  # written by `measure` for the reader's eye
-_RANGES = {"entropy": (0, np.inf), "perplexity": (1, np.inf), "quality": (-np.inf, np.inf)}
-_RANGES |= {"vocabulary": (0, np.inf)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +33,7 @@ class Table:
         rows: Sorted by `condition` (in order of first appearance), `series` and `generation`.
             Then `period` (the user's label), each measure that has a value with its `NAME_se`
             (NaN: unknown, 0: exact), and `sample_tokens` (NaN: the whole corpus). Also
-            `training_tokens`, if it is not the same in every row.
+            `training_tokens`, if it is not the same in every row, and the `unfitted` measures.
         declared: Settings that the table gives in constant columns.
         base: The descending type probabilities that the measures were ranked by, if recorded.
         unused: Headers that were not read.
@@ -61,6 +54,11 @@ class Table:
         """The measure columns that hold any value."""
         return [name for name in MEASURES if name in self.rows]
 
+    @property
+    def unfitted(self) -> list[str]:
+        """The columns of measures that depend on word order, which are drawn and not fitted."""
+        return [name for name in UNFITTED if name in self.rows]
+
 
 def read_table(
     source: Any,
@@ -69,35 +67,36 @@ def read_table(
     columns: Mapping[str, str] | None = None,
     period: str | float | None = None,
 ) -> Table:
-    """Read and check a table: a CSV, TSV or xlsx file, a DataFrame, or the result of `measure`.
+    """Read and check a table.
 
     Args:
+        source: A file or a folder, a list of them, a DataFrame, the dicts and lists that a JSON
+            file would hold, or the result of `measure`.
         where: Keep the rows in which each column has this value, one of these, or one in a
             range such as "1990..1999".
-        columns: The user's own header for each name, or "none" to leave that column out.
+        columns: The user's own header for each name, or "none" to leave that column out. `a+b`
+            joins two as a condition or series, and `*` stands for the columns of a wide table.
         period: The calendar time that makes one generation, such as "18 months".
     """
+    where, columns = where or {}, columns or {}
+    if not (isinstance(where, Mapping) and isinstance(columns, Mapping)):
+        raise InputError('where and columns are dicts, such as {"condition": "replace"}')
+    where = {str(key): value for key, value in where.items()}
+    columns = {header_key(key): str(header) for key, header in columns.items()}
     if isinstance(source, Table):
         if not (where or columns or period):
             return source
         rows = source.rows.drop(columns="generation") if period else source.rows
-        again = _interpret(source.name, _frame_sheet(rows), where or {}, columns or {}, period)
+        again = _interpret(rows, where, columns, period, source.name, source.relative)
         notes = again.notes if period else source.notes
-        return replace(source, rows=again.rows, unused=source.unused + again.unused, notes=notes)
-    if isinstance(source, str | Path):
-        path = Path(source)
-        kind = None if path.suffix.lower() in WORKBOOKS else ".csv"
-        known = spellings(_NAMES, columns or {})
-        batches = list(read_records(path, known, None, kind=kind, short_rows=True))
-        sheet = as_sheet(pd.concat(batches)) if batches else pd.DataFrame()
-        return _interpret(path.name, sheet, where or {}, columns or {}, period, path)
-    if isinstance(source, pd.DataFrame):
-        return _interpret("table", _frame_sheet(source), where or {}, columns or {}, period)
+        unused = source.unused + again.unused
+        declared = source.declared | again.declared
+        return replace(again, declared=declared, base=source.base, unused=unused, notes=notes)
     if "base_probability" in getattr(source, "data_vars", ()):
-        sheet = _frame_sheet(measured_rows(source).drop(columns="base"))
-        table = _interpret("table", sheet, where or {}, columns or {}, period)
+        rows = measured_rows(source).drop(columns="base")
+        table = _interpret(rows, where, columns, period, relative=())
         return replace(table, base=source["base_probability"].to_numpy())
-    raise InputError(f"a table is a file, a DataFrame or a Table, not {type(source).__name__}")
+    return _interpret(source, where, columns, period)
 
 
 def measured_rows(measured: Any) -> pd.DataFrame:
@@ -106,150 +105,91 @@ def measured_rows(measured: Any) -> pd.DataFrame:
     names = [name for name, values in measured.items() if set(values.dims) <= set(keys)]
     rows = measured[names].to_dataframe(keys).reset_index().dropna(subset="tokens")
     rows = rows.replace("", np.nan).dropna(axis=1, how="all")
-    counts = dict.fromkeys(rows.columns.intersection([*_COUNTS, *_DESCRIPTIVE]), "Int64")
+    counts = dict.fromkeys(
+        rows.columns.intersection(["generation", *COUNTS, *_DESCRIPTIVE]), "Int64"
+    )
     return rows.astype(counts).rename(columns={"period": measured["period"].attrs["column"]})
 
 
-def _frame_sheet(frame: pd.DataFrame) -> pd.DataFrame:
-    named = frame.reset_index(drop=not any(frame.index.names))
-    return as_sheet(named)
-
-
 def _interpret(
-    name: str,
-    sheet: pd.DataFrame,
+    source: Any,
     where: Mapping[str, Any],
     columns: Mapping[str, str],
     period: str | float | None,
-    path: Path | None = None,
+    name: str | None = None,
+    relative: tuple[str, ...] | None = None,
 ) -> Table:
-    if sheet.empty:
-        raise InputError(f"{name} is empty: it needs a header and a row for each period")
-    headers = match_headers(name, list(sheet.columns), _NAMES, columns)
-    sheet, selectors = select_rows(name, sheet, headers, where)
-    if len(sheet) > MAX_ROWS:
-        raise InputError(f"{name} has over {MAX_ROWS:,} rows: pick fewer with --where")
-    cells: dict[str, pd.Series] = {key: sheet.loc[:, header] for key, header in headers.items()}
-    cells = {key: column for key, column in cells.items() if column.notna().any()}
-    measures = [key for key in MEASURES if key in cells and not is_blank(cells[key]).all()]
-    if not measures:
-        raise InputError(
-            f"{name} has no usable measure in its columns ({', '.join(sheet.columns)}). Name one "
-            "such as tail_mass, coverage or entropy, or map yours with --column NAME=HEADER"
-        )
-    # A row without a measure (a gap, a footnote) says nothing.
-    measured = ~np.logical_and.reduce([is_blank(cells[key]) for key in measures])
-    cells = {key: column.loc[measured] for key, column in cells.items()}
+    """Read a source, of which the `name` and the `relative` measures may be known already."""
+    names = Names(columns)
+    called, path, layout = gather(source, where, names)
+    name = name or called
+    headers, own = match_columns(name, layout.sheet, names)
+    select = partial(_measured, name, layout.sheet, headers, where)
+    sheet, selectors = select([])
+    ask_for_unknowns(name, sheet, headers, layout.others, names)
+    parts = identify(sheet, headers, names, own)
+    starts, shared = {}, []
+    if "generation" in headers:
+        if parts["condition"]:
+            sheet, shared = share_start(sheet, select(parts["condition"])[0], parts, headers)
+        always = select([headers[key] for key in TIMES if key in headers])[0]
+        first = always.loc[as_labels(always.loc[:, headers["generation"]]) == "0"]
+        starts = {key: first.loc[:, header] for key, header in headers.items()}
+    cells = {key: sheet.loc[:, header] for key, header in headers.items()}
+    cells = {key: column for key, column in cells.items() if column.count()}
 
-    wanted = {*measures, *(f"{key}_se" for key in measures), "sample_tokens", *DECLARED}
-    if "types" in cells and cells["types"].nunique() > 1:
-        wanted.remove("types")  # a count of the types seen, not the size of the base
-    numeric = {key: column for key, column in cells.items() if key in wanted}
-    numbers = {
-        key: read_numbers(name, column, neighbours=numeric.values(), whole=key in _COUNTS)
-        * split_unit(headers[key])[1]
-        for key, column in numeric.items()
-    }
-    rows, used, notes = _read_keys(name, cells, period)
-    rows = pd.concat([rows, _check_values(name, measures, numbers, cells)], axis=1)
-    if "training_tokens" in numbers and numbers["training_tokens"].nunique() > 1:
-        rows["training_tokens"] = numbers.pop("training_tokens")  # arms may differ in size
-        used.add("training_tokens")
+    values = Values(name, cells)
+    rows, used, on_time = read_keys(name, sheet, cells, parts, period)
+    if relative is None:
+        values.find_relative(rows, starts)
+    else:
+        values.relative = [key for key in relative if key in values.numbers]
+    values.check()
+    numbers = dict(values.numbers)
+    if sizes_differ := "training_tokens" in numbers and numbers["training_tokens"].nunique() > 1:
+        del numbers["training_tokens"]  # arms may differ in size
     declared = _read_declared(name, numbers, cells)
-    if prefix := SOURCE_PREFIX[declared.get("source", "corpus")]:
-        plain = [key + end for key in TRACK_B if prefix + key not in rows for end in ("", "_se")]
-        rows = rows.rename(columns={key: prefix + key for key in plain})
     base = _read_base(name, cells["base"], path) if "base" in cells else None
 
-    used |= {*numbers, *declared}
-    used |= {"base"} if base is not None else set()
-    read = {headers[key] for key in used} | selectors | set(_DESCRIPTIVE)
+    used |= {*values.numbers, *declared, *(["base"] if base is not None else [])}
+    taken = parts | {key: [headers[key]] for key in NAMES if key in used}
+    read = {header for each in taken.values() for header in each}
     empty = {header for key, header in headers.items() if key not in cells}
-    unused = tuple(dict.fromkeys(h for h in sheet.columns if h and h not in read | empty))
-    for header in (h for h in unused if split_unit(h)[0].removesuffix("_se") not in columns):
-        missing = set(_NAMES) - set(headers)
-        for near in get_close_matches(split_unit(header)[0], missing, 1, 0.85):
-            notes.append(f"Column '{header}' was not used. Did you mean {near}?")
-    return Table(_in_order(rows), declared, base, unused, tuple(notes), name)
+    silent = {*read, *selectors, *empty, *_DESCRIPTIVE, *DERIVED, layout.pivot, ""}
+    unused = tuple(h for h in dict.fromkeys([*sheet, *layout.others]) if h not in silent)
+
+    mend = "Tell runs apart with --column series=HEADER or condition=HEADER"
+    mend += f" (perhaps {hint})" if (hint := "+".join(labelling(sheet, unused, names))) else ""
+    mend += ", or shorten --period" if period else ""
+    time = cells[next(key for key in TIMES if key in cells)]
+    rows = merge_periods(name, pd.concat([rows, values.frame()], axis=1), time, mend)
+    prefix = SOURCE_PREFIX[declared.get("source", "corpus")]
+    rows, ratios, converted = as_vocabulary(rows, values.relative, not prefix)
+    rows = rows if sizes_differ else rows.drop(columns="training_tokens")
+    plain = [key + end for key in TRACK_B if prefix + key not in rows for end in ("", "_se")]
+    renamed = {key: prefix + key for key in plain}
+    rows = in_order(rows.rename(columns=renamed))
+    relative = tuple(renamed.get(key, key) for key in ratios)
+    notes = [*on_time, *doubts(unused, headers, names), *layout.notes]
+    notes += layout.path_notes if read & set(FROM_PATH.values()) else []
+    notes += [*read_as(taken), *shared, *values.notes, *converted, *on_measures(rows)]
+    return Table(rows, declared, base, unused, tuple(notes), name, relative)
 
 
-def _read_keys(
-    name: str, cells: dict[str, pd.Series], period: str | float | None
-) -> tuple[pd.DataFrame, set[str], list[str]]:
-    """Each row's condition, series, generation and period; the columns used; the assumptions."""
-    calendar = next((key for key in _CALENDAR if key in cells), "month")
-    time = "generation" if "generation" in cells else calendar
-    if time not in cells:
-        raise InputError(
-            f"{name} has no time column: name one generation, year, date or period, or map yours "
-            "with --column generation=HEADER"
-        )
-    rows: Any = pd.DataFrame(index=cells[time].index)
-    for key in ("condition", "series"):
-        rows[key] = as_labels(cells[key]) if key in cells else ""
-        if rows[key].isna().any():
-            raise cell_error(name, cells[key])(rows[key].isna(), f"needs its {key}, like the rest")
-    used = {time, calendar, "condition", "series"} & set(cells)
-    labels = as_labels(cells.get(calendar, cells[time])).fillna("")
-    if calendar == "year" and "month" in cells:
-        labels = (labels + "-" + as_labels(cells["month"])).rename(cells["month"].name)
-        used.add("month")
-
-    refuse, notes = cell_error(name, cells[time]), []
-    if time == "generation" or (time == "period" and labels.str.fullmatch(r"\d{1,3}").all()):
-        generations = read_generations(name, cells[time])
-        if period is not None and period_days(period):
-            notes.append("The table counts its own generations, so the period was not used.")
-    else:
-        days = read_days(name, labels.mask(labels == ""))
-        generations, notes = count_generations(days, [rows["condition"], rows["series"]], period)
-    if generations.max() > MAX_GENERATIONS:
-        raise refuse(
-            generations > MAX_GENERATIONS,
-            f"is past the limit of {MAX_GENERATIONS:,} generations. Calendar time goes in a year "
-            "or date column, with a --period long enough",
-        )
-    if rows["condition"].nunique() > MAX_CONDITIONS:
-        raise InputError(f"{name} has over {MAX_CONDITIONS} conditions: pick fewer with --where")
-    rows = rows.assign(generation=generations.astype(np.int64), period=labels)
-    if (repeated := rows.duplicated(KEYS)).any():
-        first = (rows[KEYS] == rows.loc[repeated, KEYS].iloc[0]).all(axis=1).idxmax()
-        mend = "Tell replicates apart with --column series=HEADER or condition=HEADER"
-        mend += ", or shorten --period" if period else ""
-        raise refuse(repeated, f"is a duplicate of the period in row {first}. {mend}")
-    return rows, used, notes
-
-
-def _check_values(
-    name: str, measures: list[str], numbers: dict[str, pd.Series], cells: dict[str, pd.Series]
-) -> pd.DataFrame:
-    """Each measure with its standard error, then the sample size."""
-    for key, values in numbers.items():
-        if key.endswith("_se") and (values < 0).any():
-            raise cell_error(name, cells[key])(values < 0, "is a negative standard error")
-        if key in (*_COUNTS, *DECLARED) and (values <= 0).any():
-            raise cell_error(name, cells[key])(values <= 0, "must be above 0")
-    unknown = numbers[measures[0]] * np.nan
-    checked = {}
-    for key in measures:
-        values, errors = numbers[key], numbers.get(f"{key}_se", unknown)
-        low, high = _RANGES.get(split_source(key)[1], (0, 1))
-        slack = np.minimum(4 * errors.fillna(0), 0.1)  # a noisy estimate may stray past a bound
-        if (outside := (values < low - slack) | (values > high + slack)).any():
-            why = f"is below {low}. Leave a missing value empty, or use --column {key}=none"
-            if values.loc[outside].iloc[0] > high:
-                why = "is a share above 1. For percentages, put % in the cells or the header"
-            raise cell_error(name, cells[key])(outside, why)
-        if (errors > 0).any() and _in_percent(cells[key]) > _in_percent(cells[f"{key}_se"]):
-            why = f"could be a share or percentage points, since {key} is in percent"
-            if (errors > values.abs().max() / 2).any():
-                raise cell_error(name, cells[f"{key}_se"])(errors > 0, f"{why}: add a % sign")
-        checked |= {key: values, f"{key}_se": errors.where(values.notna())}
-    return pd.DataFrame(checked | {"sample_tokens": numbers.get("sample_tokens", unknown)})
-
-
-def _in_percent(cells: pd.Series) -> bool:
-    return split_unit(str(cells.name))[1] == 0.01 or cells.astype("str").str.endswith("%").any()
+def _measured(
+    name: str,
+    sheet: pd.DataFrame,
+    headers: Mapping[str, str],
+    where: Mapping[str, Any],
+    free: list[str],
+) -> tuple[pd.DataFrame, set[str]]:
+    """The rows that match `where`, but for the `free` headers, and the headers that it names."""
+    keys = {*map(header_key, free), *(key for key in headers if headers[key] in free)}
+    chosen = {key: value for key, value in where.items() if header_key(key) not in keys}
+    sheet, named = select_rows(name, sheet, headers, chosen, must_match=not free)
+    # A row without a measure (a gap, a footnote) says nothing.
+    blank = [is_blank(sheet.loc[:, headers[key]]) for key in VALUES if key in headers]
+    return sheet.loc[~np.logical_and.reduce(blank)] if blank else sheet, named
 
 
 def _read_declared(
@@ -259,7 +199,7 @@ def _read_declared(
     for key in DECLARED:
         values = numbers[key].dropna() if key in numbers else ()
         if len(set(values)) == 1:
-            declared[key] = (int if key in _COUNTS else float)(next(iter(values)))
+            declared[key] = (int if key in COUNTS else float)(next(iter(values)))
         elif len(values):
             raise _varies(name, cells[key].loc[numbers[key].notna()])
     sources = cells["source"].dropna().astype("str").str.lower() if "source" in cells else None
@@ -282,11 +222,3 @@ def _read_base(name: str, cells: pd.Series, path: Path | None) -> np.ndarray | N
 def _varies(name: str, cells: pd.Series) -> InputError:
     why = f"differs from the '{cells.iloc[0]}' above it. Pick the rows of one value with --where"
     return cell_error(name, cells)(cells != cells.iloc[0], why)
-
-
-def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
-    """Conditions as they first appear, and series 2 before series 10."""
-    series = pd.factorize(rows["series"], sort=True)[0]
-    number: Any = pd.to_numeric(rows["series"], errors="coerce")
-    order = np.lexsort((rows["generation"], series, number, pd.factorize(rows["condition"])[0]))
-    return rows.iloc[order].reset_index(drop=True)

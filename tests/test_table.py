@@ -70,6 +70,8 @@ def test_utf16_and_workbooks(read, tmp_path):
         (["01.02.2020", "01.03.2020", "01.06.2020"], None, [0, 1, 4]),
         (["Wed Jan 01 09:00:00 +0000 2020", "1 Feb 2020, 9:30 PM", "1588334400"], None, [0, 1, 4]),
         (["2020", "2021", "2022"], "6 months", [0, 2, 4]),
+        (["2020.0", "2020.5", "2021.25"], None, [0, 2, 5]),
+        (["2020.01", "2020.02", "2020.10"], None, [0, 1, 9]),
     ],
 )
 def test_calendar_time(dates, period, generations):
@@ -94,6 +96,8 @@ def test_calendar_time(dates, period, generations):
         ('year,perplexity\n2020,"1,234"', "decimal or thousands"),
         ("date,entropy\n01/02/2020,5\n01/03/2020,5", "day or the month first"),
         ("generation,entropy\n1.5,5", "whole number"),
+        ("year,entropy\n2020.5,5\n2021.5,4", "month or a part of a year"),
+        ("year,benchmark,benchmark_se\n2020,80%,0.3", "share or percentage points"),
         ("generation,entropy\n2020,5", "limit of 1,000 generations"),
         ("generation,entropy,Entropy\n0,5,6", "both"),
         ("generation,entropy,tail_rank\n0,5,10\n1,5,20", "row 3, column 'tail_rank'"),
@@ -143,3 +147,45 @@ def test_the_shipped_lineages():
     assert table.declared == {"types": 61_822, "training_tokens": 256_000, "tail_rank": 1_000}
     assert table.rows.groupby("condition", sort=False)["synthetic_share"].max().tolist() == [1, 0.7]
     assert not table.unused
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "error"),
+    [
+        ("generation,Benchmark (%)\n0,12%", 0.12, np.nan),
+        ("generation,Benchmark (%),Benchmark SE\n0,80,0.3", 0.8, 0.003),
+        ("generation,Entropy (bits),Entropy SE\n0,10,0.1", 6.931472, 0.06931472),
+        ("generation,Entropy (bits),Entropy SE (nats)\n0,10,0.1", 6.931472, 0.1),
+    ],
+)
+def test_units_count_once_and_reach_the_error(read, text, value, error):
+    np.testing.assert_allclose(read(text).rows.iloc[0, 4:6].to_list(), [value, error], rtol=1e-6)
+
+
+def test_letter_case_does_not_split_a_condition(read):
+    text = "condition,generation,entropy\nreplace,1,5\nReplace,2,4\n"
+    assert read(text).rows["condition"].tolist() == ["replace"] * 2
+    assert read(text + "Replace,1,3").rows["condition"].nunique() == 2
+
+
+@pytest.mark.parametrize("form", ["%Y/%m/%d", "%d/%m/%Y", "%Y%m%d", "%b %Y", "%Y-%m"])
+@pytest.mark.parametrize(
+    ("wanted", "kept"),
+    [("2021-04..2022-01", [1, 2, 3, 4]), ("..2021", [0, 1, 2, 3]), ("2021Q4..2022Q1", [3, 4])],
+)
+def test_ranges_compare_dates(form, wanted, kept):
+    dates = pd.date_range("2021-01-31", periods=6, freq="3ME").strftime(form)
+    table = read_table(pd.DataFrame({"date": dates, "quality": range(6)}), where={"date": wanted})
+    assert table.rows["quality"].tolist() == kept
+
+
+def test_a_range_hides_no_row_without_a_time(read):
+    with pytest.raises(InputError, match="row 3, column 'generation'"):
+        read("generation,entropy\n0,5\n,4\n2,3", where={"generation": "0..5"})
+
+
+def test_the_row_limit_counts_the_rows_kept(read, monkeypatch):
+    monkeypatch.setattr("interlock.tables.sources.MAX_ROWS", 2)
+    assert len(read(CLEAN, where={"year": "2021.."}).rows) == 2
+    with pytest.raises(InputError, match="over 2 rows"):
+        read(CLEAN)

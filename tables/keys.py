@@ -1,0 +1,244 @@
+"""Whose each row is, and when: its condition, its series and its generation."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..model.errors import InputError
+from .headers import IGNORE, match_headers, split_unit
+from .names import (
+    CALENDAR,
+    DERIVED,
+    FACTORS,
+    FROM_PATH,
+    KEYS,
+    LIST,
+    PLACE,
+    SETTINGS,
+    TIMES,
+    UNNAMED,
+    VALUES,
+    Names,
+)
+from .numerals import is_blank
+from .paths import NO_CONDITION, NO_SERIES
+from .periods import as_labels, count_generations, period_days, read_days, read_generations
+from .sheets import cell_error, header_key, some
+
+MAX_GENERATIONS = 1_000
+MAX_CONDITIONS = 50
+
+type Parts = dict[str, list[str]]  # the headers that make the condition, and the series
+
+
+def match_columns(name: str, sheet: pd.DataFrame, names: Names) -> tuple[dict[str, str], Parts]:
+    """The header of each name, and those that surely make the condition and the series."""
+    listed, columns, own = list(sheet.columns), dict(names.columns), {}
+    for key in KEYS[:2]:
+        if "+" in (joined := columns.get(key, "")) and joined not in listed:
+            each = [match_headers(name, listed, {key: []}, {key: h}) for h in joined.split("+")]
+            own[key] = [found[key] for found in each if found]
+            columns[key] = own[key][0]
+    headers = match_headers(name, listed, names.among(listed), columns)
+    for key in KEYS[:2]:
+        if key in headers and (key in columns or header_key(headers[key]) == key):
+            own.setdefault(key, [headers[key]] if sheet[headers[key]].count() else [])
+        if key in headers and not sheet[headers[key]].count():
+            del headers[key]
+    time = headers.get("generation", "generation")
+    if "generation" not in columns and header_key(time) != "generation":
+        # A step or a list's order is not the time where a date or a count of periods is given.
+        dated = any(key in headers for key in CALENDAR) and time != FROM_PATH["generation"]
+        if dated or (time == PLACE and _may_count(sheet, names)):
+            del headers["generation"]
+    if "generation" in headers and not sheet[headers["generation"]].count():
+        del headers["generation"]
+    return headers, own
+
+
+def _may_count(sheet: pd.DataFrame, names: Names) -> list[str]:
+    """The columns that are not measures, and whose labels or whole numbers change along a list."""
+    lists = [sheet[header] for header in DERIVED if header in sheet and header != PLACE]
+    return [
+        str(header)
+        for header, cells in sheet.items()
+        if header not in (*DERIVED, UNNAMED) and names.key(str(header)) in ("", *KEYS)
+        if not as_labels(cells).str.contains(r"^-?\d*\.\d").any()
+        if cells.groupby(lists or np.zeros(len(cells))).nunique().max() > 1
+    ]
+
+
+def identify(sheet: pd.DataFrame, headers: Mapping[str, str], names: Names, own: Parts) -> Parts:
+    """The columns that tell runs apart. Rows clash if they give one run's measure at one time.
+
+    A column that is not the user's `own` choice is taken only where rows clash without it, so a
+    seed that changes with each generation does not cut a series to pieces.
+    """
+    codes = sheet.loc[:, ~sheet.columns.duplicated()]
+    when = [headers[key] for key in TIMES if key in headers]
+    times = codes.groupby(when[:1] if "generation" in headers else when, dropna=False).ngroup()
+    held = [~is_blank(codes.loc[:, headers[key]]) for key in VALUES if key in headers]
+    outcomes = [rows for rows in held if names.is_outcome(str(rows.name))] or held
+    parts = {key: list(own.get(key, ())) for key in KEYS[:2]}
+
+    def runs(*more: str) -> pd.Series:
+        chosen = [codes[header] for header in (*parts["condition"], *parts["series"], *more)]
+        return times.groupby([times * 0, *chosen], dropna=False).ngroup()
+
+    def clashes(*more: str) -> int:
+        periods = runs(*more) * len(times) + times
+        return sum(periods[rows].duplicated().sum() for rows in outcomes)
+
+    def lasts(header: str) -> bool:
+        """Whether it leaves a series of several periods, as a row's own number does not."""
+        return times.groupby(runs(header)).nunique().max() > 1 or times.nunique() == 1
+
+    def like(key: str) -> list[str]:
+        return [h for h in codes if names.key(h) == key and names.columns.get(key) != IGNORE]
+
+    def rank(header: str) -> int:
+        last = split_unit(header.rpartition(".")[2])[0]
+        return FACTORS.index(last) if last in FACTORS else -1
+
+    for key in parts:
+        if (header := headers.get(key)) and not parts[key]:
+            sure = header in DERIVED or clashes(header) < clashes()
+            if codes[header].nunique(dropna=False) == 1 or (sure and lasts(header)):
+                parts[key].append(header)
+    shares = [headers[key] for key in SETTINGS if key in headers]
+    lists = [header for header in (LIST, PLACE) if header in codes]
+    for key, candidates in (
+        ("condition", [*sorted(like("condition"), key=rank), *shares]),
+        ("series", [*like("series"), *lists]),
+    ):
+        # What the user mapped is added to only by the layout.
+        for header in (h for h in candidates if key not in names.columns or h in DERIVED):
+            if (before := clashes()) and clashes(header) < before and lasts(header):
+                parts[key].append(header)
+    return parts
+
+
+def labelled(sheet: pd.DataFrame, headers: list[str]) -> pd.Series:
+    """The cells of some columns as one label, which is missing where they all are."""
+    if not headers:
+        return pd.Series("", sheet.index, dtype="str")
+    cells = [as_labels(sheet[header]) for header in headers]
+    if len(cells) > 1:
+        joined = cells[0].str.cat(cells[1:], sep="/", na_rep="").str.strip("/")
+        return joined.mask(joined == "")
+    return cells[0]
+
+
+def share_start(
+    kept: pd.DataFrame, pool: pd.DataFrame, parts: Parts, headers: Mapping[str, str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """Give a generation 0 that is no condition's own to each series that has none.
+
+    It is sought in `pool`, which still has the conditions that the user did not pick.
+    """
+
+    def described(sheet: pd.DataFrame) -> pd.DataFrame:
+        rows = pd.DataFrame({key: labelled(sheet, parts[key]) for key in parts})
+        rows = rows.replace([NO_CONDITION, NO_SERIES], None).fillna("")
+        return rows.assign(time=pd.to_numeric(sheet[headers["generation"]], errors="coerce"))
+
+    every = described(pool)
+    starts = every.loc[every["time"].eq(0).groupby(every["condition"]).transform("all")]
+    if starts.empty:
+        return kept, []
+    runs = described(kept.loc[~kept.index.isin(starts.index)])
+    # The mix of the next corpus belongs to the arm, and not to the start.
+    settings = [headers[k] for key in SETTINGS for k in (key, f"{key}_se") if k in headers]
+    copies, given = [], set()
+    for (condition, series), run in runs.groupby(KEYS[:2], sort=False):
+        likeness = starts["condition"].map(lambda c, own=str(condition): _shared(c, own))
+        found = starts.loc[likeness == likeness.max()]
+        if found["series"].nunique() > 1:
+            found = found.loc[found["series"].isin([series, ""])]
+        if run["time"].min() > 0 and found["condition"].nunique() == 1:
+            arm, copy = kept.loc[run.index], pool.loc[found.index].copy()
+            for header in {*parts["condition"], *parts["series"], *settings}:
+                values = arm[header].dropna().unique()
+                copy[header] = pd.Series(values[0] if len(values) == 1 else None, copy.index)
+            copies.append(copy.set_axis(copy.index + f" {len(copies)}").astype(kept.dtypes))
+            given |= set(found["condition"])
+    if not copies:
+        return kept, []
+    used = starts.index[starts["condition"].isin(given)]
+    under = some(sorted(f"'{label}'" if label else "no condition" for label in given))
+    note = f"The generation 0 under {under} is given to each series that has none."
+    return pd.concat([kept.drop(used, errors="ignore"), *copies]), [note]
+
+
+def _shared(one: str, other: str) -> int:
+    return len(set(one.split("/")) & set(other.split("/")))
+
+
+def read_keys(
+    name: str,
+    sheet: pd.DataFrame,
+    cells: Mapping[str, pd.Series],
+    parts: Parts,
+    period: str | float | None,
+) -> tuple[pd.DataFrame, set[str], list[str]]:
+    """Each row's condition, series, generation and period; the time columns; the assumptions."""
+    calendar = next((key for key in CALENDAR if key in cells), "month")
+    time = "generation" if "generation" in cells else calendar
+    rows, notes = pd.DataFrame({key: labelled(sheet, parts[key]) for key in parts}), []
+    for key, column in rows.items():
+        if column.isna().any():
+            refuse = cell_error(name, sheet.loc[:, parts[str(key)][0]])
+            raise refuse(column.isna(), f"needs its {key}, like the rest")
+    used = {time, calendar} & set(cells)
+    labels = as_labels(cells.get(calendar, cells[time])).fillna("")
+    if calendar == "year" and "month" in cells:
+        labels = (labels + "-" + as_labels(cells["month"])).rename(cells["month"].name)
+        used.add("month")
+    for key in parts:
+        usual = rows[key].groupby(rows[key].str.casefold()).transform("first")
+        timed = rows.assign(time=cells[time], period=labels)
+        odd = some(rows.loc[usual != rows[key], key].unique())
+        if odd and timed.assign(**{key: usual}).duplicated().sum() == timed.duplicated().sum():
+            notes.append(f"Letter case is ignored in the {key} {odd}.")
+            rows[key] = usual
+
+    if time == "generation" or (time == "period" and labels.str.fullmatch(r"\d{1,3}").all()):
+        generations = read_generations(name, cells[time])
+        if period is not None and period_days(period):
+            notes.append("The table counts its own generations, so the period was not used.")
+    else:
+        days = read_days(name, labels.mask(labels == ""))
+        generations, said = count_generations(days, [rows["condition"], rows["series"]], period)
+        notes += said
+    if generations.max() > MAX_GENERATIONS:
+        raise cell_error(name, cells[time])(
+            generations > MAX_GENERATIONS,
+            f"is past the limit of {MAX_GENERATIONS:,} generations. Calendar time goes in a year "
+            "or date column, with a --period long enough",
+        )
+    if rows["condition"].nunique() > MAX_CONDITIONS:
+        raise InputError(f"{name} has over {MAX_CONDITIONS} conditions: pick fewer with --where")
+    return rows.assign(generation=generations.astype(np.int64), period=labels), used, notes
+
+
+def merge_periods(name: str, rows: pd.DataFrame, time: pd.Series, mend: str) -> pd.DataFrame:
+    """One row for each period, out of rows that each give some of its measures."""
+    if not rows.duplicated(KEYS).any():
+        return rows
+    values, periods = rows.drop(columns=[*KEYS, "period"]), [rows[key] for key in KEYS]
+    differs = (values.notna() & (values != values.groupby(periods).transform("first"))).any(axis=1)
+    repeated = differs | pd.concat([rows[KEYS], values.notna()], axis=1).duplicated()
+    if repeated.any():
+        first = str((rows[KEYS] == rows.loc[repeated, KEYS].iloc[0]).all(axis=1).idxmax())
+        why = f"is a duplicate of the period in row {first.partition('\t')[0]}. {mend}"
+        raise cell_error(name, time)(repeated, why)
+    return rows.groupby(KEYS, sort=False, as_index=False).first()
+
+
+def in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """Conditions as they first appear, and series 2 before series 10."""
+    series = pd.factorize(rows["series"], sort=True)[0]
+    number = np.asarray(pd.to_numeric(rows["series"], errors="coerce"))
+    order = np.lexsort((rows["generation"], series, number, pd.factorize(rows["condition"])[0]))
+    return rows.iloc[order].reset_index(drop=True)

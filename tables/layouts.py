@@ -1,0 +1,197 @@
+"""Results as they are saved, as one sheet with a column for each measure.
+
+Folders, file names, the keys of nested JSON and the headers of a wide table all make one path to
+each record. The paths are then read together, for condition, series and time.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from .flatten import PATH
+from .names import FROM_PATH, LIST, NAMES, PLACE, UNNAMED, VALUES, Names
+from .numerals import is_blank
+from .paths import Time, read_paths
+from .periods import as_labels
+from .sheets import header_key, some
+
+_PERIOD = re.compile(
+    r"(?i)(?P<before>.*?)[\W_]*(?<![a-z])(?:gen|generation|iter|iteration|round|cycle|step|g|t)"
+    r"[\W_]*(?P<number>\d+)(?![\d.])[\W_]*(?P<after>.*)"
+)
+_YEAR = re.compile(
+    r"(?P<before>\D*?)[\W_]*(?P<date>(?:1[5-9]|2[01])\d\d(?:-\d\d(?:-\d\d)?|[ -]?Q[1-4])?)"
+    r"(?: 00:00:00)?(?P<after>)"
+)
+_VALUE = ("value", "val", "score", "mean", "result")
+_ERROR = ("se", "sem", "stderr", "value_se")
+_WRAPPER = re.compile(r"(?i)results?|runs|arms|seeds|conditions|generations|metrics|history|data")
+_START = re.compile(
+    r"(?i)(?<![a-z])(base(line)?|start|init(ial)?|origin(al)?|human|real|pretrained|reference"
+    r"|gen(eration)?[\W_]*0+(?!\d))(?![a-z])"
+)
+
+
+def melted(batch: pd.DataFrame, names: Names) -> pd.DataFrame:
+    """A wide table made long: what a header says besides its measure goes into the path."""
+    free = [header for header in batch.columns if header.strip() and header[0] != "\t"]
+    timed = any(map(names.is_time, free))
+    free = [header for header in free if not names.key(header) and header != UNNAMED]
+    wide = {header: found for header in free if not timed and (found := _period(header, names))}
+    if len(wide) < 2:
+        wide = {
+            header: (pattern, found[1])
+            for pattern in names.columns.values()
+            for header in free
+            if UNNAMED in pattern
+            if (found := re.fullmatch(re.escape(pattern).replace(r"\*", "(.+)"), header, re.I))
+        }
+    if not wide or UNNAMED in batch:
+        return batch
+    rest = batch.drop(columns=list(wide))
+    return pd.concat(
+        rest.assign(**{measure: batch[header], PATH: rest[PATH] + "/" + part})
+        for header, (measure, part) in wide.items()
+    )
+
+
+def _period(header: str, names: Names) -> tuple[str, str] | None:
+    """The measure and the period in a header such as `gen_3`, `ppl_gen3`, `3` or `2021`."""
+    found = _YEAR.fullmatch(header) or _PERIOD.fullmatch(re.sub(r"^(?=\d+$)", "gen", header))
+    if found and (not (rest := found["before"] + found["after"]) or names.key(rest)):
+        time = found["date"] if found.re is _YEAR else f"gen{found['number']}"
+        return rest or UNNAMED, time
+    return None
+
+
+@dataclass
+class Layout:
+    """A sheet, which gains a column for each thing that its rows' paths and positions say."""
+
+    sheet: pd.DataFrame
+    paths: pd.Series
+    positions: pd.Series
+    names: Names
+    pivot: str | None = None  # the column of a long table that names each row's measure
+    others: list[str] = field(default_factory=list)  # fields that became no column
+    notes: list[str] = field(default_factory=list)
+    path_notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._widen()
+        if (self.paths + self.positions).str.len().any():
+            self._prune()
+            self._place()
+
+    def _keep(self, rows: pd.Series) -> None:
+        self.sheet = self.sheet.loc[rows]
+        self.paths, self.positions = self.paths.loc[rows], self.positions.loc[rows]
+
+    def _widen(self) -> None:
+        """Give a long table a column for each measure that its rows or its paths name."""
+        sheet, key = self.sheet, self.names.key
+        free = {header_key(header) or header: header for header in sheet if not key(header)}
+        value = next((free[each] for each in (UNNAMED, *_VALUE) if each in free), None)
+        error = next((free[each] for each in _ERROR if each in free), None)
+        if value is None:
+            return
+        in_path = {path: next(filter(key, path.split("/")[::-1]), None) for path in set(self.paths)}
+        columns = [(header, cells) for header, cells in sheet.items() if header in free.values()]
+        for header, labels in [*columns, (None, self.paths.map(in_path))]:
+            found = list(labels.dropna().unique()[: len(NAMES)])
+            if header != value and any(key(str(label)) in VALUES for label in found):
+                wider = {label: sheet[value].where(labels == label) for label in found}
+                for label in found if error else ():
+                    if key(f"{label}_se"):
+                        wider[f"{label}_se"] = sheet[error].where(labels == label)
+                wider |= {h: sheet[h].fillna(cells) for h, cells in wider.items() if h in sheet}
+                self.sheet = sheet.drop(columns=[value, error or value]).assign(**wider)
+                if header is not None:
+                    self.pivot = str(header)
+                    self.notes.append(f"Column '{header}' is taken to name each row's measure.")
+                return
+
+    def _prune(self) -> None:
+        """Leave out the paths that lead to no measure, and the parts that only group measures."""
+        names, sheet = self.names, self.sheet
+        wanted = UNNAMED in names.columns.values()
+        held = {
+            str(header): ~is_blank(cells)
+            for header, cells in sheet.items()
+            if names.is_outcome(str(header)) and (wanted or header != UNNAMED)
+        }
+        found = pd.DataFrame(held, sheet.index).groupby(self.paths, sort=False).any()
+        measures = {
+            str(path): {header for header, has in zip(held, row, strict=True) if has}
+            for path, row in zip(found.index, found.to_numpy(), strict=True)
+            if row.any() or any(names.key(part) in VALUES for part in str(path).split("/"))
+        }
+        idle = [path for path in self.paths.unique() if path and path not in measures]
+        self.others = idle if measures else [path.rpartition("/")[2] for path in idle]
+        if measures:
+            self._keep(self.paths.isin(list(measures)))
+            self.sheet = self.sheet.drop(columns=[] if wanted else UNNAMED, errors="ignore")
+            self.paths = self.paths.map(_branches(measures))
+
+    def _place(self) -> None:
+        depth = self.positions.str.count("/")
+        place = self.positions.str.extract(r"/(\d+)$")[0].where(depth == depth.max())
+        lists = self.positions.str.replace(r"^/|/\d+$", "", regex=True).where(depth > 0)
+        lists = lists.mask(depth.eq(1) & self.positions.str.startswith("/"))
+        own = [header for header in self.sheet if self.names.is_time(header)]
+        column: Time | None = None
+        if own:
+            column = "generation" if "generation" in map(self.names.key, own) else "date"
+            timed = self.sheet[own].notna().any(axis=1).groupby(self.paths).transform("any")
+        elif not (timed := self._times("date").notna()).any():  # no path names a generation
+            # Bare numbers over lists are the periods only if they outnumber a list's places.
+            bare = self._times(None)
+            timed = bare.notna()
+            if place.count() and bare.nunique() <= place.nunique():
+                column, timed = "generation", place.notna()
+        start = ~timed & self.paths.map(_START.search).notna() & timed.any() & (column != "date")
+        if timed.any() and (left := ~timed & ~start).any():
+            labels = (path or "the top level" for path in self.paths[left].unique())
+            self.notes.append(f"Left out for having no time: {some(labels)}.")
+            self._keep(~left)
+        read = read_paths(list(self.paths.unique()), column=column)
+        self.path_notes = read.notes
+        derived = {
+            header: self.paths.map({path: getattr(at, key) for path, at in read.places.items()})
+            for key, header in FROM_PATH.items()
+        }
+        cells = pd.DataFrame(derived | {PLACE: place, LIST: lists}).loc[self.sheet.index]
+        self.sheet = pd.concat([self.sheet, cells.dropna(axis=1, how="all")], axis=1)
+        times = [header for header in self.sheet if self.names.key(header) == "generation"]
+        if times and start.any():
+            self.sheet[times] = self.sheet[times].apply(as_labels).mask(start, "0", axis=0)
+            self.notes.append(f"Taken as generation 0: {some(self.paths[start].unique())}.")
+
+    def _times(self, column: Time | None) -> pd.Series:
+        places = read_paths(list(self.paths.unique()), column=column).places
+        return self.paths.map({path: at.date or at.generation for path, at in places.items()})
+
+
+def _branches(measures: dict[str, set[str]]) -> dict[str, str]:
+    """Paths without the parts that only group measures, as `diversity` does beside `quality`."""
+    below: dict[tuple[str, ...], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for path, held in measures.items():
+        parts = (*path.split("/"), "") if path else ("",)
+        for at, part in enumerate(parts):
+            below[parts[:at]][part] |= held
+    groups = {
+        above
+        for above, parts in below.items()
+        if len(parts) > 1 and sum(map(len, parts.values())) == len(set().union(*parts.values())) > 0
+    }
+    return {
+        path: "/".join(
+            re.sub(r"(?i)^(step|g|t)[\W_]*(?=\d+$)", "gen", part)
+            for at, part in enumerate(parts)
+            if parts[:at] not in groups and not _WRAPPER.fullmatch(part)
+        )
+        for path in measures
+        for parts in [tuple(path.split("/"))]
+    }

@@ -1,0 +1,133 @@
+"""The files, folders or Python objects that hold a study's results, gathered into one sheet."""
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..model.errors import InputError
+from .flatten import PATH, POSITION, flatten
+from .headers import match_headers, select_rows, spellings
+from .layouts import Layout, melted
+from .names import CONFIG, NAMES, Names
+from .records import FORMATS, MAX_BYTES, PLAIN, as_batches, file_format, read_records
+from .sheets import as_sheet, header_key
+
+MAX_ROWS = 200_000
+MAX_JSON_BYTES = 30_000_000  # a document is parsed whole, into some ten times its size
+
+
+def gather(source: Any, where: Mapping[str, Any], names: Names) -> tuple[str, Path | None, Layout]:
+    """A source's name, its first file and its rows. `where` is used only on too many rows."""
+    name, files = _files(source)
+    kept, fresh, size, spelt, configs = [], [], 0, {}, {}
+    for label, batch in _batches(source, files, names):
+        batch.columns = _respelt(list(batch.columns), spelt)
+        folder, _, stem = label.rpartition("/")
+        if CONFIG.fullmatch(stem) and len(batch) == 1:
+            configs[folder] = batch.iloc[0].drop([PATH, POSITION], errors="ignore")
+            continue
+        batch[PATH] = label + "/" + batch.get(PATH, "")
+        fresh.append(melted(batch, names))
+        if (size := size + len(fresh[-1])) > MAX_ROWS:
+            kept, fresh = [*kept, *(_narrowed(name, each, where, names) for each in fresh)], []
+            if (size := sum(map(len, kept))) > MAX_ROWS:
+                raise InputError(f"{name} has over {MAX_ROWS:,} rows: pick fewer with --where")
+    if kept and not size:
+        raise InputError(f"{name}: no row has {' and '.join(f'{k}={v}' for k, v in where.items())}")
+    sheet = pd.concat([*kept, *fresh] if size else [pd.DataFrame({PATH: []}, dtype="str")])
+    paths = sheet.pop(PATH).str.replace("/+", "/", regex=True).str.strip("/")
+    # The index names a row in messages, up to its tab.
+    places = (f"{row} of {path}" if path else row for row, path in paths.items())
+    sheet.index = paths.index = pd.Index([f"{place}\t{n}" for n, place in enumerate(places)])
+    for folder, config in sorted(configs.items(), reverse=True):  # the nearest comes first
+        below = paths.str.startswith(f"{folder}/" if folder else "")
+        for header, value in config.items():
+            filled = pd.Series(value, sheet.index).where(below)
+            sheet[header] = sheet[header].fillna(filled) if header in sheet else filled
+    positions = sheet.pop(POSITION).fillna("") if POSITION in sheet else paths.str[:0]
+    if (sheet := as_sheet(sheet)).empty:
+        raise InputError(f"{name} is empty: it needs a header and a row for each period")
+    layout = Layout(sheet, paths.loc[sheet.index], positions.loc[sheet.index], names)
+    return name, next(iter(files.values()), None), layout
+
+
+def _respelt(headers: list[str], spelt: dict[str, str]) -> list[str]:
+    """Headers as the first file spelt them. One that a file has twice gains a space."""
+    keys, found = [header_key(header) for header in headers], []
+    for header, key in zip(headers, keys, strict=True):
+        if key and keys.count(key) == 1 and header not in (PATH, POSITION):
+            header = spelt.setdefault(key, header)
+        while header in found:
+            header += " "
+        found.append(header)
+    return found
+
+
+def _files(source: Any) -> tuple[str, dict[str, Path]]:
+    """A name for the source, and its files by their paths from the folder that they share."""
+    given = [source] if isinstance(source, str | Path) else source
+    if not isinstance(given, list | tuple | Mapping | pd.DataFrame):
+        kinds = "files, folders, a DataFrame, a dict or a list of records"
+        raise InputError(f"a table is read from {kinds}, not from {type(source).__name__}")
+    if not isinstance(given, list | tuple) or {isinstance(p, str | Path) for p in given} != {True}:
+        return "table", {}
+    files: dict[Path, Path] = {}
+    for path in map(Path, given):
+        inside = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file_format(file) in FORMATS and file_format(file) not in PLAIN and file.is_file()
+            if not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+        ]
+        if path.is_dir() and not inside:
+            raise InputError(f"{path} holds no CSV, TSV, JSON, JSON Lines, Parquet or xlsx file")
+        files |= {Path(os.path.normpath(file.absolute())): file for file in inside or [path]}
+    if len(files) == 1:
+        [file] = files.values()
+        return file.name, {"": file}
+    top, labelled = Path(os.path.commonpath(list(files))), {}
+    for full, file in files.items():
+        label = full.relative_to(top).as_posix()
+        stem = label[: label.lower().rfind(file_format(full))]
+        if labelled.setdefault(stem, file) != file:
+            raise InputError(f"{labelled[stem]} and {file} may hold the same rows: give only one")
+    return top.name or "table", labelled
+
+
+def _batches(
+    source: Any, files: dict[str, Path], names: Names
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    if isinstance(source, pd.DataFrame):
+        yield "", source.reset_index(drop=not any(source.index.names)).rename(columns=str)
+    elif not files:
+        yield from (("", batch) for batch in as_batches(flatten(source, None, names)))
+    known = spellings(NAMES, names.columns) | {"metric", "measure"}
+    for label, path in files.items():
+        kind = file_format(path)
+        kind = kind if kind in FORMATS and kind not in PLAIN else ".csv"
+        limit = MAX_JSON_BYTES if kind == ".json" else MAX_BYTES
+        if path.is_file() and path.stat().st_size > limit:
+            mend = ": save it as JSON Lines or CSV" * (kind == ".json")
+            raise InputError(f"{path} is over the limit of {limit // 10**6} MB for a table{mend}")
+        unnest = partial(flatten, names=names, key=label.rpartition("/")[2])
+        for batch in read_records(path, known, None, kind=kind, short_rows=True, unnest=unnest):
+            yield label, batch
+
+
+def _narrowed(
+    name: str, batch: pd.DataFrame, where: Mapping[str, Any], names: Names
+) -> pd.DataFrame:
+    """A batch, cut down by those choices that need only its own cells."""
+    usual = {key: NAMES[key] for key in map(header_key, where) if key in NAMES}
+    own = {key: h for key, h in names.columns.items() if key in usual and "+" not in h}
+    listed = [header.strip() for header in batch.columns]
+    headers = match_headers(name, listed, usual, own)
+    present = {*headers, *map(header_key, listed)}
+    chosen = {key: value for key, value in where.items() if header_key(key) in present}
+    needed = [header_key(h) in map(header_key, chosen) or h in headers.values() for h in listed]
+    cells = as_sheet(batch.loc[:, needed].reset_index(drop=True).assign(**{PATH: "row"}))
+    return batch.iloc[select_rows(name, cells, headers, chosen, must_match=False)[0].index]
