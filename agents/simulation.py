@@ -106,14 +106,15 @@ def _finish(
 
 
 def _replicate_numbers(replicates: int | Iterable[int], scenario: Scenario) -> range | list[int]:
+    many = isinstance(replicates, Iterable)
     try:
-        many = isinstance(replicates, Iterable)
         numbers = [index(n) for n in replicates] if many else range(index(replicates))
     except TypeError:
         numbers = []
-    if not numbers or (isinstance(numbers, list) and len(set(numbers)) < len(numbers)):
+    if not numbers or (many and len({n for n in numbers if n >= 0}) < len(numbers)):
         raise InputError(
-            f"replicates must be a count of 1 or more, or distinct numbers, not {replicates!r}"
+            "replicates must be a count of 1 or more, or distinct numbers from 0, "
+            f"not {replicates!r}"
         )
     sizes = casting.group_sizes(scenario)
     members = len(sizes) + len(casting.niche_names(scenario))

@@ -31,7 +31,7 @@ _NAMES = {
     "experiments.validation": ["validate"],
     "inference.results": ["load_fit", "summary"],
     "model.errors": ["InputError"],
-    "model.lifetime": ["pruning_probability"],
+    "model.pruning": ["pruning_probability"],
     "model.scenario": ["Scenario", "load_scenario"],
     "tables.table": ["Table", "read_table"],
     "report.design_figures": ["plot_generations", "plot_identifiability", "plot_narrowing"],
@@ -73,9 +73,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     found = getattr(import_module(f".{_HOMES[name]}", __name__), name)
     if not isinstance(found, type):
-        from .arguments import checked
-
-        found = checked(found)
+        found = import_module(".model.arguments", __name__).checked(found)
         found.__module__ = __name__  # where pickle will look for it
     return globals().setdefault(name, found)
 

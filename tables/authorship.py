@@ -24,6 +24,8 @@ _COMMANDS = {
     "validation": "validate",
 }
 _WITHOUT_RECORD = (".csv", ".html", ".pdf", ".png", ".toml")
+_IN_EVERY_PAGE = b"default-src 'none'; img-src data:; style-src"
+_TOGETHER = 60  # seconds: a result's files are written or copied sooner, so a later one was edited
 
 
 class Receipt(NamedTuple):
@@ -64,9 +66,18 @@ def author(folder: Path, name: str, result: Iterable[str], receipt: Receipt | No
         sealed = path.suffix.lower() not in (*_WITHOUT_RECORD, ".json")
         return _stated(path) if sealed and condition(path) == "damaged" else None
     # With no receipt, as from 0.1.0, a file with a record speaks for itself and for its companions.
-    witnesses = [folder / each for each in result] if _has_no_record(path) else [path]
-    stated = (_stated(each) for each in witnesses if each.is_file() and not _has_no_record(each))
+    if not _has_no_record(path):
+        return _stated(path)
+    witnesses = (folder / each for each in result if not _has_no_record(folder / each))
+    stated = (_stated(each) for each in witnesses if each.is_file() and _goes_with(path, each))
     return next(filter(None, stated), None)
+
+
+def _goes_with(path: Path, witness: Path) -> bool:
+    if path.stat().st_mtime > witness.stat().st_mtime + _TOGETHER:
+        return False
+    with mapped(path) as content:
+        return path.suffix != ".html" or content.find(_IN_EVERY_PAGE) >= 0
 
 
 def _has_no_record(path: Path) -> bool:

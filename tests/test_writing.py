@@ -185,8 +185,13 @@ def test_a_result_without_a_receipt_is_known_by_its_record():
     assert "Report" in run("tracks table.csv --out out") and "Wrote" in run(simulate)
     Path("fit").mkdir()
     shutil.copy(OLD_FIT, "fit/posterior.nc")
-    Path("fit/report.html").write_text("as 0.1.0 wrote it")
-    assert Destination("fit", "fit", FIT_FILES).owns("report.html")
+    page = Path(shutil.copy("out/report.html", "fit"))
+    destination = Destination("fit", "fit", FIT_FILES)
+    assert destination.owns(page.name)
+    os.utime(page, (page.stat().st_mtime + 3600,) * 2)
+    assert not destination.owns(page.name)
+    page.write_text("mine")
+    assert not destination.owns(page.name)
 
 
 def test_a_damaged_result_can_be_made_again_but_a_replaced_one_is_the_users():
@@ -317,5 +322,7 @@ def test_a_windows_console_gets_the_symbols_spelt_out():
         return subprocess.run(command, env=windows, capture_output=True, check=True).stdout
 
     assert b"Fit alpha*" in printed(*MAIN, "--help")
-    result = "from interlock.cli import app; app.app = lambda: print('\\u22122 g\\u2080'); app.main()"
+    result = (
+        "from interlock.cli import app; app.app = lambda: print('\\u22122 g\\u2080'); app.main()"
+    )
     assert printed(*MAIN[:2], result).strip() == b"-2 g0"

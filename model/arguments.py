@@ -4,15 +4,16 @@ import inspect
 import math
 import os
 import reprlib
-from annotationlib import Format
+from annotationlib import Format, ForwardRef
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
+from importlib import import_module
 from numbers import Number
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeAliasType, get_args, get_origin
 
-from .model.errors import InputError
+from .errors import InputError
 
 
 class _Data:
@@ -20,7 +21,7 @@ class _Data:
 
 
 class _Unsuitable(Exception):
-    pass
+    """For an entry of a mapping, it holds that entry's place, hint and value."""
 
 
 _WORDS = {
@@ -34,7 +35,7 @@ _WORDS = {
 
 
 def checked[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """`function`, raising `InputError` for an argument of the wrong type."""
+    """`function`, raising `InputError` for an argument of the wrong type or an unusable file."""
     signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
 
     @wraps(function)
@@ -47,14 +48,34 @@ def checked[**P, R](function: Callable[P, R]) -> Callable[P, R]:
             parameter = signature.parameters[name]
             if value is parameter.default:
                 continue
-            hint = _Data if parameter.annotation is Any else parameter.annotation
+            hint = _hint(parameter.annotation)
+            if hint in (str, str | None) and isinstance(value, Number) and type(value) is not bool:
+                value = str(value)  # such as period=2, as the command line would give it
             try:
                 given.arguments[name] = _as(hint, value)
-            except _Unsuitable:
-                raise InputError(f"{name} must be {_words(hint)}, not {_shown(value)}") from None
-        return function(*given.args, **given.kwargs)
+            except _Unsuitable as error:
+                place, hint, value = error.args or ("", hint, value)
+                message = f"{name}{place} must be {_words(hint)}, not {_shown(value)}"
+                raise InputError(message) from None
+        try:
+            return function(*given.args, **given.kwargs)
+        except OSError as error:
+            raise InputError(str(error)) from error
+        except KeyError as error:
+            if not function.__name__.startswith("plot_"):  # a figure only looks things up
+                raise
+            raise InputError(
+                f"{function.__name__} needs another kind of result, or a name that this one "
+                f"holds: {str(error.args[0]).partition('. ')[0]}"
+            ) from error
 
     return door
+
+
+def _hint(annotation: Any) -> Any:
+    if isinstance(annotation, ForwardRef):  # its module puts off the import of xarray
+        return annotation.evaluate(locals={"xr": import_module("xarray")}, format=Format.FORWARDREF)
+    return _Data if annotation is Any else annotation
 
 
 def _as(hint: Any, value: Any) -> Any:
@@ -66,8 +87,9 @@ def _as(hint: Any, value: Any) -> Any:
         for part in parts:
             try:
                 return _as(part, value)
-            except _Unsuitable:
-                continue
+            except _Unsuitable as error:
+                if error.args:
+                    raise
         raise _Unsuitable
     if origin in (Any, inspect.Parameter.empty) or not (
         origin is Literal or isinstance(origin, type)
@@ -80,7 +102,7 @@ def _as(hint: Any, value: Any) -> Any:
             raise _Unsuitable
         return _as(Path, value) if isinstance(value, os.PathLike) else value
     if origin is Mapping and isinstance(value, Mapping) and parts:
-        return {_as(parts[0], key): _as(parts[1], item) for key, item in value.items()}
+        return {_as(parts[0], key): _entry(key, parts[1], item) for key, item in value.items()}
     if origin in (Sequence, Iterable, list) and parts:
         if origin is not Iterable and parts[0] is str and isinstance(value, str):
             return [value]
@@ -94,6 +116,13 @@ def _as(hint: Any, value: Any) -> Any:
     if value in parts if origin is Literal else isinstance(value, origin):
         return value
     raise _Unsuitable
+
+
+def _entry(key: str, hint: Any, value: Any) -> Any:
+    try:
+        return _as(hint, value)
+    except _Unsuitable:
+        raise _Unsuitable(f" of {key}", hint, value) from None
 
 
 def _items(hint: Any, value: Any) -> Any:
@@ -122,8 +151,8 @@ def _words(hint: Any) -> str:
         return " or ".join(_words(part) for part in parts if part is not NoneType)
     if origin is Literal:
         return " or ".join(map(repr, parts))
-    if origin is Mapping and parts:
-        return "a dict by name" + ("" if parts[1] is Any else f" (each {_words(parts[1])})")
+    if origin is Mapping:
+        return "a dict by name"
     if origin in (Sequence, Iterable, list) and parts:
         return f"a list (each {_words(parts[0])})"
     return _WORDS.get(origin) or ("a class" if origin is type else f"a {origin.__name__}")
