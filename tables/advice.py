@@ -31,7 +31,7 @@ def ask_for_unknowns(
     if not given & set(VALUES) - set(UNFITTED):
         asks["no usable measure"] = f"--column 'NAME={UNNAMED if UNNAMED in sheet else 'HEADER'}'"
         hints = ". NAME is such as tail_mass, coverage, vocabulary, entropy or perplexity"
-        hints += f", and {UNNAMED} is all the numbers" * (UNNAMED in sheet)
+        hints += f", and {UNNAMED} stands for all the columns or lists of one measure"
     if not set(headers if sheet.empty else given) & set(TIMES):
         asks["no time column"] = "--column generation=HEADER (or date=HEADER)"
         hints += f". If the lists are in order from 0, that is '{PLACE}'" * (PLACE in sheet)

@@ -4,15 +4,20 @@ A record holds the measures that lie at one place, and the fields that lie besid
 Its path is the keys and list positions that lead there, without the measures' own names.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .names import CONFIG, UNNAMED, Names
+from ..model.errors import InputError
+from .names import ASIDE, CONFIG, UNNAMED, Names
 
+MAX_ROWS = 200_000
 PATH, POSITION = "\tpath", "\tposition"  # no header has a tab once it is trimmed
+A_LIST = "[a list that does not match the records]"
+_GENERATION = re.compile(r"(?i)(gen(eration)?|iter(ation)?|round)[\W_]*\d")
 _MOST_FIELDS = 100  # a larger object is data, such as word counts, and not a run's settings
 _STATISTICS = dict.fromkeys(("mean", "avg", "average", "value", "values"), "{}")
 _STATISTICS |= dict.fromkeys(("se", "sem", "stderr"), "{}_se")
@@ -22,14 +27,13 @@ type Fields = dict[str, object]
 
 
 def flatten(
-    value: Any, line: int | None, names: Names, key: str = ""
+    value: Any, line: int | None, names: Names, file: str = ""
 ) -> Iterator[tuple[int, Fields]]:
-    """The numbered records of a JSON value, each with its PATH and its POSITION in lists.
-
-    `key` is the name of its file.
-    """
-    value = _plain({key: value} if CONFIG.fullmatch(key) and isinstance(value, dict) else value)
-    found = _records(value, "" if _holds(value, names) else UNNAMED, names)
+    """The numbered records of a JSON value, each with its PATH and its POSITION in lists."""
+    stem = file.rpartition("/")[2]
+    value = _plain({stem: value} if CONFIG.fullmatch(stem) and isinstance(value, dict) else value)
+    unnamed = (not line or UNNAMED in names.columns.values()) and not _holds(value, names)
+    found = _records(value, UNNAMED if unnamed else "", names, file)
     for number, (steps, fields) in enumerate(found.items(), 1):
         places = [step for step in steps if isinstance(step, int)]
         fields[PATH] = "/".join(step for step in steps if isinstance(step, str))
@@ -50,6 +54,9 @@ def _plain(node: Any) -> Any:
         else:
             return {str(key).strip(): _plain(part) for key, part in node.items()}
     node = node.tolist() if isinstance(node, np.ndarray | np.generic) else node
+    if isinstance(node, list) and len(node) > MAX_ROWS and isinstance(node[0], dict):
+        mend = "save them as JSON Lines, and pick fewer with --where"
+        raise InputError(f"the table has a list of over {MAX_ROWS:,} records: {mend}")
     return [*map(_plain, node)] if isinstance(node, list | tuple | range) else node
 
 
@@ -66,12 +73,12 @@ def _holds(node: Any, names: Names) -> bool:
     if isinstance(node, list):
         return any(_holds(part, names) for part in node)
     return isinstance(node, dict) and any(
-        names.is_outcome(key) or (not CONFIG.fullmatch(key) and _holds(part, names))
+        names.is_outcome(key) or (not ASIDE.fullmatch(key) and _holds(part, names))
         for key, part in node.items()
     )
 
 
-def _records(node: Any, measure: str, names: Names) -> dict[Steps, Fields]:
+def _records(node: Any, measure: str, names: Names, above: str = "") -> dict[Steps, Fields]:
     """The records at and below `node`, whose numbers are of `measure` unless they are named."""
     if not isinstance(node, dict | list):
         return {(): {measure: node} if measure else {}}
@@ -88,20 +95,20 @@ def _records(node: Any, measure: str, names: Names) -> dict[Steps, Fields]:
     found: dict[Steps, Fields] = {}
     beside: Fields = {}
     parts = _parts(node)
-    single = {key for key, part in parts.items() if not isinstance(part, dict | list)}
-    # The record of one period: its lists are of samples.
-    period = isinstance(node, dict) and all(
-        any(map(test, single)) for test in (names.is_time, names.is_outcome)
+    single = [k for k, v in parts.items() if isinstance(k, str) and not isinstance(v, dict | list)]
+    # In the record of one period, a list is of samples.
+    period = any(map(names.is_outcome, single)) and (
+        _GENERATION.search(above) or any(map(names.is_time, single))
     )
     for key, part in parts.items():
         if isinstance(key, int):
             below = _records(part, measure, names)
         elif names.is_outcome(key) and not _holds(part, names):
             below = _records(part, key, names)
-        elif CONFIG.fullmatch(key):
+        elif ASIDE.fullmatch(key):
             below = {}
         elif _holds(part, names):
-            below = _records(part, "", names)
+            below = _records(part, "", names, key)
         else:
             unnamed = measure and not names.key(key) and not isinstance(part, str)
             below = _records(part, measure, names) if unnamed else {}
@@ -131,4 +138,4 @@ def _attach(fields: Fields, name: str, value: Any, steps: Steps, last: object) -
         for key, part in value.items():
             _attach(fields, f"{name}.{key}", part, steps, last)
     else:
-        fields.setdefault(name, "[…]" if isinstance(value, dict | list) else value)
+        fields.setdefault(name, A_LIST if isinstance(value, dict | list) else value)

@@ -11,7 +11,6 @@ from .names import (
     CALENDAR,
     DERIVED,
     FACTORS,
-    FROM_PATH,
     KEYS,
     LIST,
     PLACE,
@@ -40,19 +39,29 @@ def match_columns(name: str, sheet: pd.DataFrame, names: Names) -> tuple[dict[st
             each = [match_headers(name, listed, {key: []}, {key: h}) for h in joined.split("+")]
             own[key] = [found[key] for found in each if found]
             columns[key] = own[key][0]
-    headers = match_headers(name, listed, names.among(listed), columns)
+    # A usual header over words, such as a `generation` that holds the text, is somebody else's.
+    worded = {
+        split_unit(str(header))[0]
+        for header, cells in sheet.items()
+        if cells.dtype == "str" and cells.count() and not cells.str.match(r"\W?[\d.]|\[").any()
+    }
+    usual, keys = names.among(listed), {*map(header_key, listed)}
+    for key in ("generation", *VALUES):
+        alone = keys.isdisjoint(usual[key][1:])
+        usual[key] = [h for h in usual[key] if h not in worded or (alone and h == key)]
+    headers = match_headers(name, listed, usual, columns)
     for key in KEYS[:2]:
         if key in headers and (key in columns or header_key(headers[key]) == key):
-            own.setdefault(key, [headers[key]] if sheet[headers[key]].count() else [])
-        if key in headers and not sheet[headers[key]].count():
+            own.setdefault(key, [headers[key]] if sheet.loc[:, headers[key]].count() else [])
+        if key in headers and not sheet.loc[:, headers[key]].count():
             del headers[key]
     time = headers.get("generation", "generation")
     if "generation" not in columns and header_key(time) != "generation":
-        # A step or a list's order is not the time where a date or a count of periods is given.
-        dated = any(key in headers for key in CALENDAR) and time != FROM_PATH["generation"]
+        # A step or a list's order is not the time where a date is given.
+        dated = any(key in headers for key in CALENDAR) and "gen" not in header_key(time)
         if dated or (time == PLACE and _may_count(sheet, names)):
             del headers["generation"]
-    if "generation" in headers and not sheet[headers["generation"]].count():
+    if "generation" in headers and not sheet.loc[:, headers["generation"]].count():
         del headers["generation"]
     return headers, own
 
@@ -65,7 +74,7 @@ def _may_count(sheet: pd.DataFrame, names: Names) -> list[str]:
         for header, cells in sheet.items()
         if header not in (*DERIVED, UNNAMED) and names.key(str(header)) in ("", *KEYS)
         if not as_labels(cells).str.contains(r"^-?\d*\.\d").any()
-        if cells.groupby(lists or np.zeros(len(cells))).nunique().max() > 1
+        if (cells.groupby(lists or np.zeros(len(cells))).nunique().to_numpy() > 1).any()
     ]
 
 
@@ -123,7 +132,7 @@ def labelled(sheet: pd.DataFrame, headers: list[str]) -> pd.Series:
     """The cells of some columns as one label, which is missing where they all are."""
     if not headers:
         return pd.Series("", sheet.index, dtype="str")
-    cells = [as_labels(sheet[header]) for header in headers]
+    cells = [as_labels(sheet.loc[:, header]) for header in headers]
     if len(cells) > 1:
         joined = cells[0].str.cat(cells[1:], sep="/", na_rep="").str.strip("/")
         return joined.mask(joined == "")
@@ -151,12 +160,13 @@ def share_start(
     # The mix of the next corpus belongs to the arm, and not to the start.
     settings = [headers[k] for key in SETTINGS for k in (key, f"{key}_se") if k in headers]
     copies, given = [], set()
-    for (condition, series), run in runs.groupby(KEYS[:2], sort=False):
-        likeness = starts["condition"].map(lambda c, own=str(condition): _shared(c, own))
+    for _, run in runs.groupby(KEYS[:2], sort=False):
+        condition, series = run.iloc[0][KEYS[:2]]
+        likeness = starts["condition"].map(lambda c, own=condition: _shared(c, own))
         found = starts.loc[likeness == likeness.max()]
         if found["series"].nunique() > 1:
             found = found.loc[found["series"].isin([series, ""])]
-        if run["time"].min() > 0 and found["condition"].nunique() == 1:
+        if run.loc[:, "time"].min() > 0 and found["condition"].nunique() == 1:
             arm, copy = kept.loc[run.index], pool.loc[found.index].copy()
             for header in {*parts["condition"], *parts["series"], *settings}:
                 values = arm[header].dropna().unique()
@@ -209,7 +219,7 @@ def read_keys(
             notes.append("The table counts its own generations, so the period was not used.")
     else:
         days = read_days(name, labels.mask(labels == ""))
-        generations, said = count_generations(days, [rows["condition"], rows["series"]], period)
+        generations, said = count_generations(days, [rows.loc[:, key] for key in parts], period)
         notes += said
     if generations.max() > MAX_GENERATIONS:
         raise cell_error(name, cells[time])(
@@ -217,7 +227,7 @@ def read_keys(
             f"is past the limit of {MAX_GENERATIONS:,} generations. Calendar time goes in a year "
             "or date column, with a --period long enough",
         )
-    if rows["condition"].nunique() > MAX_CONDITIONS:
+    if rows.loc[:, "condition"].nunique() > MAX_CONDITIONS:
         raise InputError(f"{name} has over {MAX_CONDITIONS} conditions: pick fewer with --where")
     return rows.assign(generation=generations.astype(np.int64), period=labels), used, notes
 

@@ -28,6 +28,8 @@ FACTORS = (
 )
 # The keys and file names under which a run's settings are kept.
 CONFIG = re.compile(r"(?i)(\w+_)?(config|cfg|args|(hyper|h)?param(eter)?s|settings|meta(data)?)")
+# Keys below which a measure's name is not that measure: a tokenizer's vocab_size, or a spread.
+ASIDE = re.compile(rf"{CONFIG.pattern}|stds?|sd|stdev|var|variance|sem?|stderr|min|max|ci")
 
 _DISTINCT = ("distinct{}", "dist_{}", "dist{}", "distinct_{}gram", "distinct_{}grams")
 _OTHER_HEADERS = {
@@ -88,8 +90,7 @@ class Names:
         if header not in self._seen:
             *above, last = re.split(r"[./]", header)
             nested = self._keys.get(split_unit(last)[0], "")
-            # A configuration's vocab_size is the tokenizer's, and nothing measured.
-            if any(map(CONFIG.fullmatch, above)) and nested in VALUES and nested not in SETTINGS:
+            if any(map(ASIDE.fullmatch, above)) and nested in VALUES and nested not in SETTINGS:
                 nested = ""
             self._seen[header] = self._keys.get(split_unit(header)[0], nested)
         return self._seen[header]

@@ -131,15 +131,15 @@ def read_days(name: str, cells: pd.Series) -> pd.Series:
     """Each cell's date as a count of days, as `date.toordinal` gives it."""
     days, faults, labels = _days(cells)
     if days.isna().any():
-        why = faults.get(labels[days.isna()].iloc[0], "needs a date")
+        why = faults.get(labels.loc[days.isna()].iloc[0], "needs a date")
         raise cell_error(name, labels)(days.isna(), why)
     return days.astype(np.int64)
 
 
 def day_span(low: str, high: str) -> tuple[float, float] | None:
     """From the first day of one period to the last of another, if both are dates or empty."""
-    ends = days_or_none(pd.Series([low or "1500", high or "9000"], dtype="str"))
-    if ends.isna().any():
+    ends = days_or_none(pd.Series([low or "1500", high or "9000"], dtype="str")).to_numpy()
+    if np.isnan(ends).any():
         return None
     months = next((n for form, n in _MONTHS_LONG.items() if re.fullmatch(form, high)), 0)
     after = date.fromordinal(int(ends[1])) + relativedelta(months=months, days=int(not months))

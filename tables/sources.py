@@ -9,14 +9,13 @@ from typing import Any
 import pandas as pd
 
 from ..model.errors import InputError
-from .flatten import PATH, POSITION, flatten
+from .flatten import MAX_ROWS, PATH, POSITION, flatten
 from .headers import match_headers, select_rows, spellings
 from .layouts import Layout, melted
 from .names import CONFIG, NAMES, Names
 from .records import FORMATS, MAX_BYTES, PLAIN, as_batches, file_format, read_records
 from .sheets import as_sheet, header_key
 
-MAX_ROWS = 200_000
 MAX_JSON_BYTES = 30_000_000  # a document is parsed whole, into some ten times its size
 
 
@@ -30,7 +29,7 @@ def gather(source: Any, where: Mapping[str, Any], names: Names) -> tuple[str, Pa
         if CONFIG.fullmatch(stem) and len(batch) == 1:
             configs[folder] = batch.iloc[0].drop([PATH, POSITION], errors="ignore")
             continue
-        batch[PATH] = label + "/" + batch.get(PATH, "")
+        batch[PATH] = f"{label}/" + batch.loc[:, PATH] if PATH in batch else label
         fresh.append(melted(batch, names))
         if (size := size + len(fresh[-1])) > MAX_ROWS:
             kept, fresh = [*kept, *(_narrowed(name, each, where, names) for each in fresh)], []
@@ -113,7 +112,7 @@ def _batches(
         if path.is_file() and path.stat().st_size > limit:
             mend = ": save it as JSON Lines or CSV" * (kind == ".json")
             raise InputError(f"{path} is over the limit of {limit // 10**6} MB for a table{mend}")
-        unnest = partial(flatten, names=names, key=label.rpartition("/")[2])
+        unnest = partial(flatten, names=names, file=label)
         for batch in read_records(path, known, None, kind=kind, short_rows=True, unnest=unnest):
             yield label, batch
 

@@ -1,5 +1,6 @@
 """A table's numbers: in standard units, within their bounds, and in the form that is fitted."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ COUNTS = ("sample_tokens", "types", "training_tokens", "tail_rank", "rare_count"
 _RANGES = {"entropy": (0, np.inf), "perplexity": (1, np.inf), "vocabulary": (0, np.inf)}
 _RANGES |= dict.fromkeys(("quality", *UNFITTED), (-np.inf, np.inf))
 _MARKERS = (-1, -9, -99, -999, -9999)  # what programs write for "not measured"
+_ONE = re.compile(r"1([.,]0+)?|100([.,]0+)? ?%")
 _RECALLS = ("recall_head", "recall_mid", "recall_tail")
 
 
@@ -48,7 +50,9 @@ class Values:
         for key in given:
             values, header = self.numbers[key], self.cells[key].name
             if (marked := values.isin(_MARKERS)).any() and _range(key)[0] >= 0:
-                self.notes.append(f"In '{header}', {values[marked].iloc[0]:g} is read as missing.")
+                self.notes.append(
+                    f"In '{header}', {values.loc[marked].iloc[0]:g} is read as missing."
+                )
                 self.numbers[key] = values = values.mask(marked)
             fixed = values.count() > 2 and values.nunique() == 1
             if key == "vocabulary" and header_key(header) != key and fixed:
@@ -84,15 +88,14 @@ class Values:
         scales = {}
         for key in self.measures:
             plain, values = split_source(key)[1], self.numbers[key]
-            first = _first(values, keys).dropna()
-            if key in starts and len(start := starts[key].dropna()):
-                first = pd.to_numeric(start.astype("str").str.replace("100%", "1"), errors="coerce")
-                first = first if np.isin(first, (1, 100)).all() else _first(values, keys).dropna()
-            counts = plain in ("vocabulary", "perplexity")
-            if plain not in (*DRIVERS, *UNFITTED, "rare_word_survival") and len(set(first)) == 1:
-                scale = float(next(iter(first)))
-                if scale in (1, 1 if counts else 100) and (values.dropna() != scale).any():
-                    scales[key] = scale
+            firsts = set(_first(values, keys).dropna())
+            if start := {str(cell) for cell in starts.get(key, ()) if pd.notna(cell)}:
+                firsts = {1} if all(map(_ONE.fullmatch, start)) else firsts
+            scale = firsts.pop() if len(firsts) == 1 else None
+            scaled = scale == 1 or (scale == 100 and plain not in ("vocabulary", "perplexity"))
+            natural = plain in (*DRIVERS, *UNFITTED, "rare_word_survival")
+            if scaled and not natural and (values.dropna() != scale).any():
+                scales[key] = scale
         # A recall may well start at 1, and so may any share of a world that interlock wrote down.
         written = "base" in self.cells or "zipf_exponent" in self.cells
         sure = [
@@ -147,7 +150,7 @@ def as_vocabulary(
     """Rows with each type-token ratio as a count of words, the relative measures, and notes."""
     rows, relative, notes = rows.copy(), list(relative), []
     tokens = rows.pop("tokens").where(lambda count: count > 0).round()
-    if tokens.notna().any() and rows["sample_tokens"].isna().all():
+    if tokens.notna().any() and rows.loc[:, "sample_tokens"].isna().all():
         rows["sample_tokens"] = tokens
         notes.append("The count of tokens is taken as the size of the sample measured.")
     for prefix in SOURCE_PREFIX.values():
@@ -157,7 +160,7 @@ def as_vocabulary(
             ratio, error = rows.pop(key), rows.pop(f"{key}_se")
             if target in rows:
                 notes.append(f"{key} is not used, since it says the same as {target}.")
-            elif key in relative or size[ratio.notna()].isna().any():
+            elif key in relative or size.loc[ratio.notna()].isna().any():
                 rows[target], rows[f"{target}_se"] = ratio, error
                 relative.append(target)
                 notes.append(
@@ -169,7 +172,7 @@ def as_vocabulary(
                 notes.append(f"{key} times the number of tokens is read as {target}.")
     relative = [key for key in relative if key in rows]
     for key in relative:
-        first = _first(rows[key], rows)
+        first = _first(rows.loc[:, key], rows)
         rows[[key, f"{key}_se"]] = rows[[key, f"{key}_se"]].div(first.where(first > 0), axis=0)
     return rows, relative, notes
 
@@ -177,7 +180,7 @@ def as_vocabulary(
 def _first(values: pd.Series, keys: pd.DataFrame) -> pd.Series:
     """For each row, the earliest value of its series."""
     ordered = keys[KEYS].assign(value=values).sort_values("generation")
-    return ordered.groupby(KEYS[:2])["value"].transform("first").reindex(values.index)
+    return ordered.groupby(KEYS[:2]).transform("first").loc[values.index, "value"]
 
 
 def _range(key: str) -> tuple[float, float]:

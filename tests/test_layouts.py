@@ -110,6 +110,41 @@ LAYOUTS = {
         "a.jsonl": [{"lr": 0.1}]
         + [{key: row[key] for key in (*KEYS, name)} for row in records(PLAIN) for name in MEASURES]
     },
+    "a line of settings": {
+        "a.jsonl": [
+            line
+            for (arm, seed), run in RUNS.items()
+            for line in [
+                {"arm": arm, "seed": seed, "lr": 0.1}
+                | {"synthetic_share": run["synthetic_share"].iloc[0]},
+                *with_config(run)["history"],
+            ]
+        ]
+    },
+    "a run's own date and length": {
+        "a.json": nested(
+            lambda run: {"date": "2025-01-01", "rounds": 3, **run[MEASURES].to_dict("list")}
+        )
+    },
+    "means and spreads": {
+        "a.json": nested(lambda run: {"mean": run.to_dict("list"), "std": {"coverage": [0.1] * 4}})
+    },
+    "samples in a named generation": {
+        "a.json": nested(lambda run: by_generation(run.assign(entropy=[[1.5, 2.5]] * 4)), "seed{}")
+    },
+    "labelled generations": {
+        "a.csv": PLAIN.assign(generation=["baseline", "gen1", "Gen 2", "gen_3"] * 4)
+    },
+    "texts under generation": {
+        "a.csv": PLAIN.rename(columns={"generation": "round"}).assign(
+            generation="text", vocab="bpe"
+        )
+    },
+    "a column for each seed": {
+        "a.csv": PLAIN.pivot(index=KEYS[::2], columns="series")
+        .pipe(lambda frame: frame.set_axis([f"{m}_seed{s}" for m, s in frame], axis=1))
+        .reset_index()
+    },
     "pandas columns": {"a.json": json.loads(PLAIN.to_json())},
     "pandas split": {"a.json": json.loads(PLAIN.to_json(orient="split"))},
     "pandas index": {"a.json": json.loads(PLAIN.to_json(orient="index"))},
@@ -142,7 +177,7 @@ LAYOUTS = {
     "shared start, no name": {"a.csv": pd.concat([START.assign(condition=None), LATER])},
     "shared start, no time": {
         "a.json": {
-            "baseline": {
+            "wikitext": {
                 f"seed{row['series']}": {k: row[k] for k in MEASURES} for row in records(START)
             },
             "runs": nested(lambda run: records(run[1:]), "seed{}"),
@@ -198,6 +233,12 @@ def test_what_was_taken_and_what_was_left_is_said(save):
     assert "'place in list' as generation" in read_table(ONE[MEASURES].to_dict("list")).notes[0]
     assert "no time: closed/0/final" in read_table(nested(with_config)).notes[0]
     assert not read_table(json.loads(PLAIN.to_json())).notes
+
+
+def test_lists_that_do_not_line_up():
+    with pytest.raises(InputError, match=r"'generations'.*does not match"):
+        read_table({"generations": [1, 2, 4], "ppl": [30, 31, 32, 33]})
+    assert "different lengths" in read_table({"ppl": [30, 31], "entropy": [5, 4, 3]}).notes[0]
 
 
 def test_an_unnamed_measure_is_asked_for(save):
