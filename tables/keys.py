@@ -132,7 +132,7 @@ def labelled(sheet: pd.DataFrame, headers: list[str]) -> pd.Series:
     """The cells of some columns as one label, which is missing where they all are."""
     if not headers:
         return pd.Series("", sheet.index, dtype="str")
-    cells = [as_labels(sheet.loc[:, header]) for header in headers]
+    cells = [as_labels(sheet.loc[:, header]).str.normalize("NFC") for header in headers]
     if len(cells) > 1:
         joined = cells[0].str.cat(cells[1:], sep="/", na_rep="").str.strip("/")
         return joined.mask(joined == "")
@@ -200,6 +200,7 @@ def read_keys(
         if column.isna().any():
             refuse = cell_error(name, sheet.loc[:, parts[str(key)][0]])
             raise refuse(column.isna(), f"needs its {key}, like the rest")
+    rows["series"] = rows["series"].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     used = {time, calendar} & set(cells)
     labels = as_labels(cells.get(calendar, cells[time])).fillna("")
     if calendar == "year" and "month" in cells:
@@ -215,6 +216,7 @@ def read_keys(
 
     if time == "generation" or (time == "period" and labels.str.fullmatch(r"\d{1,3}").all()):
         generations = read_generations(name, cells[time])
+        labels = labels if len(used) > 1 else as_labels(generations)
         if period is not None and period_days(period):
             notes.append("The table counts its own generations, so the period was not used.")
     else:

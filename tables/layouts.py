@@ -90,6 +90,10 @@ class Layout:
         for header, cells in self.sheet.items():
             if self.names.key(str(header)) == "generation" and cells.dtype == "str":
                 self.sheet[header] = _generations(cells)
+        totals = self.sheet.iloc[:, 0].astype("str").str.fullmatch("(?i)(grand )?total:?|sum")
+        if totals.sum() == 1 and totals.iloc[-1] and len(totals) > 1:
+            self.notes.append("The last row, a total, is left out.")
+            self._keep(~totals)
         self._widen()
         if (self.paths + self.positions).str.len().any():
             self._inherit()

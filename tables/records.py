@@ -75,8 +75,8 @@ def as_text(stream: Any, encoding: str | None) -> io.TextIOWrapper:
         text = io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
     except LookupError:
         raise InputError(f"unknown encoding '{encoding}': try cp1252 or utf-16") from None
-    if "\0" in stream.peek(1024)[:1024].decode(encoding, "ignore"):
-        raise UnicodeError  # UTF-16 with no byte-order mark, or not text at all
+    if stream.peek(1024)[:1024].decode(encoding, "ignore").count("\0") > 2:
+        raise UnicodeError  # UTF-16 with no byte-order mark, or not text. A stray NUL is neither
     return text
 
 

@@ -81,6 +81,7 @@ def _files(source: Any) -> tuple[str, dict[str, Path]]:
             for file in sorted(path.rglob("*"))
             if file_format(file) in FORMATS and file_format(file) not in PLAIN and file.is_file()
             if not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+            if file.parent == path or not (file.parent / "posterior.nc").exists()  # an earlier fit
         ]
         if path.is_dir() and not inside:
             raise InputError(f"{path} holds no CSV, TSV, JSON, JSON Lines, Parquet or xlsx file")

@@ -145,6 +145,9 @@ LAYOUTS = {
         .pipe(lambda frame: frame.set_axis([f"{m}_seed{s}" for m, s in frame], axis=1))
         .reset_index()
     },
+    "whole numbers with a point": {"a.csv": PLAIN.astype(dict.fromkeys(KEYS[1:], float))},
+    "beside an earlier fit": by_run("{}_seed{}.csv")
+    | {"fit/summary.json": {"a": {"coverage": [0.1, 0.2]}}, "fit/posterior.nc": ""},
     "pandas columns": {"a.json": json.loads(PLAIN.to_json())},
     "pandas split": {"a.json": json.loads(PLAIN.to_json(orient="split"))},
     "pandas index": {"a.json": json.loads(PLAIN.to_json(orient="index"))},

@@ -41,6 +41,7 @@ def test_a_clean_table(read):
         CLEAN.replace(",", ";").replace(".", ",").replace("12000", "12.000"),
         CLEAN.replace("12000", '"12,000"'),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN + "Total,0.575,0.01,33000",
         CLEAN.upper().replace("_", " "),
         "Tail mass, by year\n\n" + CLEAN + "\n,,,\nSource: our survey\n",
         CLEAN.replace("0.25,0.01", "25%,1 %").replace("0.2,", "20%,n/a"),
