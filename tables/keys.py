@@ -112,19 +112,26 @@ def identify(sheet: pd.DataFrame, headers: Mapping[str, str], names: Names, own:
 
     for key in parts:
         if (header := headers.get(key)) and not parts[key]:
-            sure = header in DERIVED or clashes(header) < clashes()
-            if codes[header].nunique(dropna=False) == 1 or (sure and lasts(header)):
+            needed = clashes(header) < clashes()
+            sure = (needed or header in DERIVED) and lasts(header)
+            brief = needed and times.nunique() == 2  # a shared start, and one period of each arm
+            if sure or brief or codes[header].nunique(dropna=False) == 1:
                 parts[key].append(header)
-    shares = [headers[key] for key in SETTINGS if key in headers]
-    lists = [header for header in (LIST, PLACE) if header in codes]
-    for key, candidates in (
-        ("condition", [*sorted(like("condition"), key=rank), *shares]),
-        ("series", [*like("series"), *lists]),
-    ):
+
+    def extend(key: str, candidates: list[str]) -> None:
         # What the user mapped is added to only by the layout.
         for header in (h for h in candidates if key not in names.columns or h in DERIVED):
             if (before := clashes()) and clashes(header) < before and lasts(header):
                 parts[key].append(header)
+
+    shares = [headers[key] for key in SETTINGS if key in headers]
+    extend("condition", [*sorted(like("condition"), key=rank), *shares])
+    extend("series", like("series"))
+    if LIST in codes:  # runs that a field of their own describes may be arms, and not replicates
+        fields = [h for h in codes if not names.key(h) and h not in (*DERIVED, UNNAMED)]
+        fields = [h for h in fields if (codes[h].groupby(runs(LIST)).nunique() <= 1).all()]
+        extend("condition", sorted(fields, key=lambda header: codes[header].nunique()))
+    extend("series", [header for header in (LIST, PLACE) if header in codes])
     return parts
 
 

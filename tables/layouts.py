@@ -96,6 +96,7 @@ class Layout:
             self._keep(~totals)
         self._widen()
         if (self.paths + self.positions).str.len().any():
+            self._unify()
             self._inherit()
             self._prune()
             self._place()
@@ -153,6 +154,16 @@ class Layout:
             self.sheet = self.sheet.drop(columns=[] if wanted else UNNAMED, errors="ignore")
             self.paths = self.paths.map(_branches(measures))
 
+    def _unify(self) -> None:
+        """Make one column of the usual headers that different files or branches have for it."""
+        for usual in NAMES.values():
+            headers = [h for h in self.sheet if header_key(h) in usual and self.sheet[h].ndim == 1]
+            if len(headers) > 1 and not {*headers} & {*self.names.columns.values()}:
+                cells = self.sheet.loc[:, headers]
+                if (cells.notna().groupby(self.paths).any().to_numpy().sum(axis=1) < 2).all():
+                    self.sheet = self.sheet.drop(columns=headers[1:])
+                    self.sheet[headers[0]] = cells.apply(as_labels).bfill(axis=1).iloc[:, 0]
+
     def _inherit(self) -> None:
         """A line of settings, with neither time nor measure, holds for the lines below it."""
         sheet, names = self.sheet, self.names
@@ -194,8 +205,8 @@ class Layout:
                     self.notes.append("Lists of different lengths are taken to start together.")
         timed = self.paths.isin(self.paths.loc[times.notna()]) if own else times.notna()
         # A record with no time is the start if it is called so, or if nothing else is.
-        others = self.paths.loc[~timed].str.partition("/")
-        lacking = len(others) and others[0].nunique() == 1 and "0" not in set(as_labels(times))
+        others = self.paths.loc[~timed].str.replace(r"\d+", "", regex=True)
+        lacking = others.nunique() == 1 and "0" not in set(as_labels(times))
         start = self.paths.map(
             lambda path: _START.search(path) or (lacking and not _END.search(path))
         )

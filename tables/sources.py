@@ -105,7 +105,7 @@ def _batches(
         yield "", source.reset_index(drop=not any(source.index.names)).rename(columns=str)
     elif not files:
         yield from (("", batch) for batch in as_batches(flatten(source, None, names)))
-    known = spellings(NAMES, names.columns) | {"metric", "measure"}
+    known = spellings(NAMES, names.columns) - {""} | {"metric", "measure"}
     for label, path in files.items():
         kind = file_format(path)
         kind = kind if kind in FORMATS and kind not in PLAIN else ".csv"

@@ -19,6 +19,7 @@ _RANGES = {"entropy": (0, np.inf), "perplexity": (1, np.inf), "vocabulary": (0, 
 _RANGES |= dict.fromkeys(("quality", *UNFITTED), (-np.inf, np.inf))
 _MARKERS = (-1, -9, -99, -999, -9999)  # what programs write for "not measured"
 _ONE = re.compile(r"1([.,]0+)?|100([.,]0+)? ?%")
+_COUNT = r"[1-9]\d*(,\d{3})*$"  # a vocabulary may also be a mean or a ratio
 _RECALLS = ("recall_head", "recall_mid", "recall_tail")
 
 
@@ -45,7 +46,11 @@ class Values:
             wanted.add("tokens")
         cells = {key: column for key, column in self.cells.items() if key in wanted}
         for key, column in cells.items():
-            values = read_numbers(self.name, column, neighbours=cells.values(), whole=key in COUNTS)
+            words = (
+                key.endswith("vocabulary") and column.dropna().astype("str").str.match(_COUNT).all()
+            )
+            whole = key in COUNTS or bool(words)
+            values = read_numbers(self.name, column, neighbours=cells.values(), whole=whole)
             self.numbers[key] = values * self._unit(key)
         for key in given:
             values, header = self.numbers[key], self.cells[key].name

@@ -148,6 +148,8 @@ LAYOUTS = {
     "whole numbers with a point": {"a.csv": PLAIN.astype(dict.fromkeys(KEYS[1:], float))},
     "beside an earlier fit": by_run("{}_seed{}.csv")
     | {"fit/summary.json": {"a": {"coverage": [0.1, 0.2]}}, "fit/posterior.nc": ""},
+    "files with different headers": by_run("{}_seed{}.csv")
+    | {"mixed_seed1.csv": RUNS["mixed", 1].rename(columns=SHORT)},
     "pandas columns": {"a.json": json.loads(PLAIN.to_json())},
     "pandas split": {"a.json": json.loads(PLAIN.to_json(orient="split"))},
     "pandas index": {"a.json": json.loads(PLAIN.to_json(orient="index"))},
@@ -256,6 +258,20 @@ def test_an_unnamed_measure_is_asked_for(save):
         assert rows["tail_mass"].tolist() == [0.1, 0.3, 0.2, 0.4]
 
 
+def test_a_wide_table_with_a_shared_start(save):
+    wide = pd.DataFrame({"arm": ["base", "a", "b"], "g0": [30, None, None], "g1": [None, 31, 32]})
+    table = read_table(save({"a.csv": wide.convert_dtypes()}), columns={"perplexity": "*"})
+    assert table.rows["perplexity"].tolist() == [30, 31, 30, 32]
+
+
+def test_runs_with_a_field_of_their_own_are_not_pooled():
+    runs = [
+        {"seconds": 10.5 * n, "label": arm, "seed": seed, "log": records(run.iloc[:, :3])}
+        for n, ((arm, seed), run) in enumerate(RUNS.items())
+    ]
+    same(read_table(runs), PLAIN.iloc[:, :5])
+
+
 def test_all_unknowns_are_asked_for_at_once():
     frame = PLAIN[[*KEYS, "coverage"]].set_axis(["kind", "copy", "when", "rare"], axis=1)
     for source in (frame, records(frame)):
@@ -340,6 +356,7 @@ def test_a_ratio_stays_one_without_its_start():
         ({"n_tokens": 1000}, [200, 100, 50], 1000),
         ({"training_tokens": 1000}, [200, 100, 50], np.nan),
         ({"vocab_size": [9, 8, 7], "distinct1": 0.5}, [9, 8, 7], np.nan),
+        ({"vocab_size": ["2,617", "2,060", "900"]}, [2617, 2060, 900], np.nan),
         ({}, [1, 0.5, 0.25], np.nan),
     ],
 )
