@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ..model.casting import trainer_names, trainer_traits
-from ..model.columns import ALL_TRACK_B, DECLARED, split_source
+from ..model.columns import ALL_TRACK_B, SETTINGS, split_source
 from ..model.errors import InputError
 from ..model.instruments import Observation
 from ..model.scenario import Scenario, load_scenario
@@ -91,7 +91,7 @@ def observation_plan(scenario: Scenario, chosen: Mapping[str, Any]) -> Observati
 
 def _declared(scenario: Scenario, made: Mapping[str, Any]) -> dict[str, Any]:
     """The constants of the world, less any that did not hold throughout."""
-    declared = {name: getattr(scenario, name) for name in DECLARED}
+    declared = {name: getattr(scenario, name) for name in SETTINGS}
     if scenario.base is not None:
         del declared["zipf_exponent"]
     scenarios = [scenario, *(load_scenario(earlier) for _, earlier in made["earlier"])]

@@ -40,6 +40,7 @@ _NAMES = {
         "plot_diversity",
         "plot_fit",
         "plot_prior_posterior",
+        "plot_richness",
         "plot_ridge",
         "plot_two_tracks",
     ],

@@ -9,6 +9,7 @@ import xarray as xr
 from ..inference.fitting import COLLAPSE_LEVEL, DRAWS, fit_table
 from ..inference.knowns import check_knowns
 from ..inference.results import summary
+from ..model.arms import ArmsLike
 from ..report.fit_page import fit_page
 from ..tables.destination import FIT_FILES, Destination
 from ..tables.netcdf import write_netcdf
@@ -24,6 +25,7 @@ def fit(
     out: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     priors: Mapping[str, Sequence[float]] | None = None,
+    arms: ArmsLike | None = None,
     where: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
     period: str | float | None = None,
@@ -36,17 +38,20 @@ def fit(
     """Fit the threshold α* to a Hook 6 table. `summary(result)` gives the answers.
 
     Args:
-        table: A file, a DataFrame, or the result of `measure`. `where`, `columns` and `period`
-            are as in `read_table`.
+        table: A file, a folder, a list of them, a DataFrame, or the result of `measure`. `where`,
+            `columns` and `period` are as in `read_table`.
         out: A folder for `posterior.nc`, `summary.json` and `report.html`.
         settings: Values declared known, such as `{"drift": 0}`.
         priors: 90% ranges that replace the defaults, such as `{"alpha": (0.5, 2)}`.
+        arms: The design of a lineage's arms, as a TOML file or a mapping such as
+            `{"replace": {"synthetic_share": 1}, "fresh30": {"synthetic_share": 0.7}}`.
         plan: A design, its folder or its `plan.json`. Its declared values and priors apply unless
             you give others, and the summary's `plan` has its scores and every deviation.
         draws: For each of four chains. More are taken if these do not converge.
-        collapse_level: The diversity D below which a plateau counts as collapse.
+        collapse_level: The share of the tail's mass, or of its types, below which a plateau counts
+            as collapse.
     """
-    destination = None if out is None else Destination("fit", out, FIT_FILES, [table])
+    destination = None if out is None else Destination("fit", out, FIT_FILES, [table, arms])
     measurements = read_table(table, where=where, columns=columns, period=period)
     scores = None
     if plan is not None:
@@ -60,6 +65,7 @@ def fit(
         measurements,
         settings=settings,
         priors=priors,
+        arms=arms,
         seed=seed,
         draws=draws,
         collapse_level=collapse_level,

@@ -45,7 +45,8 @@ def forecast(
         start: The generation to go on from, by default the last. 0 starts a new run.
         condition: Which one, if the fit has several.
         solve: A setting to find, so that the last generation has the share `keep` of generation
-            0's `measure`, by default the tail. The forecast is then made at the value found.
+            0's `measure`, by default both the tail's mass and its types. The forecast is made
+            at the value found.
         against: A table to score on. `where`, `columns` and `period` are as in `read_table`.
         out: A `.csv` or `.nc` file. The plot goes beside it, as `.png`.
         seed: By default the fit's own.

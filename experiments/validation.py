@@ -23,7 +23,7 @@ from ..tables.netcdf import write_netcdf
 from ..tables.storage import record, resolve_seed, stamp, write_json
 from .runner import Runner
 from .scoring import SCORED, score
-from .truth import measured_table, true_plateau, true_values
+from .truth import measured_table, true_plateau, true_recovery, true_values
 from .worlds import CASES
 
 MAX_WORLDS = 100_000
@@ -110,7 +110,7 @@ def try_world(
     result = fit_table(measured_table(rows, scenario), settings=CASES[name].known, seed=own_seed)
     found, truth = summary(result), true_values(path)
     last = int(path["generation"][-1])
-    plateau = true_plateau(scenario, last, own_seed, agents).get("plateau", np.nan)
+    plateau = min(true_plateau(scenario, last, own_seed, agents).values(), default=np.nan)
     if (path["fresh_share"] > 1 - 1e-9).all():  # with no model text, whatever falls is drift
         plateau = 1.0
     row: dict[str, Any] = {"case": name, "number": number, "mediation_max": scenario.mediation_max}
@@ -118,11 +118,9 @@ def try_world(
     row["true_outlook"] = (
         "" if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"
     )
-    margin = truth.get("margin", np.nan) * np.exp(scenario.drift * (last + 1))
-    # Where the formula does not describe the trainer, there is no true margin.
-    row["true_recovery"] = "" if np.isnan(margin) else "trapped" if margin < 1 else "recovers"
-    if scenario.alpha is None:
-        row["true_recovery"] = "not_applicable"
+    row["true_recovery"] = "not_applicable"
+    if scenario.alpha is not None:
+        row["true_recovery"] = true_recovery(scenario, last, own_seed, agents) or ""
     rng = np.random.default_rng(own_seed)
     for quantity in SCORED:
         entry, value = found["quantities"][quantity], truth.get(quantity, np.nan)

@@ -130,6 +130,14 @@ def across_threshold(rng: np.random.Generator) -> World:
     )
 
 
+def capped(rng: np.random.Generator) -> World:
+    """Caps on m and s, or none, such that some ecologies climb back whatever their margin."""
+    world = from_prior(rng) | {"admission_decay": 0.0, "alpha": rng.uniform(0.8, 3)}
+    world["mediation_max"] = rng.choice([1.0, rng.uniform(0.3, 0.9), rng.uniform(0.3, 0.9)])
+    world["mediation_min"] = min(world["mediation_min"], 0.2)
+    return world | ({"synthetic_share.cap": rng.uniform(0.2, 0.7)} if rng.random() < 0.7 else {})
+
+
 def mechanisms(rng: np.random.Generator) -> World:
     """Each of six mechanisms is on or off by the toss of a coin."""
     switches: list[tuple[World, World]] = [
@@ -256,6 +264,12 @@ CASES = {
         ((*_USUAL, "admission"),),
         {},
         leaves_its_bounds,
+    ),
+    "recovery": Case(
+        "Caps on m and s, m seen off its bounds, and coverage measured too.",
+        capped,
+        (("coverage", *_USUAL),),
+        keep=leaves_its_bounds,
     ),
     "mechanisms": Case(
         "Six mechanisms on or off, drift free.",

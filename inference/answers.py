@@ -1,18 +1,20 @@
 """The two questions, and everything that must hold before either is answered."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from .fates import Chances, below
 from .problem import Condition, Problem
-from .quantities import OF_RATCHET
+from .quantities import OF_RATCHET, PLATEAUS
 from .rivals import DECISIVE, in_the_wild
 
 SURE = 0.95  # the posterior probability that decides a question
 _DATA_ODDS = 3.0  # how far the data must have moved the prior's odds
-_OF_LOOP = ("alpha_star", "p", "plateau", "pruning", "w_H", "g0", "floor", *OF_RATCHET)
-_OF_TRAINING_SIZE = ("alpha_star", "p", "plateau", "pruning", "margin", "effective_margin")
+_OF_LOOP = ("alpha_star", "p", *PLATEAUS, "pruning", "w_H", "g0", "floor", *OF_RATCHET)
+_OF_TRAINING_SIZE = ("alpha_star", "p", *PLATEAUS, "pruning", "margin", "effective_margin")
 _NO_SIGN = "The data show no sign of the loop: nothing in them needs model text to thin the tail."
 _LATE = (
     "It depends on whether the loop was already at work before the first row, which these data "
@@ -20,6 +22,12 @@ _LATE = (
     "text), or number the generations from when the loop began."
 )
 _SETTLED = 0.8  # a plateau this near to the present D is no new ground
+_SUBJECTS: dict[tuple[str, ...], str] = {
+    (): "the tail's mass or its number of words settles",
+    ("mass",): "the tail's mass settles",
+    ("types",): "the tail's number of words settles",
+    ("mass", "types"): "the tail's mass and its number of words each settle",
+}
 
 type Draws = dict[str, np.ndarray]
 
@@ -117,46 +125,51 @@ def name_assumed_size(quantities: dict[str, dict[str, Any]], problem: Problem) -
 
 
 def outlook(
-    posterior: Draws, prior: Draws, quantities: dict[str, Any], standing: Standing, level: float
+    chances: Chances,
+    prior: Chances,
+    posterior: Draws,
+    quantities: dict[str, Any],
+    standing: Standing,
+    level: float,
 ) -> dict[str, Any]:
-    """With settings held as they are, does D settle below `level`?"""
-
-    def below(draws: Draws, name: str) -> float:
-        # A tail that the fresh text itself has lost is drift, not collapse.
-        return float((draws[name] / np.minimum(draws["fresh_tail"], 1) < level).mean())
-
-    chance = below(posterior, "plateau")
-    side = _side(chance, "collapses", "holds")
-    shown = _moved(chance, below(prior, "plateau")) or quantities["plateau"]["verdict"] in (
-        "identified",
-        "fixed",
-    )
-    shown |= side == "collapses" and below(posterior, "diversity") >= SURE
-    obstacle = _obstacle(standing) or _doubt(side, shown, f"D settles below {level:g}", chance)
-    if not obstacle and side == "holds" and below(posterior, "richness_plateau") > 1 - SURE:
-        obstacle = (
-            f"The tail's mass holds, but it may come to rest on under {level:.0%} of its types."
+    """With settings held as they are, does the tail's mass or its richness settle below `level`?"""
+    chance, side = chances.either, _side(chances.either, "collapses", "holds")
+    known = [quantities[name]["verdict"] in ("identified", "fixed") for name in PLATEAUS]
+    lost = [name for name in ("mass", "types") if getattr(chances, name) >= SURE]
+    shown = _moved(chance, prior.either) or all(known)
+    if side == "collapses":
+        shown |= any(
+            is_known and one >= SURE for is_known, one in zip(known, chances, strict=False)
         )
+        shown |= below(posterior, ("diversity", "richness"), level).either >= SURE
+    subject = _SUBJECTS[tuple(lost)]
+    claim = f"{subject} below {level:.0%} of fresh text's"
+    obstacle = _obstacle(standing) or _doubt(side, shown, claim, chance)
     falls = np.median(posterior["plateau"] / np.maximum(posterior["diversity"], 1e-9)) < _SETTLED
     may_tip = standing.ratchet is not None and -DECISIVE < standing.ratchet <= 0
     if not obstacle and side == "holds" and falls and may_tip:
         obstacle = "D is still falling, and a ratchet that these data cannot rule out may tip it."
-    reason = (
-        obstacle
-        or f"With settings held as they are, D settles below {level:g} "
-        f"with probability {_percent(chance)}."
-    )
+    sure = min((getattr(chances, name) for name in lost), default=chance)
+    reason = f"With settings held as they are, {claim} with probability {_percent(sure)}."
     return {
         "outlook": "undecided" if obstacle else side,
-        "outlook_reason": reason,
+        "outlook_reason": obstacle or reason,
         "collapse_probability": chance,
+        "collapse_of": [] if obstacle else lost,
     }
 
 
 def recovery(
-    posterior: Draws, prior: Draws, quantities: dict[str, Any], standing: Standing
+    chances: Callable[[], tuple[Chances, Chances]],
+    collapses: bool,
+    quantities: dict[str, Any],
+    standing: Standing,
+    level: float,
 ) -> dict[str, Any]:
-    """Had it collapsed, could it come back?"""
+    """Started collapsed, with settings held as they are, would it stay below `level`?
+
+    `chances` gives the posterior's and the prior's. They take long runs, which fixed m is spared.
+    """
     margin = quantities["effective_margin"]
     if margin["verdict"] == "not_applicable" and (standing.ratchet is None or not standing.unsound):
         return {
@@ -164,21 +177,19 @@ def recovery(
             "recovery_reason": margin["reason"],
             "trap_probability": None,
         }
-    chance, before = (float((draws["effective_margin"] < 1).mean()) for draws in (posterior, prior))
+    chance, before = (each.either for each in chances())
     side = _side(chance, "trapped", "recovers")
-    shown = _moved(chance, before) or margin["verdict"] == "identified"
+    # What collapses from where it stands would not climb out of a collapse either.
+    shown = _moved(chance, before) or margin["verdict"] == "identified" or collapses
     obstacle = _obstacle(standing)
     if not obstacle and (standing.ratchet or 0) < DECISIVE:
         obstacle = margin["reason"]
-    obstacle = obstacle or _doubt(side, shown, "the margin is below 1", chance)
-    reason = (
-        obstacle
-        or f"The margin is below 1, too low to come back from a collapse, "
-        f"with probability {_percent(chance)}."
-    )
+    claim = f"started collapsed, its tail stays below {level:.0%} of fresh text's"
+    obstacle = obstacle or _doubt(side, shown, claim, chance)
+    reason = f"With settings held and {claim} with probability {_percent(chance)}."
     return {
         "recovery": "undecided" if obstacle else side,
-        "recovery_reason": reason,
+        "recovery_reason": obstacle or reason,
         "trap_probability": chance,
     }
 

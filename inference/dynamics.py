@@ -103,7 +103,10 @@ class World:
         self.alphas = value["alpha"] * spread / spread.mean()
         # The pool holds its rarest type once, so that type's rate is the share a corpus takes.
         rarest = jnp.where(bands.types > 0, self.base, 1.0).min()
-        self.taken = value["pool_depletion"] * jnp.minimum(course.tokens * rarest, 0.5)
+        taken = value["pool_depletion"] * jnp.minimum(course.tokens * rarest, 0.5)
+        self.bursts = value["burstiness"] - taken  # fresh text's variance ÷ mean, less 1
+        fresh = drawn((course.tokens * self.base, self.bursts))
+        self.fresh_tail_types = self.tail(1 - fresh.low[0])
         self.small_weights = [self._weight(jnp.asarray(float(k))) for k in range(EXACT + 1)]
         self.small_weights[2] *= value["doubleton_weight"]
 
@@ -113,7 +116,7 @@ class World:
         head = (1 - bands.in_tail) * jnp.exp(-value["initial_steepening"] * bands.log_rank)
         rest = self._normalized(self.base * head)
         first = rules.mixture(value["initial_diversity"], self.base, rest)
-        counts = drawn((course.tokens * first, value["initial_clumping"] - self.taken))
+        counts = drawn((course.tokens * first, value["initial_clumping"] + self.bursts))
         sample = jnp.ravel(course.sample)[0]
         taken = jnp.where(sample > 0, jnp.minimum(sample / course.tokens, 1), 1.0)
         followed = rare(counts, taken, course.rare_count) if follows_rare else None
@@ -168,7 +171,7 @@ class World:
         )
         tokens, leaked = now["next_tokens"], (1 - share) * leak
         arrivals = drawn(
-            (tokens * share * fresh, -self.taken * share),
+            (tokens * share * fresh, self.bursts * share),
             (tokens * leaked * pretrained, value["leak_mismatch"] * leaked),
         )
         gain = tokens * (1 - share) * jnp.maximum(1 - leak, 1e-9) * self.tilt / total
@@ -201,7 +204,7 @@ class World:
             "diversity": diversity,
             "pruning": 1 - self.tail(model(mean_weight)) / (tail_mass + 1e-30),
             "tail_mass": tail_mass,
-            "richness": self.richness(counts),
+            "richness": self.tail(1 - counts.low[0]) / self.fresh_tail_types,
             "mediation": mediation,
             "synthetic_share": synthetic,
             "admission": now["admission"] * jnp.exp(value["admission_bias"]),
@@ -210,11 +213,6 @@ class World:
         return State(following, mediation, followed), Generation(
             always, weights, scene, gain, share + leak
         )
-
-    def richness(self, counts: Counts) -> Array:
-        """The tail's types in use, as a share of those in a corpus of fresh text."""
-        fresh = drawn((self.course.tokens * self.base, -self.taken))
-        return self.tail(1 - counts.low[0]) / self.tail(1 - fresh.low[0])
 
     def _reweighted(self, shares: Array, factor: Array) -> Array:
         """The distribution in which tail types weigh `factor` times as much."""

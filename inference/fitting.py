@@ -8,6 +8,7 @@ import jax
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
+from ..model.arms import ArmsLike, read_arms
 from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.rules import COLLAPSE_LEVEL
@@ -16,6 +17,7 @@ from ..tables.table import Table
 from .checks import check_fit
 from .knowns import check_knowns
 from .likelihood import gather
+from .lineage import fitted_part, implied_settings
 from .posterior import prior_sample
 from .problem import make_problem, without_lone_periods
 from .results import to_tree
@@ -39,6 +41,7 @@ def fit_table(
     *,
     settings: Mapping[str, Any] | None = None,
     priors: Mapping[str, Sequence[float]] | None = None,
+    arms: ArmsLike | None = None,
     seed: int | None = None,
     draws: int = DRAWS,
     collapse_level: float = COLLAPSE_LEVEL,
@@ -50,7 +53,10 @@ def fit_table(
         raise InputError(f"draws must be from 10 to {MAX_DRAWS:,} for each chain, not {draws}")
     if not 0 < collapse_level < 1:
         raise InputError(f"collapse_level must be between 0 and 1, not {collapse_level}")
-    table = without_lone_periods(table)
+    whole = without_lone_periods(table)
+    design, settings = read_arms(arms, settings, list(whole.rows["condition"].unique()))
+    settings = implied_settings(whole, design, settings, priors) | settings
+    table = fitted_part(whole, design, settings)
     knowns = check_knowns(table, settings, priors)
     with numerics(), progress_bar("Fitting", 4, progress) as advance:
         problem = make_problem(table, knowns)
@@ -66,10 +72,10 @@ def fit_table(
         prior = prior_sample(point, seed)
         checks = check_fit(point, posterior.errors(data), posterior.coordinates)
         summary = summarize(
-            table, comparison, posterior, prior, diagnostics, checks, collapse_level
+            whole, table, comparison, posterior, prior, diagnostics, checks, collapse_level
         )
         return to_tree(
-            table,
+            whole,
             posterior,
             prior,
             stats,
@@ -79,6 +85,7 @@ def fit_table(
                 for key, value in settings.items()
             },
             priors={name: knowns.priors[name] for name in priors},
+            arms={name: arm.model_dump() for name, arm in design.items()},
             draws=draws,
             summary=summary,
         )

@@ -60,8 +60,8 @@ def forecast_fit(
 
         answer, applied = None, changes
         if solve is not None and keep is not None:
-            measure = forecast_solving.check_question(runs, changes, solve, keep, measure)
-            answer = forecast_solving.solve(runs, changes, solve, keep, measure)
+            kept = forecast_solving.check_question(runs, changes, solve, keep, measure)
+            answer = forecast_solving.solve(runs, changes, solve, keep, kept)
             applied = changes | {solve: answer["median"]}
         expected = runs.expected(applied)
         noise = runs.straying(applied, expected)

@@ -13,7 +13,15 @@ from ..model.columns import ALL_TRACK_B
 from .chance import process_covariance
 from .dynamics import Course
 from .laplace import Point
-from .noise import Part, between_series, is_background, part_block, reshaped
+from .noise import (
+    DISCREPANCY_CAP,
+    Part,
+    between_series,
+    is_background,
+    is_of_words,
+    part_block,
+    reshaped,
+)
 from .prediction import predict
 from .problem import Cells, Condition, Problem
 
@@ -71,7 +79,7 @@ def straying(
     chance.expected[:seen] = at_mode
     # D is tail mass in other units, so the model is as wrong about one as about the other.
     tail_mass, diversity = map(problem.outputs.index, ("tail_mass", "diversity"))
-    if not is_background(problem, "tail_mass"):
+    if not is_of_words(problem, "tail_mass"):
         cells = cells._replace(column=np.where(cells.column == diversity, tail_mass, cells.column))
     joint = _joined(condition, cells, len(future.column))
 
@@ -89,6 +97,9 @@ def straying(
         gain = cho_solve(cho_factor(noise.covariance(index)[np.ix_(known, known)]), cross)
     variance = np.maximum(np.diag(total)[seen:] - (gain * cross).sum(axis=0), 0)
     variance += _between_runs(point, index, future)
+    if problem.measured_base:  # nothing measures these two, and real words stray from the model
+        inferred = [diversity, problem.outputs.index("richness")]
+        variance += np.isin(future.column, inferred) * DISCREPANCY_CAP**2
     lift = future.logged * np.minimum(np.diag(chance.covariance)[seen:], 1) / 2
 
     weights = np.array(
@@ -125,6 +136,7 @@ def _scales(point: Point, index: int, measures: tuple[str, ...]) -> Cells:
     start = predict(problem, point.courses[index], point.coordinates[[index]])[0, 0]
     per_tail = start[problem.outputs.index("diversity")] / start[problem.outputs.index("tail_mass")]
     scales["diversity"] = (True, scales["tail_mass"][1] * per_tail)
+    scales["richness"] = scales["diversity"]
     logged, shift = zip(*(scales.get(name, (False, one_count)) for name in measures), strict=True)
     columns = np.array([problem.outputs.index(name) for name in measures])
     return Cells(np.zeros_like(columns), columns, np.array(logged), np.array(shift))

@@ -32,18 +32,15 @@ class Runs:
         self.point, self.index, self.generations = point, index, generations
         self.problem = problem = point.problem
         self.condition = condition = problem.conditions[index]
-        self.measures = tuple(
-            dict.fromkeys(
-                ("diversity", "tail_mass", *problem.measures, "mediation", "synthetic_share")
-            )
-        )
+        named = ("diversity", "tail_mass", *problem.measures, "mediation", "synthetic_share")
+        self.measures = (*dict.fromkeys(named), "richness")
         self._columns = [problem.outputs.index(name) for name in self.measures]
         self._rows = np.minimum(np.arange(max(generations[-1], condition.last) + 1), condition.last)
 
         rng = np.random.default_rng(seed)
         self.fitted = posterior[np.linspace(0, len(posterior) - 1, DRAWS).round().astype(int)]
-        self.scores = rng.standard_normal((DRAWS, len(self.measures)))
-        self.scores[:, 0] = self.scores[:, 1]
+        scores = rng.standard_normal((DRAWS, len(self.measures) - 1))
+        self.scores = scores[:, [1, *range(1, scores.shape[1]), 1]]  # the tail strays as one
         outputs = np.concatenate([
             predict(problem, point.courses[index], part) for part in np.array_split(self.fitted, 4)
         ])  # fmt: skip
@@ -91,6 +88,14 @@ class Runs:
             strays[self.measures.index("mediation")] = True
         return noise._replace(centre=noise.centre * strays, spread=noise.spread * strays)
 
+    def start(self, measure: str) -> np.ndarray:
+        """Generation 0's value in each draw, on the table's own level where that is free."""
+        cells, parts = self.condition.cells, self.point.noise.parts
+        first = (cells.generation == 0) & (cells.column == self.problem.outputs.index(measure))
+        if first.any() and any((part.kind, part.column) == ("offset", measure) for part in parts):
+            return np.full(DRAWS, self.condition.mean[first].item())
+        return self.past[:, 0, self.measures.index(measure)]
+
     @cached_property
     def limits(self) -> np.ndarray:
         """Shape (2, measures). The least and the most that each can be."""
@@ -98,6 +103,7 @@ class Runs:
         floor = rules.PROBABILITY_FLOOR
         special = {
             "diversity": (0, first["diversity"] / first["tail_mass"]),
+            "richness": (0, np.inf),
             "entropy": (0, np.log(self.problem.knowns.types)),
             "vocabulary": (0, np.inf),
             "perplexity": (1, 1 / floor),

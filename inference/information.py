@@ -14,13 +14,13 @@ from ..model import rules
 from .laplace import Point, climb, locate, moved_to
 from .parameters import INDEX, NAMES, Z_90
 from .prediction import STEP, predict, slopes
-from .quantities import at_rest, courses_of, fresh_tail, thresholds
+from .quantities import PLATEAUS, at_rest, courses_of, fresh_tail, thresholds
 
 WIDENING = 3.0
 ENDLESS = 1000.0  # this many times the data stands for "any amount"
 # Measurements that could be added, with the error assumed: relative for w_H and g₀.
 CANDIDATES = {"admission": 0.05, "novelty": 0.05, "synthetic_share": 0.01, "mediation": 0.01}
-_NEAR_ZERO = {"p": 0.02, "alpha_star": 0.02, "plateau": 0.02, "pruning": 0.2}
+_NEAR_ZERO = {"p": 0.02, "alpha_star": 0.02, "pruning": 0.2} | dict.fromkeys(PLATEAUS, 0.02)
 _FINE = 1e-4
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..model import rules
+from ..model.columns import SETTINGS, TRACK_B, split_source
 from ..model.errors import InputError, unknown_name
 from ..tables.table import Table
 from .parameters import PARAMETERS
@@ -24,6 +25,7 @@ class Knowns:
     values: Parameters declared known, and a constant `synthetic_share` or `mediation`.
     priors: 90% ranges that replace the defaults.
     assumed: The sizes that nobody declared.
+    sized_by_row: Whether each condition takes its own `training_tokens` from the table.
     """
 
     types: int
@@ -34,15 +36,17 @@ class Knowns:
     values: dict[str, float]
     priors: dict[str, tuple[float, float]]
     assumed: tuple[str, ...]
+    sized_by_row: bool
 
 
 def check_knowns(
     table: Table, settings: Mapping[str, Any], priors: Mapping[str, Sequence[float]]
 ) -> Knowns:
     """Merge the table's declarations with the user's, which take precedence."""
-    given = {key: value for key, value in table.declared.items() if key != "source"} | dict(
-        settings
-    )
+    given = {key: value for key, value in table.declared.items() if key in SETTINGS}
+    if "training_tokens" in table.rows and table.rows["training_tokens"].notna().all():
+        given["training_tokens"] = float(table.rows["training_tokens"].median())
+    given |= settings
     rare_count = given.pop("rare_count", rules.RARE_COUNT)
     if rare_count not in range(1, rules.MOST_RARE_COUNT + 1):
         raise InputError(f"rare_count must be from 1 to {rules.MOST_RARE_COUNT}, not {rare_count}")
@@ -68,16 +72,33 @@ def check_knowns(
             f"tail_rank ({tail_rank:,.0f}) must be below types ({types:,.0f}): "
             "declare both with --set"
         )
-    if any(name in table.rows for name in ("coverage", "entropy", "simpson", "tail_mass")):
-        largest = np.nan_to_num(table.rows["sample_tokens"].to_numpy(float)).max()
-        if largest > tokens and "training_tokens" not in assumed:
+    own = "training_tokens" in table.rows and "training_tokens" not in settings
+    samples = np.nan_to_num(table.rows["sample_tokens"].to_numpy(float))
+    kinds = {split_source(name)[1] for name in table.measures}
+    if (
+        "training_tokens" in assumed
+        and samples.any()
+        and kinds & {"vocabulary", "rare_word_survival"}
+    ):
+        tokens = samples.max()  # a study that counts words mostly counts all that it trains on
+    if {*table.measures} & {*TRACK_B}:
+        sizes = table.rows["training_tokens"].fillna(tokens).to_numpy(float) if own else tokens
+        if (samples > sizes).any() and "training_tokens" not in assumed:
             raise InputError(
-                f"sample_tokens ({largest:,.0f}) exceeds training_tokens ({tokens:,.0f}), "
-                "but a sample of the corpus cannot be larger than the corpus"
+                f"sample_tokens ({samples.max():,.0f}) exceeds training_tokens "
+                f"({np.min(sizes):,.0f}), but a sample of the corpus cannot be larger than it"
             )
-        tokens = max(tokens, largest)
+        tokens = max(tokens, samples.max())
     return Knowns(
-        int(types), float(tokens), int(tail_rank), weights, int(rare_count), values, ranges, assumed
+        int(types),
+        float(tokens),
+        int(tail_rank),
+        weights,
+        int(rare_count),
+        values,
+        ranges,
+        assumed,
+        own,
     )
 
 

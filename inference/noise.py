@@ -178,15 +178,24 @@ def first_noise(problem: Problem, *, free_drift: bool = False) -> Noise:
 
 def is_background(problem: Problem, column: str) -> bool:
     """Whether the column moves for reasons of its own: topics, fashions, another scale."""
-    in_the_wild = problem.measured_base and column in ALL_TRACK_B
-    return in_the_wild or column.startswith("human_") or column in UNCALIBRATED
+    fashions = is_of_words(problem, column) and not problem.lineage
+    return fashions or column.startswith("human_") or column in UNCALIBRATED
+
+
+def is_of_words(problem: Problem, column: str) -> bool:
+    """Whether the column counts real words, which no ranking and no independent types describe."""
+    return problem.measured_base and column in ALL_TRACK_B
 
 
 def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
-    if is_background(problem, column):
+    if (free := is_background(problem, column)) or is_of_words(problem, column):
         sizes = {"error": 0.03 if unstated else 0.005, "wander": 0.02, "offset": 0.3, "trend": 0.02}
         sizes |= {"gain": 1.0, "offset": 3.0} if column in UNCALIBRATED else {}
-        return [Part(kind, column, size, np.inf) for kind, size in sizes.items()]
+        # In a lineage only the level is free, or the discrepancy would stand in for a mechanism.
+        caps = {} if free else dict.fromkeys(("wander", "trend", "error"), DISCREPANCY_CAP)
+        if column == "rare_word_survival" and not free:  # it starts at 1 under any ranking
+            sizes["offset"], caps["offset"] = 0.02, DISCREPANCY_CAP
+        return [Part(kind, column, size, caps.get(kind, np.inf)) for kind, size in sizes.items()]
     kind = split_source(column)[1]
     is_share = column not in (*ALL_TRACK_B, "admission", "novelty")
     usual = 0.01 if kind.startswith(("recall", "benchmark")) else 0.003
@@ -213,7 +222,7 @@ def part_block(problem: Problem, condition: Condition, part: Part) -> Block:
     cells = np.flatnonzero(condition.cells.column == problem.outputs.index(part.column))
     times = condition.cells.generation[cells] / condition.last
     if part.kind == "error":
-        everywhere = is_background(problem, part.column)
+        everywhere = is_background(problem, part.column) or is_of_words(problem, part.column)
         return cells, np.diag(
             (np.diag(condition.overlap) if everywhere else condition.unstated)[cells]
         )

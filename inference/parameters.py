@@ -180,6 +180,13 @@ PARAMETERS: dict[str, Parameter] = {
         softness=0.03,
         pooling=1.0,
     ),
+    "burstiness": Parameter(
+        "variance ÷ mean of a word's count in fresh text, less 1",
+        "log",
+        (0.05, 4.0),
+        _POSITIVE,
+        pooling=1.0,
+    ),
     "zipf_exponent": Parameter(
         "of H0; with a measured base, the extra exponent",
         "linear",

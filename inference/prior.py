@@ -26,6 +26,7 @@ MEDIATION: dict[Mediation, tuple[str, ...]] = {
 EXTRAS = {
     "leak": ("leak", "leak_steepening", "leak_fading", "leak_mismatch"),
     "finite pool": ("pool_depletion",),
+    "bursty words": ("burstiness",),
     "steeper tail": ("tail_steepening",),
     "depleted start": ("initial_diversity",),
     "late start": ("initial_steepening", "initial_clumping"),
@@ -171,7 +172,9 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
             for name in names
         )
     }
-    if _may_deplete(problem):
+    if problem.measured_base and problem.lineage:
+        asked |= {"bursty words", "steeper tail"}
+    elif _may_deplete(problem):
         asked |= {"finite pool", "steeper tail"}
     has_writers = any(condition.fixed_mediation is None for condition in problem.conditions)
     considered = {

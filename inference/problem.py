@@ -21,6 +21,7 @@ from .knowns import Knowns
 from .smoothing import smooth_share
 
 MAX_CELLS = 5_000  # generations × columns in one condition
+SOME_MODEL_TEXT = 0.05  # a smaller share is within the error of estimating it
 _LOGGED = (
     "tail_mass", "coverage", "vocabulary", "rare_word_survival", "simpson", "perplexity",
     "admission", "novelty",
@@ -111,6 +112,15 @@ class Problem:
     @property
     def outputs(self) -> tuple[str, ...]:
         return (*ALWAYS, *self.columns)
+
+    @property
+    def lineage(self) -> bool:
+        """Whether model text is fed back by design: in known shares, generation by generation."""
+        most = max(
+            condition.course.synthetic_share.max() * (not condition.synthetic_covariance.any())
+            for condition in self.conditions
+        )
+        return most == 1 or (most > SOME_MODEL_TEXT and not self.dated)
 
     @property
     def keyed(self) -> bool:
@@ -232,7 +242,9 @@ def _condition(
             f"{MAX_CELLS:,}: pick rows with --where, or leave columns out with --column NAME=none"
         )
     kinds, relative = kinds[at[1]], np.isin(outputs, table.relative)[at[1]]
-    tokens = np.where(sample > 0, sample, knowns.training_tokens)[at[0]]
+    sizes = rows["training_tokens"].dropna() if knowns.sized_by_row else ()
+    corpus = float(np.median(sizes)) if len(sizes) else knowns.training_tokens
+    tokens = np.where(sample > 0, sample, corpus)[at[0]]
     one_count = np.select(
         [relative | (kinds == "rare_word_survival"), kinds == "vocabulary", kinds == "coverage"],
         [_SMALL_SHARE, 1.0, 1 / (knowns.types - knowns.tail_rank)],
@@ -246,7 +258,7 @@ def _condition(
         sample=sample,
         synthetic_known=np.float64(np.isfinite(synthetic[0])),
         span=np.float64(generation.max()),
-        tokens=np.float64(knowns.training_tokens),
+        tokens=np.float64(corpus),
         ratchet=np.float64(0),
         loop=np.float64(1),
         human_text=np.float64(human_text),

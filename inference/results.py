@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..model.arms import Arm
 from ..model.errors import InputError
 from ..model.glossary import QUANTITIES
 from ..tables.netcdf import read_netcdf
@@ -15,6 +16,7 @@ from ..tables.table import Table
 from .checks import calibrated, replicate
 from .knowns import check_knowns
 from .laplace import Point, locate
+from .lineage import fitted_part
 from .noise import first_noise
 from .parameters import NAMES, PARAMETERS
 from .posterior import Sample
@@ -185,7 +187,9 @@ def stored_coordinates(fit: xr.DataTree) -> np.ndarray:
 
 def stored_mode(fit: xr.DataTree) -> Point:
     """The fitted model at its mode, with its noise. Call it within `numerics()`."""
-    fields, table = read_record(fit.attrs, "fit"), stored_table(fit)
+    fields = read_record(fit.attrs, "fit")
+    arms = {name: Arm(**design) for name, design in fields.get("arms", {}).items()}
+    table = fitted_part(stored_table(fit), arms, fields["settings"])
     problem = make_problem(table, check_knowns(table, fields["settings"], fields["priors"]))
     mode = fields["mode"]
     structure = Structure(

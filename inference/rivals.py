@@ -13,7 +13,7 @@ from .noise import first_noise, is_background
 from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
 from .prediction import predict
 from .prior import MEDIATION, Mediation, Structure, possible_extras
-from .problem import Problem
+from .problem import SOME_MODEL_TEXT, Problem
 from .quantities import courses_of
 from .search import search, with_extra
 
@@ -21,7 +21,6 @@ DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
 _OVERWHELMING, _HOPELESS = 10.0, 150.0
 _LEAST_PRUNING = 0.02
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
-_SOME_MODEL_TEXT = 0.05
 _OF_THE_RATCHET: tuple[str, ...] = ("slow writers", "no ceiling")
 # Left out, these bias α and T, while put in they only widen them. So they need less evidence.
 ENOUGH = {"slow writers": 1.0, "keyed tilt": -DECISIVE}
@@ -35,12 +34,14 @@ class Comparison:
         ratchet: Against the better of steady and rising mediation. None if m is fixed.
         loop: Against text that only drifts.
         extras: For each that was tried, against the model without it.
+        runners_up: The mode of the preferred model with each extra that was left out.
     """
 
     best: Point
     ratchet: float | None
     loop: float
     extras: dict[str, float]
+    runners_up: dict[str, Point]
 
 
 def compare_rivals(problem: Problem) -> Comparison:
@@ -49,6 +50,7 @@ def compare_rivals(problem: Problem) -> Comparison:
     forms: tuple[Mediation, ...] = mediation_forms(problem)
     modes: dict[Mediation, Point] = {form: search(Structure(form, asked), noise) for form in forms}
     best, extras, remaining = _preferred(modes), {}, list(undecided)
+    trials: dict[str, Point] = {}
     while remaining:
         bases = dict.fromkeys(_OF_THE_RATCHET, modes.get("ratchet", best))
         trials = {extra: with_extra(bases.get(extra, best), extra) for extra in remaining}
@@ -83,8 +85,12 @@ def compare_rivals(problem: Problem) -> Comparison:
     best = with_fitted_noise(best, rounds=1)
     loop = best.log_evidence - unlooped.log_evidence
     # With no sign of a loop, a fitted one would be the prior's invention.
-    seen = loop_seen(problem, loop) and not (in_the_wild(problem) and _runs_backwards(best))
-    return Comparison(_with_nuisances_held(best if seen else unlooped), ratchet, loop, extras)
+    seen = loop_seen(problem, loop) and not (_is_dated_text(problem) and _runs_backwards(best))
+    chosen, runners_up = (
+        best if seen else unlooped,
+        {extra: trials[extra] for extra in remaining if seen},
+    )
+    return Comparison(_with_nuisances_held(chosen), ratchet, loop, extras, runners_up)
 
 
 def may_sit_at_a_bound(steady: Point) -> bool:
@@ -143,9 +149,11 @@ def _runs_backwards(point: Point) -> bool:
 
 def loop_seen(problem: Problem, log_bayes_factor: float) -> bool:
     """Text changes for many reasons, so with no model text measured the bar is far higher."""
+    if problem.lineage:
+        return True
     if _has_model_text(problem):
         return log_bayes_factor > DECISIVE
-    return log_bayes_factor > _OVERWHELMING and not in_the_wild(problem)
+    return log_bayes_factor > _OVERWHELMING and not _is_dated_text(problem)
 
 
 def start_in_doubt(comparison: Comparison) -> bool:
@@ -159,12 +167,18 @@ def start_in_doubt(comparison: Comparison) -> bool:
     ]
     shares = (np.array(first)[:, best.problem.outputs.index(name)] for name in _MODEL_TEXT[1:])
     refuted = comparison.extras.get("late start", -np.inf) < -DECISIVE
-    return bool(rules.machine_share(*shares).max() > _SOME_MODEL_TEXT and not refuted)
+    return bool(rules.machine_share(*shares).max() > SOME_MODEL_TEXT and not refuted)
 
 
 def in_the_wild(problem: Problem) -> bool:
     text = [name for name in problem.measures if name in ALL_TRACK_B]
     return bool(text) and all(is_background(problem, name) for name in text)
+
+
+def _is_dated_text(problem: Problem) -> bool:
+    """Text in the wild, unless it comes by generation and its words can be seen to die out."""
+    followed = {"rare_word_survival", "model_rare_word_survival"} & {*problem.measures}
+    return in_the_wild(problem) and (problem.dated or not followed)
 
 
 def _has_model_text(problem: Problem) -> bool:
@@ -173,7 +187,7 @@ def _has_model_text(problem: Problem) -> bool:
         measured = np.isin(condition.cells.column, positions)
         surely = (condition.mean - 2 * np.sqrt(condition.variance))[measured]
         declared = np.r_[condition.course.synthetic_share, condition.fixed_mediation or 0]
-        if np.r_[surely, declared].max() > _SOME_MODEL_TEXT:
+        if np.r_[surely, declared].max() > SOME_MODEL_TEXT:
             return True
     return False
 

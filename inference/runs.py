@@ -113,7 +113,7 @@ def fluctuations(
 ) -> tuple[dict[str, Array], Array]:
     """How sums over types stray by chance, before the loop answers.
 
-    Returns, for the first two `SHOCKS`, `tail_mass` and `columns`, loadings of shape
+    Returns, for the first two `SHOCKS`, `tail_mass`, `richness` and `columns`, loadings of shape
     (generations, atoms, bands) whose products sum to covariances within a generation; and each
     band's correlation between one generation's count and the next.
     """
@@ -124,6 +124,7 @@ def fluctuations(
         terms = {name: contribution(name, scene, bands) for name in ("tail_mass", *columns)}
         terms["trainer_total"] = (bands.types > 0) * world.tilt * weights / scene.tokens
         terms["diversity"] = terms["tail_mass"] / world.base_tail
+        terms["richness"] = bands.in_tail * (scene.count > 0) / world.fresh_tail_types
         root = jnp.sqrt(_population(bands) * jnp.maximum(scene.chance, 0))
         loadings = {
             name: root * (term - (scene.chance * term).sum(axis=0)) for name, term in terms.items()

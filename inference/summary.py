@@ -1,12 +1,14 @@
 """Everything in `summary.json`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..model.columns import ALL_TRACK_B
+from ..model.columns import ALL_TRACK_B, DRIVERS
 from ..tables.table import Table
 from . import answers
+from .fates import Chances, averaged_over_rivals, settling
 from .information import Information
 from .laplace import Point
 from .mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
@@ -19,6 +21,7 @@ from .verdicts import interval, judge
 
 
 def summarize(
+    whole: Table,
     table: Table,
     comparison: Comparison,
     posterior: Sample,
@@ -27,7 +30,10 @@ def summarize(
     checks: dict[str, Any],
     collapse_level: float,
 ) -> dict[str, Any]:
-    """The answers for each condition. Those of the first also stand at the top level."""
+    """The answers for each condition of `table`, the fitted part of `whole`.
+
+    Those of the first also stand at the top level.
+    """
     point = comparison.best
     problem, unsound = point.problem, None
     if checks["faults"]:
@@ -67,9 +73,14 @@ def summarize(
         free = [
             name for name, is_free in zip(NAMES, point.prior.free[index], strict=True) if is_free
         ]
+        chances = partial(_chances, comparison, posterior, prior, index, collapse_level)
+        heading = answers.outlook(*chances(False), after, quantities, standing, collapse_level)
+        collapses = heading["outlook"] == "collapses"
         conditions[condition.name] = {
-            **answers.outlook(after, before, quantities, standing, collapse_level),
-            **answers.recovery(after, before, quantities, standing),
+            **heading,
+            **answers.recovery(
+                partial(chances, True), collapses, quantities, standing, collapse_level
+            ),
             "last_generation": condition.last,
             "quantities": quantities,
             "identified_combinations": [
@@ -81,7 +92,7 @@ def summarize(
             "mappings": mappings,
             "now": {
                 name: interval(after[name])
-                for name in ("diversity", "mediation", "synthetic_share")
+                for name in ("diversity", "richness", "mediation", "synthetic_share")
             },
             "parameters": {name: interval(after[name]) for name in free},
             "changes": _changes(point, index),
@@ -112,10 +123,40 @@ def summarize(
             "rows": len(table.rows),
             "used": table.measures,
             "unused": list(table.unused),
+            "not_fitted": _not_fitted(whole, table),
         },
         "conditional_on": {name: getattr(problem.knowns, name) for name in problem.knowns.assumed},
         "notes": [*table.notes, *_notes(problem, conditions)],
     }
+
+
+def _not_fitted(whole: Table, fitted: Table) -> dict[str, list[str]]:
+    """For each measure of the text, the conditions that have it and whose fit does not."""
+    found = {}
+    for name in [*whole.measures, *getattr(whole, "unfitted", ())]:
+        conditions = whole.rows.dropna(subset=name)["condition"].unique()
+        left = [
+            each
+            for each in conditions
+            if name not in fitted.measures or each not in {*fitted.rows["condition"]}
+        ]
+        if left and name not in DRIVERS:
+            found[name] = left
+    return found
+
+
+def _chances(
+    comparison: Comparison,
+    posterior: Sample,
+    prior: Sample,
+    index: int,
+    level: float,
+    collapsed: bool,
+) -> tuple[Chances, Chances]:
+    return (
+        averaged_over_rivals(comparison, posterior, index, level, collapsed=collapsed),
+        settling(prior, index, level, collapsed=collapsed),
+    )
 
 
 def _changes(point: Point, index: int) -> dict[str, dict[str, Any]]:
@@ -133,6 +174,7 @@ def _changes(point: Point, index: int) -> dict[str, dict[str, Any]]:
             "first": float(first),
             "last": float(last),
             "direction": direction,
+            "since": int(condition.cells.generation[ends[0]]),
         }
     return changes
 

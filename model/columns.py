@@ -10,7 +10,8 @@ ALL_TRACK_B = tuple(prefix + name for prefix in SOURCE_PREFIX.values() for name 
 MEASURES = (*ALL_TRACK_B, *TRACK_A, *DRIVERS)
 
 # Constant columns through which a table declares the world that it was measured in.
-DECLARED = ("types", "training_tokens", "tail_rank", "zipf_exponent", "rare_count")
+SETTINGS = ("types", "training_tokens", "tail_rank", "zipf_exponent", "rare_count")
+DECLARED = (*SETTINGS, "base_tokens")
 
 
 def split_source(column: str) -> tuple[str, str]:

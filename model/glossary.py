@@ -10,5 +10,9 @@ QUANTITIES = {
     "g0": ("g₀", "the share of unmediated text that is fresh"),
     "floor": ("w_H·g₀", "the human floor"),
     "plateau": ("plateau", "where diversity D settles"),
+    "richness_plateau": (
+        "rare words' plateau",
+        "where richness R, the tail's words in use, settles",
+    ),
     "pruning": ("pruning", "the share of tail mass that training loses a generation"),
 }

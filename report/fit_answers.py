@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from ..model.glossary import QUANTITIES
+from . import rare_words
 from .fit_phrases import badge, change, listed, stated, symbols
 from .fit_view import View
 from .page import Tone, number
@@ -91,7 +92,8 @@ def course_answers(view: View) -> list[Answer]:
         f"{_reason(view, summary['recovery_reason'])} "
         f"The {QUANTITIES[margin][0]} is {stated(view, margin)}.".strip(),
         badge(summary["recovery"]).tone,
-        "Recovery needs α(1 − s) above the threshold α*. The margin is their ratio.",
+        "The margin is α(1 − s) over the threshold α*. It alone decides recovery only where "
+        "mediation can reach 1.",
     )
     threshold = _quantity(view, "alpha_star", "Where is the threshold α*?")
     return [outlook, recovery, threshold._replace(label="Threshold", more=_conditional(view))]
@@ -108,15 +110,41 @@ def _outlook(view: View) -> Answer:
     else:
         details.append(f"The plateau of diversity D is {stated(view, 'plateau')}.")
     details.append(_reason(view, summary["outlook_reason"]))
-    # D counts tokens, so it can hold while most of the rare types die.
-    coverage = summary["changes"].get("coverage")
-    if summary["outlook"] == "holds" and coverage and coverage["last"] < coverage["first"] / 2:
-        answer, tone = "Its tail mass holds, but most of its rare types are gone.", "unsure"
+    # Holding is keeping more than the collapse level, which may still be little.
+    lost = rare_words.lost_so_far(view)
+    if summary["outlook"] == "holds" and lost is not None and lost > 0.5:
+        answer, tone = (
+            "It holds above the collapse level, but most of its rare types are gone.",
+            "unsure",
+        )
     if column := view.headline_column:
         details.append(f"Measured {column} went from {change(view, column)}.")
     more = "D is the tail mass of the training corpus as a share of fresh human text's."
     question = "Where is diversity heading?"
     return Answer("Outlook", question, answer, " ".join(filter(None, details)), tone, more)
+
+
+def opening(conditions: list[View]) -> list[Answer]:
+    """The share of rare words lost so far, and where that ends: of the worst hit, if several."""
+    losses = {view.name: rare_words.lost_so_far(view) for view in conditions}
+    known = {name: lost for name, lost in losses.items() if lost is not None}
+    if not known:
+        return []
+    view = next(view for view in conditions if view.name == max(known, key=known.__getitem__))
+    subject = f"The worst hit, {view.name}," if len(conditions) > 1 else "It"
+    answer = f"{subject} {rare_words.so_far(known[view.name])}{rare_words.ending(view)}."
+    more = "Rare words are the distinct words of the tail, and a new one makes up for one lost."
+    tone = badge(view.summary["outlook"]).tone
+    return [
+        Answer(
+            "Rare words",
+            "How many rare words are lost?",
+            answer,
+            rare_words.measured(view),
+            tone,
+            more,
+        )
+    ]
 
 
 def no_ratchet(view: View) -> Answer:
@@ -221,10 +249,18 @@ def shared_answers(conditions: list[View]) -> list[Answer]:
 
 def overview(conditions: list[View]) -> tuple[list[str], list[list[Any]]]:
     """A table with a row of answers for each condition."""
-    header = ["Condition", "Outlook", "Plateau of D", "Pruning"]
+    header = [
+        "Condition",
+        "Rare words lost",
+        "Lost in the end",
+        "Outlook",
+        "Plateau of D",
+        "Pruning",
+    ]
     rows = [
         [
             view.name,
+            *rare_words.cells(view),
             badge(view.summary["outlook"]),
             stated(view, "plateau"),
             stated(view, "pruning"),

@@ -33,26 +33,52 @@ def plot_diversity(
     result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
 ) -> Axes:
     """The inferred course of diversity D, and to its right the plateau where that is known."""
-    ax = axes(ax)
+    return _settling(axes(ax), views(result, conditions), "diversity", "plateau", "Diversity D")
+
+
+@styled
+def plot_richness(
+    result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
+) -> Axes:
+    """The same for richness R, the tail's distinct words in use."""
     shown = views(result, conditions)
+    return _settling(axes(ax), shown, "richness", "richness_plateau", "Richness R")
+
+
+def _settling(ax: Axes, shown: list[View], name: str, plateau: str, ylabel: str) -> Axes:
     for view in shown:
-        _course(ax, view.values("predictions", "diversity"), **_look(view, "inferred"))
-        _true_course(ax, view, "diversity")
+        _course(ax, view.values("predictions", name), **_look(view, "inferred"))
+        _true_course(ax, view, name)
     edge = ax.get_xlim()[1]
     for place, view in enumerate(shown):
         end = edge * (1 + 0.02 * place)
-        if "plateau" in view.having("identified", "weak"):
-            low, median, high = (view.quantities["plateau"][k] for k in ("low", "median", "high"))
+        if view.trusted and plateau in view.having("identified", "weak", "fixed"):
+            low, median, high = (view.quantities[plateau][k] for k in ("low", "median", "high"))
             ax.plot([end, end], [low, high], color=colour(view.position))
             label = "plateau" if len(shown) == 1 else None
             ax.plot(end, median, ">", color=colour(view.position), label=label)
-        if "plateau" in view.truth:
-            ax.plot(end, view.truth["plateau"], "x", color=TRUTH)
+        if plateau in view.truth:
+            ax.plot(end, view.truth[plateau], "x", color=TRUTH)
     level = shown[0].summary["collapse_level"]
     ax.axhline(level, color=GREY, linestyle=":", linewidth=1.2, label="collapse level")
     _log_if_wide(ax)
     title = "" if shown[0].trusted else "Inside the model only: not a finding"
-    return over_time(ax, ylabel="Diversity D", title=title)
+    return over_time(ax, ylabel=ylabel, title=title)
+
+
+@styled
+def plot_measured(
+    result: xr.DataTree, column: str, unfitted: list[str], *, ax: Axes | None = None
+) -> Axes:
+    """One column of the table in every condition, dashed in those that were not fitted on it."""
+    ax = axes(ax)
+    rows = result["constant_data"].dataset[["condition", "generation", column]].to_dataframe()
+    order = list(dict.fromkeys([*(view.name for view in views(result)), *rows["condition"]]))
+    for name, own in rows.dropna().groupby("condition", sort=False):
+        means, dashes = own.groupby("generation")[column].mean(), "--" if name in unfitted else "-"
+        look = {"color": colour(order.index(name)), "label": literal(str(name)) or None}
+        ax.plot(means.index, means, dashes, marker=".", linewidth=1.2, **look)
+    return over_time(ax, ylabel=column)
 
 
 @styled

@@ -31,7 +31,7 @@ def fit_page(result: xr.DataTree) -> Page:
         subtitle += " The world was simulated, so its true values are marked."
     page = Page("Is this ecology heading for collapse?", f"{subtitle} Intervals are 90%.")
 
-    _add_answers(page, words.alarms(first))
+    _add_answers(page, words.alarms(first) + words.opening(conditions))
     if others:
         page.table(*words.overview(conditions), "D is tail mass as a share of fresh human text's.")
         _add_answers(page, words.shared_answers(conditions))
@@ -52,6 +52,7 @@ def fit_page(result: xr.DataTree) -> Page:
         page.heading(title)
         for group in groups:
             add(page, result, group)
+    _add_unfitted(page, result, table.get("not_fitted", {}))
     for view in conditions:
         if others:
             page.heading(f"Condition {view.name}")
@@ -72,7 +73,9 @@ def _add_answers(page: Page, answers: list[words.Answer]) -> None:
 
 def _add_tracks(page: Page, result: xr.DataTree, group: list[View]) -> None:
     names = [view.name for view in group]
-    diversity = partial(figures.plot_diversity, result, conditions=names)
+    courses = [partial(figures.plot_diversity, result, conditions=names)]
+    if "richness" in group[0].names("predictions"):
+        courses.insert(0, partial(figures.plot_richness, result, conditions=names))
     tracks = [partial(figures.plot_two_tracks, result, condition=name) for name in names]
     caption = (
         "Track A is what a per-item evaluation sees, and Track B what the whole corpus shows. "
@@ -80,10 +83,13 @@ def _add_tracks(page: Page, result: xr.DataTree, group: list[View]) -> None:
     )
     if not set(group[0].names("observed_data")) & set(TRACK_A):
         caption += " This table has no Track A column."
-    course = "Diversity D as the model infers it, and at the right (▶) where it would settle."
+    course = (
+        "The tail as the model infers it, and at the right (▶) where it would settle. Richness "
+        "counts its distinct words and diversity its tokens, each against fresh human text's."
+    )
     height = 3.0 if len(group) == 1 else 2.7
     _add_figure(page, tracks, caption, columns=3, height=height, sharey=True)
-    _add_figure(page, [diversity], course, columns=1, height=3.0)
+    _add_figure(page, courses, course, columns=2, height=3.0)
 
 
 def _add_fit(page: Page, result: xr.DataTree, group: list[View]) -> None:
@@ -120,6 +126,14 @@ def _add_posteriors(page: Page, result: xr.DataTree, group: list[View]) -> None:
         _add_figure(page, [ridge], caption, columns=1, height=3.4, width=5.6)
 
 
+def _add_unfitted(page: Page, result: xr.DataTree, columns: dict[str, list[str]]) -> None:
+    if columns:
+        page.heading("Drawn, but not fitted")
+        panels = [partial(figures.plot_measured, result, *each) for each in columns.items()]
+        caption = "Means over replicates. What is dashed had no part in any answer above."
+        _add_figure(page, panels, caption, columns=2 if len(panels) in (2, 4) else 3, height=2.5)
+
+
 def _add_checks(page: Page, result: xr.DataTree, conditions: list[View]) -> None:
     first = conditions[0]
     page.heading("Can the fit be trusted?")
@@ -148,6 +162,8 @@ def _add_checks(page: Page, result: xr.DataTree, conditions: list[View]) -> None
 def _add_record(page: Page, result: xr.DataTree) -> None:
     fields = read_record(result.attrs, "fit")
     declared = fields["table"]["declared"] | fields["settings"]
+    for arm, design in fields.get("arms", {}).items():
+        declared |= {f"{arm}.{key}": value for key, value in design.items() if value is not None}
     lines = {
         "Declared": [f"{name} = {value}" for name, value in declared.items()],
         "Priors changed": [f"{name} {a:g} to {b:g}" for name, (a, b) in fields["priors"].items()],

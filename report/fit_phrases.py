@@ -7,6 +7,7 @@ from ..model.glossary import QUANTITIES
 from .fit_view import View
 from .page import Badge, Tone, interval, number
 
+_NEAR_ZERO = 0.001  # a plateau below this is a tail that is still dying
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("holds", "recovers", "identified", "passes"), "good"),
     **dict.fromkeys(("collapses", "trapped", "contradicted", "fails"), "bad"),
@@ -40,7 +41,14 @@ def estimate(entry: dict[str, Any]) -> str:
 def stated(view: View, name: str) -> str:
     """The same, with the true value where there is one."""
     true = f" [true value {number(view.truth[name])}]" if name in view.truth else ""
-    return estimate(view.summary["quantities"][name]) + true
+    entry = view.summary["quantities"][name]
+    if (
+        name.endswith("plateau")
+        and entry["verdict"] != "unidentified"
+        and entry["high"] < _NEAR_ZERO
+    ):
+        return (f"under {_NEAR_ZERO}" if entry["high"] else "0, as nothing new comes in") + true
+    return estimate(entry) + true
 
 
 def symbols(names: Iterable[str]) -> str:

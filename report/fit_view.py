@@ -30,7 +30,11 @@ class View:
     @property
     def quantities(self) -> dict[str, dict[str, Any]]:
         """Those to report. Without drift, the effective margin only repeats the margin."""
-        entries = {name: self.summary["quantities"][name] for name in QUANTITIES}
+        entries = {
+            name: self.summary["quantities"][name]
+            for name in QUANTITIES
+            if name in self.summary["quantities"]
+        }
         if entries["effective_margin"]["median"] == entries["margin"]["median"]:
             del entries["effective_margin"]
         return entries

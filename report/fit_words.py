@@ -14,9 +14,8 @@ _TERMINAL_WIDTH, _LABEL_WIDTH = 100, 12
 def terminal_summary(result: xr.DataTree) -> str:
     """The answers of a fit in a few lines."""
     first, *others = conditions = views(result)
-    lines = [
-        _line(a.label, f"{a.answer.removeprefix('No: ')} {a.detail}") for a in answers.alarms(first)
-    ]
+    top = answers.alarms(first) + answers.opening(conditions)
+    lines = [_line(a.label, f"{a.answer.removeprefix('No: ')} {a.detail}") for a in top]
     if others:
         header, rows = answers.overview(conditions)
         cells = [[getattr(cell, "text", cell) for cell in row] for row in (header, *rows)]

@@ -6,6 +6,12 @@ import xarray as xr
 
 from ..tables.storage import read_record
 
+_MEANINGS = {
+    "tail_mass": "tail_mass (rare tokens)",
+    "diversity": "diversity (rare tokens)",
+    "coverage": "coverage (distinct rare words)",
+    "richness": "richness (distinct rare words)",
+}
 _VERDICTS = {
     "supported": "The data support this forecast.",
     "conditional": "These data alone cannot settle this forecast.",
@@ -53,8 +59,9 @@ def _tidy(value: float) -> float:
 
 def _solution(solution: dict[str, Any], generation: int) -> str:
     setting, sure = solution["setting"], 0.95
+    kept = [_MEANINGS.get(name, name) for name in solution.get("measures", [solution["measure"]])]
     aim = (
-        f"{solution['keep']:.0%} of generation 0's {solution['measure']} at generation {generation}"
+        f"{solution['keep']:.0%} of generation 0's {' and '.join(kept)} at generation {generation}"
     )
     if solution["reachable"] is None:
         return f"These data cannot tell which {setting} keeps {aim}."
@@ -68,6 +75,8 @@ def _solution(solution: dict[str, Any], generation: int) -> str:
     if setting.startswith("synthetic_share") and solution["direction"] == "at most":
         words += f" That leaves at least {1 - median:.0%} for human text"
         words += f" ({1 - high:.0%} to {1 - low:.0%})."
+    if len(kept) > 1:
+        words += f" The limit is set by {_MEANINGS[solution['measure']]}."
     if solution["reachable"] < sure:
         words += f" With probability {1 - solution['reachable']:.0%}, no value is enough."
     return words

@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..model.columns import MEASURES, split_source
+from ..model.columns import MEASURES, SOURCE_PREFIX, split_source
 from ..model.errors import InputError
 from ..tables.destination import Destination
 from ..tables.reference import WORDFREQ
@@ -108,15 +108,23 @@ def describe_measured(measured: xr.Dataset) -> list[str]:
         f"{rows['sample_tokens'].max():,}. The tail is every word past rank "
         f"{measured['tail_rank'].item():,} in {settings['ranks']}."
     ]
-    drivers = driver_rows(measured)
+    drivers, vocabulary = (
+        driver_rows(measured),
+        measured[SOURCE_PREFIX[settings["source"]] + "vocabulary"],
+    )
     drivers = drivers.loc[drivers["measure"].astype("str").str.endswith("tail_mass")]
     for _, series in list(drivers.groupby(["condition", "series"], sort=False))[:12]:
         last = series.iloc[-1]
         whole = series.loc[(series["from"] == last["from"]) & (series["to"] == last["to"])]
         leaders = whole.loc[np.sign(whole["change"]) == np.sign(last["whole_change"])]
         name = " ".join(filter(None, [last["condition"], last["series"]]))
-        line = f"{name}: tail mass" if name else "Tail mass"
-        line += f" {last['whole_change']:+.4f} from {last['from']} to {last['to']}"
+        words = vocabulary.sel(condition=last["condition"], series=last["series"]).dropna("period")
+        line = f"{name}: " if name else ""
+        if words.size > 1:
+            line += (
+                f"{words[0].item():,.0f} distinct words at first, {words[-1].item():,.0f} at last. "
+            )
+        line += f"Tail mass {last['whole_change']:+.4f} from {last['from']} to {last['to']}"
         if len(leaders):
             line += f", led by {', '.join(leaders['word'][:5])}"
             if leaders["change"][:_TOPIC_WORDS].sum() / last["whole_change"] > 0.5:

@@ -1,6 +1,6 @@
 """`measure`: from dated texts or word counts to a Hook 6 table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -20,7 +20,7 @@ from .documents import Documents
 from .drivers import Contributions, driving_words
 from .machine import Markers, find_markers
 from .ranking import UNRANKED, Ranking, load_ranking, ranking_of_counts
-from .survival import Survival
+from .survival import Survival, first_periods
 from .tally import FEW_DOCUMENTS, Key, Sample, Tally
 from .tokens import Vocabulary
 
@@ -96,9 +96,9 @@ def measure(
     if np.prod([float(len(set(labels))) for labels in zip(*keys, strict=True)]) > MAX_CELLS:
         raise InputError(f"conditions × series × periods is over {MAX_CELLS:,}: pool some of them")
     needs_baseline = named == "baseline" or (freeze and (named != "list" or baseline is not None))
-    basis = _basis(
-        tally, ranking, _baseline(keys, baseline) if needs_baseline else [], freeze, tail_rank
-    )
+    starts = first_periods(keys)
+    chosen = _baseline(keys, starts.values(), baseline) if needs_baseline else []
+    basis = _basis(tally, ranking, chosen, freeze, tail_rank)
     if freeze:
         sizes = {key: int(tally.sample(key).only(basis.kept).counts.sum()) for key in keys}
     counted = np.array([sizes[key] for key in keys])
@@ -107,7 +107,7 @@ def measure(
         raise InputError(f"no period has {size:,} tokens: the largest has {counted.max():,}")
 
     with progress_bar("Measuring", len(keys), progress) as advance:
-        survival = Survival(tally, keys, basis.kept, size, rare_count, documents.time_column)
+        survival = Survival(tally, starts, basis.kept, size, rare_count)
         rows, drivers = _measure_periods(tally, keys, basis, survival, markers, advance)
     notes = _notes(rows, basis, size, documents) + tally.notes
     settings = {"source": source, "ranks": basis.ranking.label, "language": language}
@@ -129,15 +129,16 @@ class _Basis:
     kept: np.ndarray
     baseline: list[Key]
     biased: list[int]  # the measures that a baseline period cannot give of itself
+    tokens: int | None  # the size of the baseline, if that made the ranking and other words count
 
 
 def _natural(label: str) -> tuple[float, str]:
     return (int(label) if label.isdecimal() else np.inf, label)
 
 
-def _baseline(keys: list[Key], wanted: str | int | None) -> list[Key]:
+def _baseline(keys: list[Key], starts: Iterable[Key], wanted: str | int | None) -> list[Key]:
     if wanted is None:
-        chosen = [next(series) for _, series in groupby(keys, lambda key: key[:2])]
+        chosen = list(starts)
     else:
         periods = pd.Series([key[2] for key in keys])
         chosen = [keys[at] for at in np.flatnonzero(matching(periods, str(wanted)))]
@@ -152,9 +153,12 @@ def _basis(
     tally: Tally, ranking: Ranking | None, baseline: list[Key], freeze: bool, tail_rank: int | None
 ) -> _Basis:
     vocabulary = tally.vocabulary
-    counts = tally.totals(baseline)
+    # Arms that start from one text each have a copy of it, which must count once.
+    copies = {_fingerprint(tally.sample(key)): key for key in baseline}
+    counts, own_tokens = tally.totals(copies.values()), None
     if ranking is None:
         ranking = ranking_of_counts(pd.Series(counts, list(vocabulary.index)), "the baseline")
+        own_tokens = None if freeze else int(counts.sum())
     tail_rank, ranks = ranking.tail_rank(tail_rank), ranking.ranks(vocabulary)
     kept = np.ones(len(ranks), bool)
     if freeze:
@@ -168,7 +172,14 @@ def _basis(
         )
         tail_rank = ranking.tail_rank(int((places < tail_rank).sum()))
         ranks = ranking.ranks(vocabulary)
-    return _Basis(ranking, tail_rank, ranks, kept, baseline, [0, 1, 2, 3, 4] if freeze else [0, 1])
+    return _Basis(
+        ranking, tail_rank, ranks, kept, baseline, [0, 1, 2, 3, 4] if freeze else [0, 1], own_tokens
+    )
+
+
+def _fingerprint(sample: Sample) -> int:
+    order = np.argsort(sample.words)
+    return hash((sample.words[order].tobytes(), sample.counts[order].tobytes()))
 
 
 def _markers(human: Any, model: Any, vocabulary: Vocabulary, encoding: str) -> Markers:
@@ -201,7 +212,7 @@ def _measure_periods(
             row, terms = _measure_sample(
                 sample.only(basis.kept), basis, survival.size, surviving, key in basis.baseline
             )
-            if survival.starts.get(series) == key and surviving is not None:
+            if survival.starts[series] == key and surviving is not None:
                 row["rare_word_survival"], row["rare_word_survival_se"] = 1.0, 0.0
             if markers:
                 row["machine_share"], row["machine_share_se"] = markers.share(sample)
@@ -279,6 +290,7 @@ def _dataset(
     table = table.reindex({key: sorted(set(rows[key]), key=_natural) for key in _KEYS})
     table["period"].attrs["column"] = time_column
     declared = {"source": source, "types": len(basis.ranking.words), "tail_rank": basis.tail_rank}
+    declared |= {"base_tokens": basis.tokens} if basis.tokens else {}
     base = {
         "base": basis.ranking.label,
         "base_word": ("rank", np.array(basis.ranking.words, object)),

@@ -7,10 +7,18 @@ from .. import options
 
 
 def fit(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV or xlsx table.")],
+    tables: Annotated[
+        list[Path], typer.Argument(metavar="TABLE...", help="Files or folders of results.")
+    ],
     out: options.OutFolder,
     known: options.Set = None,
     prior: options.Prior = None,
+    arms: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A TOML file of each arm's design. Or: --set ARM.KEY=VALUE."
+        ),
+    ] = None,
     where: options.Where = None,
     column: options.Column = None,
     period: Annotated[
@@ -23,14 +31,15 @@ def fit(
     seed: options.Seed = None,
     draws: Annotated[int, typer.Option(help="Draws for each of four chains.")] = 500,
     collapse_level: Annotated[
-        float, typer.Option(help="A plateau of diversity below this is a collapse.")
+        float, typer.Option(help="Keeping less of the tail's mass or types is collapse.")
     ] = 0.1,
 ) -> None:
     """Fit α* to measurements, and say what they identify. --set declares a value as known."""
     from ...tables.destination import FIT_FILES, Destination
     from ...tables.table import read_table
 
-    Destination("fit", out, FIT_FILES, [table])  # here too: a table once read has no path
+    table = tables if len(tables) > 1 else tables[0]
+    Destination("fit", out, FIT_FILES, tables)  # here too: a table once read has no path
     declared, priors = options.settings(known), options.ranges(prior)
     reading: dict[str, Any] = {
         "where": options.selections(where),
@@ -48,6 +57,7 @@ def fit(
         out=out,
         settings=declared,
         priors=priors,
+        arms=arms,
         plan=plan,
         seed=seed,
         draws=draws,

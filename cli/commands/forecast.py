@@ -22,7 +22,7 @@ def forecast(
         str | None, typer.Option(metavar="KEY", help="Find the value of this that meets --keep.")
     ] = None,
     keep: Annotated[
-        float | None, typer.Option(help="The share of generation 0's tail to have at the end.")
+        float | None, typer.Option(help="The share of generation 0's tail mass and types to keep.")
     ] = None,
     measure: Annotated[str | None, typer.Option(help="Keep this measure, not the tail.")] = None,
     against: Annotated[

@@ -1,0 +1,76 @@
+"""Train word n-gram models on their own output, and save each generation's corpus.
+
+    python examples/ngram_lineage.py FOLDER
+
+It writes FOLDER/ARM/seedK/genN.txt, and the arms' design as FOLDER/arms.toml.
+"""
+
+import csv
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+ARMS = """[replace]
+synthetic_share = 1
+
+[fresh30]
+synthetic_share = 0.7
+
+[accumulate]
+synthetic_share = 1
+data = "accumulate"
+"""
+PASSAGE = 50  # words of human text that are dealt out together
+
+
+def words_of(text):
+    return re.findall(r"[a-z]+", text.lower())
+
+
+def write(corpus, order, size, rng):
+    """`size` words from the maximum-likelihood n-gram model of a corpus, read as a ring."""
+    ring, following = corpus + corpus[: order - 1], defaultdict(list)
+    for at in range(len(corpus)):
+        following[tuple(ring[at : at + order - 1])].append(ring[at + order - 1])
+    start = rng.integers(len(corpus))
+    text = ring[start : start + order - 1]
+    while len(text) < size:
+        choices = following[tuple(text[len(text) - order + 1 :])]
+        text.append(choices[rng.integers(len(choices))])
+    return text
+
+
+def lineage(human, *, order, size, generations, seed, fresh=0.0, accumulate=False):
+    """Each generation's corpus. Corpus 0 is human, as is a share `fresh` of the others."""
+    rng = np.random.default_rng(seed)
+    starts = rng.permutation(range(0, len(human), PASSAGE))
+    unused = [word for start in starts for word in human[start : start + PASSAGE]]
+    added = round(fresh * size)
+    if size + generations * added > len(unused):
+        raise ValueError("there is too little human text for that")
+    corpora = [unused[:size]]
+    for generation in range(generations):
+        seen = [word for corpus in corpora[0 if accumulate else -1 :] for word in corpus]
+        new = unused[size + generation * added :][:added]
+        corpora.append(write(seen, order, size - added, rng) + new)
+    return corpora
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or Path(sys.argv[1]).exists():
+        sys.exit("Give one argument: a folder that does not exist yet.")
+    folder = Path(sys.argv[1])
+    with Path(__file__).with_name("addresses.csv").open(encoding="utf-8", newline="") as file:
+        addresses = words_of(" ".join(row["text"] for row in csv.DictReader(file)))
+    designs = {"replace": {}, "fresh30": {"fresh": 0.3}, "accumulate": {"accumulate": True}}
+    for arm, design in designs.items():
+        for seed in range(3):
+            place = folder / arm / f"seed{seed}"
+            place.mkdir(parents=True)
+            corpora = lineage(addresses, order=2, size=3_000, generations=9, seed=seed, **design)
+            for generation, corpus in enumerate(corpora):
+                (place / f"gen{generation}.txt").write_text(" ".join(corpus), encoding="utf-8")
+    (folder / "arms.toml").write_text(ARMS, encoding="utf-8")
