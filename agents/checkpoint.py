@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model import casting
 from ..model.errors import InputError
-from ..model.scenario import Scenario, load_scenario
+from ..model.scenario import casting
+from ..model.scenario.settings import Scenario, load_scenario
 from ..tables.destination import Destination
 from ..tables.seal import ROOM, check_seal, seal
 from ..tables.storage import RECORD, read_record, record

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 import mesa
 import numpy as np
 
-from ..model import casting, kernels, rules
+from ..model import rules
+from ..model.compiled import kernels
+from ..model.compiled.streams import Streams
 from ..model.errors import InputError
-from ..model.measures import Instruments
-from ..model.scenario import Scenario, ScenarioLike, load_scenario
-from ..model.streams import Streams
-from ..model.traits import level
+from ..model.instruments import Instruments
+from ..model.scenario import casting
+from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
+from ..model.scenario.traits import level
 from ..tables.storage import resolve_seed
 from . import checkpoint, recording
 from .curator import Curator

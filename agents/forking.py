@@ -10,10 +10,10 @@ from multiprocessing import get_context
 
 import numpy as np
 
-from ..model.casting import group_sizes, trainer_names
 from ..model.errors import InputError
 from ..model.progress import progress_bar
-from ..model.scenario import Scenario
+from ..model.scenario.casting import group_sizes, trainer_names
+from ..model.scenario.settings import Scenario
 from .ecology import Ecology
 from .recording import Trajectory
 

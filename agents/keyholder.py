@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model import kernels, rules
-from ..model.streams import Streams
+from ..model import rules
+from ..model.compiled import kernels
+from ..model.compiled.streams import Streams
 from .member import Member
 from .trainer import Trainer
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import mesa
 
-from ..model.streams import Streams
-from ..model.traits import Distribution
+from ..model.compiled.streams import Streams
+from ..model.scenario.traits import Distribution
 
 if TYPE_CHECKING:
     from .ecology import Ecology

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..model import casting, kernels
+from ..model.compiled import kernels
 from ..model.errors import InputError
+from ..model.scenario import casting
 from .member import drawn
 from .network import adjacency
 from .writer import Writer

@@ -8,9 +8,9 @@ import mesa
 import numpy as np
 
 from ..model import rules
-from ..model.columns import MEASURES, TRACK_A, TRACK_B
-from ..model.measures import RareWords, Readings
-from ..model.scenario import Scenario
+from ..model.instruments import RareWords, Readings
+from ..model.measures import MEASURES, TRACK_A, TRACK_B
+from ..model.scenario.settings import Scenario
 from .population import POSTED
 
 if TYPE_CHECKING:

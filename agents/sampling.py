@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from ..model import draws
-from ..model.columns import ALL_TRACK_B, TRACK_B, split_source
+from ..model.compiled import draws
+from ..model.compiled.streams import Streams
 from ..model.errors import InputError
-from ..model.instruments import Observation
-from ..model.measures import RareWords
-from ..model.scenario import load_scenario
-from ..model.streams import Streams
+from ..model.instruments import RareWords
+from ..model.measures import ALL_TRACK_B, TRACK_B, split_source
+from ..model.scenario.observation import Observation
+from ..model.scenario.settings import load_scenario
 from ..tables.storage import read_record
 from . import checkpoint
 from .ecology import AgentClasses, Ecology

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model import draws, kernels, rules
+from ..model import rules
+from ..model.compiled import draws, kernels
 from ..model.lifetime import pruning_probability
 from .member import Member
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model import rules
 from ..model.rules import Array
-from ..model.traits import level
+from ..model.scenario.traits import level
 from .member import Member
 from .provenance import Reception
 

@@ -11,8 +11,8 @@ from functools import partial
 import interlock
 import numpy as np
 from interlock.experiments.runner import Runner
-from interlock.experiments.worlds import drifting, from_prior
-from interlock.inference.information import on_log_scale
+from interlock.experiments.validate.worlds import drifting, from_prior
+from interlock.inference.verdicts.information import on_log_scale
 
 PRESENT = ["tail_mass", "mediation", "synthetic_share"]
 NO_DRIFT = {"drift": 0.0}

@@ -17,7 +17,7 @@ import jax
 import numpy as np
 import numpyro
 from arviz_stats import ess
-from interlock.inference.fitting import numerics
+from interlock.inference.fit import numerics
 from interlock.inference.likelihood import gather, observe
 from interlock.inference.parameters import NAMES
 from interlock.inference.quantities import thresholds

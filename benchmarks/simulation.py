@@ -13,7 +13,7 @@ import interlock
 import mesa
 import numpy as np
 import wordfreq
-from interlock.model import draws
+from interlock.model.compiled import draws
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import oracle

@@ -9,10 +9,10 @@ import numpy as np
 import xarray as xr
 
 from ..agents.ecology import Ecology
+from ..model.compiled.streams import Streams
 from ..model.errors import InputError
 from ..model.progress import progress_bar
-from ..model.scenario import Scenario, ScenarioLike, load_scenario
-from ..model.streams import Streams
+from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..model.turning import spread
 from ..tables.storage import record, resolve_seed
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..agents.ecology import Ecology
-from ..model.scenario import Scenario
+from ..model.scenario.settings import Scenario
 
 
 def run_series(

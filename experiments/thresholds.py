@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from ..agents.ecology import AgentClasses, Ecology, agent_classes
-from ..model import changes
 from ..model.errors import InputError
-from ..model.scenario import Scenario, ScenarioLike, load_scenario
+from ..model.scenario import changes
+from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..tables.storage import record, resolve_seed
 from .runner import Runner
 

@@ -9,7 +9,7 @@ import xarray as xr
 from ..agents.ecology import AgentClasses, Ecology
 from ..model.errors import InputError
 from ..model.rules import COLLAPSE_LEVEL, SETTLING_GENERATIONS
-from ..model.scenario import Scenario
+from ..model.scenario.settings import Scenario
 from ..tables.table import Table, read_table
 
 _THRESHOLDS = ("alpha_star", "alpha", "margin", "p", "w_H", "g0", "floor")

@@ -11,7 +11,7 @@ from ..agents.writer import Writer
 from ..model import rules
 from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar
-from ..model.scenario import Scenario, ScenarioLike, load_scenario
+from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..model.turning import spread
 from ..tables.storage import record, resolve_seed
 from .chains import BOUNDS

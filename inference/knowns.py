@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..model import rules
-from ..model.columns import SETTINGS, TRACK_B, split_source
 from ..model.errors import InputError, unknown_name
+from ..model.measures import SETTINGS, TRACK_B, split_source
 from ..tables.table import Table
 from .parameters import PARAMETERS
 

@@ -12,13 +12,13 @@ from numpyro import distributions
 from numpyro.infer.util import log_density
 
 from ..model.rules import Array, namespace
-from .bands import Bands
-from .dynamics import SHOCKS, Course
-from .flow import LOOSE
-from .laplace import TAILS, Point
+from .observation.problem import Cells
+from .observation.trajectories import ABREAST, COMPILER, trajectory
 from .prior import Prior, fullest_prior
-from .problem import Cells
-from .runs import ABREAST, COMPILER, trajectory
+from .process.bands import Bands
+from .process.dynamics import SHOCKS, Course
+from .sampling.flow import LOOSE
+from .selection.laplace import TAILS, Point
 
 _TRACING = Lock()  # NumPyro keeps one stack of handlers for all threads
 

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from ..model.arms import Arm
-from ..model.columns import DRIVERS, SOURCE_PREFIX, TRACK_B, split_source
 from ..model.errors import InputError
+from ..model.measures import DRIVERS, SOURCE_PREFIX, TRACK_B, split_source
 from ..tables.table import Table
 
 # In a designed arm no writer stands between the human text and the corpus.

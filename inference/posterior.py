@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .laplace import Point, errors_at
 from .likelihood import Data, error_scale
+from .observation.prediction import predict
 from .parameters import INDEX, PARAMETERS, Z_90
-from .prediction import predict
 from .quantities import all_quantities
+from .selection.laplace import Point, errors_at
 
 PRIOR_DRAWS = 400
 COURSE_DRAWS = 50  # for each chain: draws whose whole courses are kept

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..model.rules import Array, namespace
-from .dynamics import Course
+from .observation.problem import Condition, Problem
 from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS, Z_90
-from .problem import Condition, Problem
+from .process.dynamics import Course
 
 type Mediation = Literal["ratchet", "rising", "steady"]
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from ..model import rules
 from ..model.lifetime import pruning_probability
-from .bands import Bands
-from .dynamics import Course
+from .observation.prediction import batches, predict
+from .observation.problem import Problem
+from .observation.trajectories import settle
 from .parameters import PARAMETERS, decode, with_values
-from .prediction import batches, predict
-from .problem import Problem
-from .runs import settle
+from .process.bands import Bands
+from .process.dynamics import Course
 
 OF_RATCHET = ("alpha", "margin", "effective_margin")
 PLATEAUS = ("plateau", "richness_plateau")

@@ -9,20 +9,20 @@ import xarray as xr
 
 from ..model.arms import Arm
 from ..model.errors import InputError
-from ..model.glossary import QUANTITIES
+from ..model.quantities import QUANTITIES
 from ..tables.netcdf import read_netcdf
 from ..tables.storage import read_record, record
 from ..tables.table import Table
-from .checks import calibrated, replicate
 from .knowns import check_knowns
-from .laplace import Point, locate
 from .lineage import fitted_part
-from .noise import first_noise
+from .observation.noise import first_noise
+from .observation.problem import make_problem
 from .parameters import NAMES, PARAMETERS
 from .posterior import Sample
 from .prior import Structure, make_prior
-from .problem import make_problem
 from .quantities import OF_RATCHET
+from .selection.laplace import Point, locate
+from .verdicts.checks import calibrated, replicate
 
 _STATE = ("diversity", "richness", "mediation", "synthetic_share", "fresh_tail")
 _DRAW = ("chain", "draw")

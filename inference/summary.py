@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ..model.columns import ALL_TRACK_B, DRIVERS
+from ..model.measures import ALL_TRACK_B, DRIVERS
 from ..tables.table import Table
-from . import answers
-from .fates import Chances, averaged_over_rivals, settling
-from .information import Information
-from .laplace import Point
-from .mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
-from .noise import is_background
+from .observation.noise import is_background
+from .observation.problem import Problem
 from .parameters import NAMES
 from .posterior import Sample
-from .problem import Problem
-from .rivals import Comparison, start_in_doubt
-from .verdicts import interval, judge
+from .selection.laplace import Point
+from .selection.rivals import Comparison, start_in_doubt
+from .verdicts import answers
+from .verdicts.fates import Chances, averaged_over_rivals, settling
+from .verdicts.identification import interval, judge
+from .verdicts.information import Information
+from .verdicts.mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
 
 
 def summarize(
@@ -133,7 +133,7 @@ def summarize(
 def _not_fitted(whole: Table, fitted: Table) -> dict[str, list[str]]:
     """For each measure of the text, the conditions that have it and whose fit does not."""
     found = {}
-    for name in [*whole.measures, *getattr(whole, "unfitted", ())]:
+    for name in [*whole.measures, *whole.unfitted]:
         conditions = whole.rows.dropna(subset=name)["condition"].unique()
         left = [
             each

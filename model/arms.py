@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from . import changes
 from .errors import InputError, unknown_name
-from .traits import Settings, Share, Tokens
+from .scenario import changes
+from .scenario.traits import Settings, Share, Tokens
 
 type ArmsLike = str | Path | Mapping[str, Any]
 

@@ -1,65 +1,77 @@
-"""Settings of the observation regime: Track A's conventions, and what a table records."""
+"""The instruments of Track A and Track B. They read the state and never change it."""
 
-from typing import Annotated, Literal, Self
+import math
+from typing import Any, NamedTuple
 
-from pydantic import Field, model_validator
+import numpy as np
 
 from . import rules
-from .columns import MEASURES
-from .errors import unknown_name
-from .traits import Amount, Noise, Settings, Share, Whole
+from .compiled import kernels
+from .scenario.settings import Scenario
 
-Rank = Annotated[Whole, Field(ge=1)]
-Floor = Annotated[Share, Field(ge=1e-300)]
+type Readings = tuple[float, ...]  # in the order of `columns`
 
 
-class Probes(Settings):
-    """Track A's conventions."""
+class RareWords(NamedTuple):
+    """The words that generation 0 had only a few times: which types, and how many."""
 
-    head: tuple[Rank, Rank] | None = None
-    """First and last rank. By default 1 to 500, scaled by `types` ÷ 50,000."""
-    mid: tuple[Rank, Rank] | None = None
-    """By default 5,000 to 10,000, scaled likewise."""
-    tail: tuple[Rank, Rank] | None = None
-    """By default 25,000 to 35,000, scaled likewise."""
-    weights: tuple[Amount, Amount, Amount] = rules.PROBE_WEIGHTS
-    """The benchmark's relative weights on head, mid and tail recall."""
-    recall_share: Annotated[Amount, Field(gt=0)] = rules.RECALL_SHARE
-    """A probe is recalled while the model gives it this share of its base rate."""
-    quality_weighting: Literal["base", "uniform", "model"] = "base"
-    """Quality is the mean log probability of the head types, weighted by H0, equally or by P."""
-    quality_floor: Floor = rules.PROBABILITY_FLOOR
-    """The probability at which quality scores a lost type."""
-    perplexity_floor: Floor = rules.PROBABILITY_FLOOR
-    """The probability at which perplexity scores a lost type."""
+    marked: np.ndarray
+    number: int
 
-    @model_validator(mode="after")
-    def _weighs_something(self) -> Self:
-        if not sum(self.weights):
-            raise ValueError("at least one of the weights must be above 0")
-        return self
+    @classmethod
+    def of(cls, counts: np.ndarray, rare_count: int) -> RareWords:
+        marked = rules.is_rare(counts, rare_count)
+        return cls(marked, int(np.count_nonzero(marked)))
+
+    def in_use(self, weights: np.ndarray) -> Readings:
+        """The vocabulary of a text, and the share of these words that survive in it."""
+        vocabulary, survivors = kernels.present(weights, self.marked)
+        return float(vocabulary), survivors / self.number if self.number else math.nan
 
 
-class Observation(Settings):
-    """How a run becomes a table."""
+class Instruments:
+    """Both tracks, under one scenario's conventions."""
 
-    columns: Annotated[list[str], Field(min_length=1)] = Field(
-        default=["tail_mass", "mediation", "synthetic_share"]
-    )
-    """The measures to record."""
-    noise: Noise = Field(default_factory=dict)
-    """Standard deviations: one for all, or a table by column. Relative (lognormal, mean one) for
-    Track B and perplexity, by default 0.03. Absolute for the rest, by default 0.01, and 0 for
-    `synthetic_share`."""
-    sample_tokens: Annotated[Whole, Field(ge=2, lt=10**9)] | None = None
-    """Measure Track B on a sample of this size. By default on the whole."""
-    every: Annotated[Whole, Field(ge=1)] = 1
-    """Record generation 0 and each multiple of this."""
+    def __init__(self, scenario: Scenario, base: np.ndarray) -> None:
+        self.base = base
+        self.tail_rank = scenario.tail_rank
+        self.base_tail_mass = float(base[self.tail_rank :].sum())
+        self.probes = scenario.probes
+        self._head, *_ = bands = [slice(low - 1, high) for low, high in scenario.bands().values()]
+        levels = [rules.recall_level(base[band], self.probes.recall_share) for band in bands]
+        head = base[self._head]
+        weights = head if self.probes.quality_weighting == "base" else np.ones_like(head)
+        self._probing: tuple[Any, ...] = (
+            np.array([band.start for band in bands]),
+            *levels,
+            weights / weights.sum(),
+            float(rules.floored_log(0.0, self.probes.quality_floor)),
+        )
+        self._log_floor = float(rules.floored_log(0.0, self.probes.perplexity_floor))
+        self._of_base = kernels.remainders(base, self.tail_rank)
 
-    @model_validator(mode="after")
-    def _names_measures(self) -> Self:
-        noisy = list(self.noise) if isinstance(self.noise, dict) else []
-        for name in (*self.columns, *noisy):
-            if name not in MEASURES:
-                raise unknown_name("column", name, MEASURES)
-        return self
+    def of_counts(self, counts: np.ndarray, tokens: float, rare: RareWords) -> Readings:
+        """TRACK_B's plug-in values on a sample of `tokens`."""
+        sums = kernels.track_b(0.0, self.base, 1 / tokens, counts, self.tail_rank, self._of_base)
+        return *sums, *rare.in_use(counts)
+
+    def of_mixture(
+        self, share: float, first: np.ndarray, rest: np.ndarray, rare: RareWords
+    ) -> Readings:
+        """TRACK_B of the distribution share·first + (1 − share)·rest."""
+        of_first = self._of_base if first is self.base else kernels.NO_REMAINDERS
+        sums = kernels.track_b(share, first, 1 - share, rest, self.tail_rank, of_first)
+        if share and first is self.base:  # which has every type
+            return *sums, float(first.size), 1.0 if rare.number else math.nan
+        return *sums, *rare.in_use(rules.mixture(share, first, rest))
+
+    def of_model(self, model: np.ndarray, rare: RareWords) -> Readings:
+        """TRACK_B and then TRACK_A of a model's output distribution."""
+        sums = kernels.model_sums(model, self.base, self._log_floor, self.tail_rank, self._of_base)
+        *recalls, quality = kernels.probe(model, *self._probing)
+        probes = self.probes
+        if probes.quality_weighting == "model":
+            head, floor = model[self._head], probes.quality_floor
+            quality = float(rules.quality(head, np.maximum(head, floor), floor))
+        benchmark = math.sumprod(probes.weights, recalls) / sum(probes.weights)
+        return (*sums[:4], *rare.in_use(model), *recalls, benchmark, quality, math.exp(sums[4]))

@@ -1,76 +1,22 @@
-"""The instruments of Track A and Track B. They read the state and never change it."""
+"""The Hook 6 table's column names."""
 
-import math
-from typing import Any, NamedTuple
+TRACK_B = ("tail_mass", "coverage", "entropy", "simpson", "vocabulary", "rare_word_survival")
+TRACK_A = ("recall_head", "recall_mid", "recall_tail", "benchmark", "quality", "perplexity")
+DRIVERS = ("mediation", "synthetic_share", "machine_share", "admission", "novelty")
 
-import numpy as np
+# What text was measured, and the prefix that its Track B columns carry.
+SOURCE_PREFIX = {"corpus": "", "model": "model_", "human": "human_"}
+ALL_TRACK_B = tuple(prefix + name for prefix in SOURCE_PREFIX.values() for name in TRACK_B)
+MEASURES = (*ALL_TRACK_B, *TRACK_A, *DRIVERS)
 
-from . import kernels, rules
-from .scenario import Scenario
-
-type Readings = tuple[float, ...]  # in the order of `columns`
-
-
-class RareWords(NamedTuple):
-    """The words that generation 0 had only a few times: which types, and how many."""
-
-    marked: np.ndarray
-    number: int
-
-    @classmethod
-    def of(cls, counts: np.ndarray, rare_count: int) -> RareWords:
-        marked = rules.is_rare(counts, rare_count)
-        return cls(marked, int(np.count_nonzero(marked)))
-
-    def in_use(self, weights: np.ndarray) -> Readings:
-        """The vocabulary of a text, and the share of these words that survive in it."""
-        vocabulary, survivors = kernels.present(weights, self.marked)
-        return float(vocabulary), survivors / self.number if self.number else math.nan
+# Constant columns through which a table declares the world that it was measured in.
+SETTINGS = ("types", "training_tokens", "tail_rank", "zipf_exponent", "rare_count")
+DECLARED = (*SETTINGS, "base_tokens")
 
 
-class Instruments:
-    """Both tracks, under one scenario's conventions."""
-
-    def __init__(self, scenario: Scenario, base: np.ndarray) -> None:
-        self.base = base
-        self.tail_rank = scenario.tail_rank
-        self.base_tail_mass = float(base[self.tail_rank :].sum())
-        self.probes = scenario.probes
-        self._head, *_ = bands = [slice(low - 1, high) for low, high in scenario.bands().values()]
-        levels = [rules.recall_level(base[band], self.probes.recall_share) for band in bands]
-        head = base[self._head]
-        weights = head if self.probes.quality_weighting == "base" else np.ones_like(head)
-        self._probing: tuple[Any, ...] = (
-            np.array([band.start for band in bands]),
-            *levels,
-            weights / weights.sum(),
-            float(rules.floored_log(0.0, self.probes.quality_floor)),
-        )
-        self._log_floor = float(rules.floored_log(0.0, self.probes.perplexity_floor))
-        self._of_base = kernels.remainders(base, self.tail_rank)
-
-    def of_counts(self, counts: np.ndarray, tokens: float, rare: RareWords) -> Readings:
-        """TRACK_B's plug-in values on a sample of `tokens`."""
-        sums = kernels.track_b(0.0, self.base, 1 / tokens, counts, self.tail_rank, self._of_base)
-        return *sums, *rare.in_use(counts)
-
-    def of_mixture(
-        self, share: float, first: np.ndarray, rest: np.ndarray, rare: RareWords
-    ) -> Readings:
-        """TRACK_B of the distribution share·first + (1 − share)·rest."""
-        of_first = self._of_base if first is self.base else kernels.NO_REMAINDERS
-        sums = kernels.track_b(share, first, 1 - share, rest, self.tail_rank, of_first)
-        if share and first is self.base:  # which has every type
-            return *sums, float(first.size), 1.0 if rare.number else math.nan
-        return *sums, *rare.in_use(rules.mixture(share, first, rest))
-
-    def of_model(self, model: np.ndarray, rare: RareWords) -> Readings:
-        """TRACK_B and then TRACK_A of a model's output distribution."""
-        sums = kernels.model_sums(model, self.base, self._log_floor, self.tail_rank, self._of_base)
-        *recalls, quality = kernels.probe(model, *self._probing)
-        probes = self.probes
-        if probes.quality_weighting == "model":
-            head, floor = model[self._head], probes.quality_floor
-            quality = float(rules.quality(head, np.maximum(head, floor), floor))
-        benchmark = math.sumprod(probes.weights, recalls) / sum(probes.weights)
-        return (*sums[:4], *rare.in_use(model), *recalls, benchmark, quality, math.exp(sums[4]))
+def split_source(column: str) -> tuple[str, str]:
+    """('model', 'entropy') for `model_entropy`; a column with no prefix is of the corpus."""
+    for source, prefix in SOURCE_PREFIX.items():
+        if prefix and column.startswith(prefix):
+            return source, column.removeprefix(prefix)
+    return "corpus", column

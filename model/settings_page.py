@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from . import roles
-from .instruments import Observation, Probes
-from .scenario import PRESET_FOLDER, PRESETS, Scenario
-from .traits import Distribution, Logistic
+from .scenario import roles
+from .scenario.observation import Observation, Probes
+from .scenario.settings import PRESET_FOLDER, PRESETS, Scenario
+from .scenario.traits import Distribution, Logistic
 
 _INTRODUCTION = """\
 # Scenario settings

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from ..model.columns import DECLARED, DRIVERS, MEASURES, SOURCE_PREFIX, TRACK_B
+from ..model.measures import DECLARED, DRIVERS, MEASURES, SOURCE_PREFIX, TRACK_B
 from .headers import split_unit
 
 KEYS = ["condition", "series", "generation"]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.columns import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B
 from ..model.errors import InputError
+from ..model.measures import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B
 from .advice import ask_for_unknowns, doubts, labelling, on_measures, read_as
 from .headers import select_rows
 from .keys import identify, in_order, match_columns, merge_periods, read_keys, share_start

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..model.columns import DECLARED, DRIVERS, SOURCE_PREFIX, split_source
 from ..model.errors import InputError
+from ..model.measures import DECLARED, DRIVERS, SOURCE_PREFIX, split_source
 from .headers import split_unit
 from .names import KEYS, RATIOS, UNFITTED, VALUES
 from .numerals import is_blank, read_numbers

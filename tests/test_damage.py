@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 import xarray as xr
 from interlock import InputError
-from interlock.experiments.hypotheses import Rules
-from interlock.experiments.preregistration import freeze, read_plan
+from interlock.experiments.design.hypotheses import Rules
+from interlock.experiments.design.preregistration import freeze, read_plan
 from interlock.tables import netcdf
 from interlock.tables.seal import ROOM
 

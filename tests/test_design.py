@@ -6,16 +6,16 @@ import interlock
 import numpy as np
 import pytest
 from interlock.cli.app import app
-from interlock.experiments.design_scenario import fitted_scenario
-from interlock.experiments.design_setting import Request, of_fit, of_scenario
-from interlock.inference.design_linear import linear_mode, narrowed, posterior_draws
-from interlock.inference.design_models import Models
-from interlock.inference.design_search import Search
-from interlock.inference.fitting import numerics
+from interlock.experiments.design.scenario import fitted_scenario
+from interlock.experiments.design.setting import Request, of_fit, of_scenario
+from interlock.inference.design.linear import linear_mode, narrowed, posterior_draws
+from interlock.inference.design.models import Models
+from interlock.inference.design.search import Search
+from interlock.inference.fit import numerics
 from interlock.inference.knowns import check_knowns
-from interlock.inference.problem import make_problem
+from interlock.inference.observation.problem import make_problem
 from interlock.inference.quantities import thresholds
-from interlock.inference.rivals import compare_rivals
+from interlock.inference.selection.rivals import compare_rivals
 from typer.testing import CliRunner
 
 WORLD = {"extends": "ratchet", "admission": 0.7, "novelty": 0.6}

@@ -3,10 +3,11 @@
 import numpy as np
 import oracle
 import pytest
-from interlock.model import draws, kernels, rules
+from interlock.model import rules
+from interlock.model.compiled import draws, kernels
+from interlock.model.compiled.streams import Streams
+from interlock.model.compiled.vectorized import exp_minus, log, log_ratio
 from interlock.model.lifetime import pruning_probability
-from interlock.model.streams import Streams
-from interlock.model.vectorized import exp_minus, log, log_ratio
 from scipy import stats
 
 LEVEL = 1e-4  # of each goodness-of-fit test

@@ -9,7 +9,7 @@ import interlock
 import numpy as np
 import pytest
 from interlock.experiments.truth import true_recovery
-from interlock.model.scenario import PRESETS
+from interlock.model.scenario.settings import PRESETS
 from interlock.report.page import number
 from interlock.report.style import canvas
 from interlock.viewer import launch, watching

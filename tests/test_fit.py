@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 import xarray as xr
 from interlock.inference.likelihood import log_posteriors
-from interlock.inference.nuts import nuts_chain
-from interlock.inference.problem import without_lone_periods
+from interlock.inference.observation.problem import without_lone_periods
 from interlock.inference.results import stored_table
+from interlock.inference.sampling.nuts import nuts_chain
 from interlock.tables.storage import read_record
 
 USUAL = ["tail_mass", "mediation", "synthetic_share"]

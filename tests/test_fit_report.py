@@ -8,9 +8,9 @@ import interlock
 import numpy as np
 import pytest
 import xarray as xr
-from interlock.report import fit_figures
-from interlock.report.fit_page import fit_page
-from interlock.report.fit_words import terminal_summary
+from interlock.report.fit import figures as fit_figures
+from interlock.report.fit.page import fit_page
+from interlock.report.fit.terminal import terminal_summary
 from interlock.report.page import Page, interval, number
 from interlock.report.style import canvas
 from interlock.tables.storage import read_record, record
@@ -42,7 +42,7 @@ def edited(result, summary):
 @pytest.fixture
 def told(studied, monkeypatch):
     """The answers on a page, the terminal's text, and the page's whole text. No figure is drawn."""
-    monkeypatch.setattr("interlock.report.fit_page._add_figure", lambda *_, **__: None)
+    monkeypatch.setattr("interlock.report.fit.page._add_figure", lambda *_, **__: None)
 
     def tell(summary):
         result = edited(studied, summary)

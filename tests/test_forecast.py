@@ -9,10 +9,10 @@ import pytest
 import xarray as xr
 from interlock import InputError
 from interlock.cli.app import app
-from interlock.inference.forecast_settings import plan
+from interlock.inference.forecast.settings import plan
 from interlock.inference.parameters import HEAD_TILTS, PARAMETERS, decode
 from interlock.model import rules
-from interlock.report.forecast_words import forecast_summary, terminal_summary
+from interlock.report.forecast.terminal import forecast_summary, terminal_summary
 from interlock.tables.storage import RECORD
 from typer.testing import CliRunner
 

@@ -3,17 +3,17 @@
 import interlock
 import numpy as np
 import pytest
-from interlock.inference import counts
-from interlock.inference.bands import make_bands
-from interlock.inference.chance import process_covariance
-from interlock.inference.fitting import numerics
-from interlock.inference.flow import learn_flow
+from interlock.inference.fit import numerics
 from interlock.inference.knowns import check_knowns
+from interlock.inference.observation.prediction import predict
+from interlock.inference.observation.problem import make_problem
+from interlock.inference.observation.process_noise import process_covariance
 from interlock.inference.parameters import PARAMETERS
-from interlock.inference.prediction import predict
 from interlock.inference.prior import Structure, make_prior
-from interlock.inference.problem import make_problem
-from interlock.inference.smoothing import smooth_share
+from interlock.inference.process import counts
+from interlock.inference.process.bands import make_bands
+from interlock.inference.process.smoothing import smooth_share
+from interlock.inference.sampling.flow import learn_flow
 from interlock.model import rules
 from scipy import stats
 

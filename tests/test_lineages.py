@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from interlock import read_table
-from interlock.inference.counts import EXACT, drawn
-from interlock.inference.fitting import numerics
+from interlock.inference.fit import numerics
 from interlock.inference.knowns import check_knowns
-from interlock.inference.prediction import predict
+from interlock.inference.observation.prediction import predict
+from interlock.inference.observation.problem import make_problem
 from interlock.inference.prior import possible_extras
-from interlock.inference.problem import make_problem
-from interlock.inference.rivals import compare_rivals
+from interlock.inference.process.counts import EXACT, drawn
+from interlock.inference.selection.rivals import compare_rivals
 from scipy import stats
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -11,7 +11,7 @@ import regex
 from interlock import InputError, measure, read_table
 from interlock.cli.app import app
 from interlock.model.rules import zipf
-from interlock.report.measured import driver_rows
+from interlock.report.measure import driver_rows
 from interlock.tables.table import measured_rows
 from interlock.text import documents as reading
 from interlock.text.tally import Tally

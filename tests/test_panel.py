@@ -6,7 +6,7 @@ import pytest
 from interlock import InputError, panel
 from interlock.cli.app import app
 from interlock.model.rules import zipf
-from interlock.text import panels
+from interlock.text import panel as panels
 from interlock.text.generations import read_sample
 from interlock.text.overlap import self_bleu
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu

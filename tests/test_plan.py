@@ -4,13 +4,13 @@ import interlock
 import numpy as np
 import pandas as pd
 import pytest
-from interlock.experiments.hypotheses import HYPOTHESES, RECALLS, Rules, arms_of, score
-from interlock.experiments.plan_scores import Analysis, score_plan
-from interlock.experiments.power import Trial
-from interlock.experiments.preregistration import digest, freeze, read_plan
+from interlock.experiments.design.hypotheses import HYPOTHESES, RECALLS, Rules, arms_of, score
+from interlock.experiments.design.plan_scores import Analysis, score_plan
+from interlock.experiments.design.power import Trial
+from interlock.experiments.design.preregistration import digest, freeze, read_plan
 from interlock.experiments.runner import Runner
+from interlock.report.fit.plan_scores import add_plan_scores
 from interlock.report.page import Page
-from interlock.report.plan_scored import add_plan_scores
 
 TIMES = np.arange(20)
 FALLING, FLAT = 0.9**TIMES, np.ones(20)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import xarray as xr
 from interlock import InputError, reproduce
-from interlock.experiments import paper_claims, paper_runs
+from interlock.experiments.reproduce import claims as paper_claims
+from interlock.experiments.reproduce import runs as paper_runs
 from interlock.experiments.runner import Runner
 
 

@@ -6,14 +6,14 @@ from functools import partial
 import interlock
 import numpy as np
 import pytest
-from interlock.inference import sampling
-from interlock.inference.jumps import jump_rounds
 from interlock.inference.knowns import check_knowns
-from interlock.inference.mixture import Mixture, fit_mixture
+from interlock.inference.observation.problem import make_problem
 from interlock.inference.parameters import INDEX
 from interlock.inference.prior import Structure, make_prior
-from interlock.inference.problem import make_problem
-from interlock.inference.walkers import walker_rounds
+from interlock.inference.sampling import chains as sampling
+from interlock.inference.sampling.jumps import jump_rounds
+from interlock.inference.sampling.mixture import Mixture, fit_mixture
+from interlock.inference.sampling.walkers import walker_rounds
 from scipy import special, stats
 
 LEVELS = [0.05, 0.25, 0.5, 0.75, 0.95]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from interlock import InputError, Scenario, load_scenario, simulate
-from interlock.model.scenario import PRESETS
+from interlock.model.scenario.settings import PRESETS
 from interlock.model.settings_page import settings_page
 from test_simulation import EVERYTHING, SMALL
 

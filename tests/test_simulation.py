@@ -22,10 +22,10 @@ from interlock import (
     simulate,
 )
 from interlock.agents.results import write_netcdf
-from interlock.agents.simulation import resume
+from interlock.agents.simulate import resume
 from interlock.cli.app import app
 from interlock.model import rules
-from interlock.model.columns import ALL_TRACK_B, MEASURES
+from interlock.model.measures import ALL_TRACK_B, MEASURES
 from interlock.tables.storage import read_record
 from scipy import stats
 from typer.testing import CliRunner

@@ -15,10 +15,11 @@ import xarray as xr
 from interlock import InputError, sensitivity, sweep
 from interlock.agents.loading import load_agent
 from interlock.experiments import runner
-from interlock.experiments.sensitivity import _indices, unit_samples
-from interlock.experiments.sweep_store import open_sweep
+from interlock.experiments.sweep.sensitivity import _indices, unit_samples
+from interlock.experiments.sweep.store import open_sweep
 from interlock.model.turning import half_life
-from interlock.report import style, sweeps
+from interlock.report import style
+from interlock.report import sweep as sweeps
 
 TINY = {"types": 500, "training_tokens": 10_000, "generations": 12}
 SPEC = {

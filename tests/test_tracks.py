@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from interlock import InputError
 from interlock.cli.app import app
-from interlock.experiments.tracking import tracks
+from interlock.experiments.tracks import tracks
 from typer.testing import CliRunner
 
 GENERATIONS = np.arange(30)

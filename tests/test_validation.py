@@ -4,10 +4,10 @@ import interlock
 import numpy as np
 import pandas as pd
 import pytest
-from interlock.experiments.scoring import SCORED, score
-from interlock.experiments.validation import make_world
-from interlock.experiments.worlds import CASES
-from interlock.report.validated import rank_figure
+from interlock.experiments.validate.scoring import SCORED, score
+from interlock.experiments.validate.validate import make_world
+from interlock.experiments.validate.worlds import CASES
+from interlock.report.validate import rank_figure
 
 
 @pytest.mark.parametrize("name", CASES)

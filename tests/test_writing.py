@@ -14,7 +14,8 @@ import pytest
 from interlock import InputError
 from interlock.agents.loading import load_agent
 from interlock.cli.app import app
-from interlock.experiments import designing, studying
+from interlock.experiments import study as studying
+from interlock.experiments.design import design as designing
 from interlock.tables.destination import FIT_FILES, Destination
 from typer.testing import CliRunner
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.columns import TRACK_B
+from ..model.measures import TRACK_B
 
 WORDS_EACH_WAY = 10
 _EXPLAINED = ("tail_mass", "entropy")

@@ -18,7 +18,7 @@ from mesa.visualization.utils import update_counter
 from ..agents.ecology import Ecology
 from ..experiments.truth import true_recovery
 from ..model.errors import InputError
-from ..model.scenario import PRESETS, Scenario, load_scenario
+from ..model.scenario.settings import PRESETS, Scenario, load_scenario
 from ..report.page import number
 from ..report.style import save, styled
 from . import watching

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from ..model.scenario import Scenario
-from ..model.traits import Logistic
+from ..model.scenario.settings import Scenario
+from ..model.scenario.traits import Logistic
 
 HOLDOUTS = "writers.groups.holdouts"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import InputError
-from ..model.scenario import PRESETS, ScenarioLike, load_scenario
+from ..model.scenario.settings import PRESETS, ScenarioLike, load_scenario
 from ..tables.storage import resolve_seed
 
 LOOPBACK = "127.0.0.1"

@@ -9,7 +9,7 @@ import threading
 import warnings
 import webbrowser
 
-from ..model.scenario import load_scenario
+from ..model.scenario.settings import load_scenario
 from .launch import LOOPBACK
 
 _SOLARA = {

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..agents.ecology import Ecology
-from ..model.scenario import Scenario
-from ..report.fit_figures import log_axis, over_time, relative
+from ..model.scenario.settings import Scenario
+from ..report.fit.figures import log_axis, over_time, relative
 from ..report.style import GREY, TRACK_A, TRACK_B, axes, band, colour, literal, styled
 
 _PLOTTED_RANKS = 200

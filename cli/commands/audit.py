@@ -31,8 +31,8 @@ def audit(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Find which word ranks a benchmark probes, and how late it would see collapse (Hook 8)."""
-    from ...experiments import auditing
-    from ...report.audited import write_audit
+    from ...experiments import audit as auditing
+    from ...report.audit import write_audit
     from ...report.findings import findings_files
     from ...tables.destination import Destination
 

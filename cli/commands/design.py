@@ -54,8 +54,8 @@ def design(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Say which measurements would identify what, and write a plan to preregister."""
-    from ...experiments import designing
-    from ...report.design_page import design_lines
+    from ...experiments.design import design as designing
+    from ...report.design.page import design_lines
 
     result = designing.design(
         source,

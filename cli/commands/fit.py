@@ -48,8 +48,8 @@ def fit(
     }
     measurements = read_table(table, **reading)  # a bad table is refused before the slow imports
 
-    from ...experiments import calibration
-    from ...report.fit_words import terminal_summary
+    from ...experiments import fit as calibration
+    from ...report.fit.terminal import terminal_summary
 
     result = calibration.fit(
         table if plan else measurements,

@@ -35,8 +35,8 @@ def forecast(
     seed: options.Seed = None,
 ) -> None:
     """Carry a fit forward. --set changes a setting, and the rest stay as at the last row."""
-    from ...experiments import forecasting
-    from ...report.forecast_words import terminal_summary
+    from ...experiments import forecast as forecasting
+    from ...report.forecast.terminal import terminal_summary
 
     result = forecasting.forecast(
         fit,

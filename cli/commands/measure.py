@@ -50,8 +50,8 @@ def measure(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Turn dated texts or word counts into a table that `fit` reads."""
-    from ...report.measured import describe_measured, measured_destination, write_measured
-    from ...text import measuring
+    from ...report.measure import describe_measured, measured_destination, write_measured
+    from ...text import measure as measuring
 
     inputs = [texts, word_list(ranks), human_reference, model_reference]
     measured_destination(out, own_base=freeze or ranks != "wordfreq", inputs=inputs)

@@ -29,9 +29,9 @@ def panel(
 ) -> None:
     """Test whether a watermark narrows a generator's output (Hooks 1 and 2)."""
     from ...report.findings import findings_files
-    from ...report.paneled import write_panel
+    from ...report.panel import write_panel
     from ...tables.destination import Destination
-    from ...text import panels
+    from ...text import panel as panels
 
     destination = Destination(
         "panel", out, findings_files("panel"), [marked, unmarked, word_list(ranks)]

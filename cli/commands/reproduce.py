@@ -17,8 +17,8 @@ def reproduce(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Regenerate the paper's findings and figures, and test how far they hold."""
-    from ...experiments import reproduction
-    from ...report.reproduction import answers
+    from ...experiments.reproduce import reproduce as reproduction
+    from ...report.reproduce.page import answers
 
     result = reproduction.reproduce(
         out=out, seed=seed, scale=scale, workers=workers, scheduler=scheduler, progress=True

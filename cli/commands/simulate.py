@@ -65,21 +65,22 @@ def simulate(
     if out.resolve() in [path.resolve() for path in (save, resume) if path]:
         raise InputError(f"{out} is also the checkpoint: give --out another name")
 
-    from ...model.columns import MEASURES
-    from ...model.scenario import load_scenario
+    from ...model.measures import MEASURES
+    from ...model.scenario.settings import load_scenario
     from ...tables.destination import Destination
     from ...tables.storage import read_record
 
     destination = Destination("simulate", out.parent, [out.name])
     loaded = load_scenario(scenario, settings) if scenario is not None else None
 
-    from ...agents import checkpoint, simulation
+    from ...agents import checkpoint
+    from ...agents import simulate as simulation
     from ...agents.forking import useful_workers
     from ...agents.loading import load_agent
     from ...agents.results import KIND, write_netcdf
 
     if as_table and loaded is not None:
-        from ...agents.observation import observation_plan
+        from ...agents.observe import observation_plan
 
         observation_plan(loaded, chosen)
     common: dict[str, Any] = {"agents": [load_agent(x) for x in agent or ()]}
@@ -98,7 +99,7 @@ def simulate(
             run = simulation.resume(str(resume), settings=settings, progress=True, **common)
         made = read_record(run.attrs, KIND)
         if as_table:
-            from ...agents.observation import observe
+            from ...agents.observe import observe
             from ...tables.sheets import write_csv
 
             exact = not observed and "observation" not in made["scenario"]

@@ -18,15 +18,15 @@ def study(
     seed: options.Seed = None,
 ) -> None:
     """The main job: simulate an ecology, observe it, fit α* and mark the true values."""
-    from ...model.scenario import load_scenario
+    from ...model.scenario.settings import load_scenario
 
     settings = options.settings(changes)
     load_scenario(scenario, settings)  # a bad scenario is refused before the slow imports
     declared, priors = options.settings(known), options.ranges(prior)
 
     from ...agents.loading import load_agent
-    from ...experiments import studying
-    from ...report.fit_words import terminal_summary
+    from ...experiments import study as studying
+    from ...report.fit.terminal import terminal_summary
 
     result = studying.study(
         scenario,

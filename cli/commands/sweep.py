@@ -26,9 +26,9 @@ def sweep(
 ) -> None:
     """Run a scenario over grids, Sobol' samples and replicates."""
     from ...agents.loading import load_agent
-    from ...experiments import sweeping
-    from ...experiments.sensitivity import sensitivity
-    from ...report import sweeps
+    from ...experiments.sweep import sweep as sweeping
+    from ...experiments.sweep.sensitivity import sensitivity
+    from ...report import sweep as sweeps
     from ...tables.destination import Destination
     from ...tables.storage import read_record
 

@@ -25,10 +25,10 @@ def tracks(
     ] = None,
 ) -> None:
     """Test whether diversity turns before the benchmark does."""
-    from ...experiments import tracking
+    from ...experiments import tracks as tracking
     from ...model.turning import TURNING_FALL
     from ...report.findings import findings_files
-    from ...report.tracked import write_tracks
+    from ...report.tracks import write_tracks
     from ...tables.destination import Destination
 
     destination = Destination("tracks", out, findings_files("tracks"), [table])

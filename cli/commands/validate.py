@@ -24,8 +24,8 @@ def validate(
     settings = options.settings(changes)
 
     from ...agents.loading import load_agent
-    from ...experiments import validation
-    from ...report.validated import validation_lines
+    from ...experiments.validate import validate as validation
+    from ...report.validate import validation_lines
 
     result = validation.validate(
         out=out,

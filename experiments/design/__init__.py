@@ -1,0 +1,1 @@
+"""`design`, and the preregistration that it writes."""

@@ -1,0 +1,174 @@
+"""`design`: which measurements would identify what, and the plan to preregister."""
+
+from collections.abc import Mapping, Sequence
+from filecmp import cmp
+from itertools import count
+from pathlib import Path
+from shutil import copy2
+from typing import Any
+
+import xarray as xr
+
+from ...inference.design.prospect import TARGETS
+from ...inference.design.search import Search
+from ...inference.fit import numerics
+from ...inference.results import load_fit
+from ...model.errors import InputError, unknown_name
+from ...model.progress import progress_bar
+from ...model.scenario.settings import PRESETS, Scenario, ScenarioLike, load_scenario
+from ...report.design.page import write_design_page
+from ...report.design.plan_page import plan_page
+from ...report.findings import findings_files
+from ...tables.destination import Destination
+from ...tables.storage import record, resolve_seed, write_json
+from ..runner import Runner
+from . import setting as design_setting
+from .hypotheses import HYPOTHESES, Rules
+from .power import MAX_WORLDS, Trial
+from .preregistration import FILE_NAME, freeze
+from .scenario import fitted_scenario
+
+PRECISION = 1.5
+WORLDS = 100
+_PLAN_FILES = (FILE_NAME, "plan.html")
+
+
+def design(
+    source: ScenarioLike | xr.DataTree,
+    *,
+    out: str | Path | None = None,
+    candidates: Sequence[str] | None = None,
+    costs: Mapping[str, float] | None = None,
+    noise: Mapping[str, float] | None = None,
+    target: str = "alpha_star",
+    precision: float = PRECISION,
+    generations: int | None = None,
+    start: int | None = None,
+    series: int = 1,
+    condition: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    known: Mapping[str, Any] | None = None,
+    priors: Mapping[str, Sequence[float]] | None = None,
+    worlds: int = WORLDS,
+    seed: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Predict what a fit would say from each set of measurements, and freeze a plan.
+
+    Args:
+        source: A scenario, with any changes in `settings`; or a fit or its folder, of which
+            `condition` is measured further.
+        out: A folder for `report.html`, `summary.json`, `design.csv`, `plan.json` and `plan.html`.
+        candidates: Columns that could be measured, with their `costs` and their `noise` as in
+            `observe`.
+        target, precision: The aim: this quantity identified, with the ends of its 90% interval
+            within this ratio.
+        start, generations: The first and last generation measured. By default a scenario's own,
+            or the ten after a fit's last.
+        series: Independent series of a scenario.
+        known, priors: What the later fit will be told.
+        worlds: Simulated studies behind the plan's power. 0 makes no plan.
+    """
+    seed = resolve_seed(seed)
+    if target not in TARGETS:
+        raise unknown_name("target", target, TARGETS)
+    if not 1 < precision < 1e6:
+        raise InputError(f"precision is a ratio of interval ends, such as 1.5, not {precision}")
+    if not 0 <= worlds <= MAX_WORLDS:
+        raise InputError(f"worlds must be from 0 to {MAX_WORLDS:,}, not {worlds}")
+    files = (*findings_files("design"), *(_PLAN_FILES if worlds else ()))
+    destination = None if out is None else Destination("design", out, files, stale=_PLAN_FILES)
+    runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
+    candidates = [candidates] if isinstance(candidates, str) else candidates
+    request = design_setting.Request(
+        candidates, costs or {}, noise or {}, generations, start, series, known or {}, priors or {}
+    )
+    world = _load(source, settings, condition)
+    with numerics(), progress_bar("Designing", 5, progress) as advance:
+        if isinstance(world, Scenario):
+            setting = design_setting.of_scenario(world, request, seed)
+        else:
+            setting = design_setting.of_fit(world, condition, request)
+        advance()
+        search = Search(setting.campaign, setting.baseline, target, precision)
+        result, chosen = search.results(advance), _to_measure(search)
+        aim = {"target": target, "precision": precision}
+        expected = search.prospect(chosen)
+        forecast = {
+            "ratio": round(expected.ratios[target], 2),
+            "verdict": expected.verdicts[target],
+        }
+        scenario = world if isinstance(world, Scenario) else fitted_scenario(setting.campaign)
+
+    campaign, plan = setting.campaign, None
+    fields = {
+        "source": str(source) if isinstance(source, str | Path) else "",
+        "scenario": {key: x for key, x in scenario.to_mapping().items() if key != "base"},
+        "condition": campaign.world.problem.conditions[campaign.index].name,
+        "generations": campaign.generations.tolist(),
+        "series": len(campaign.labels),
+        "seen_until": campaign.seen_until,
+        "declared": campaign.source.declared,
+        "known": setting.known,
+        "priors": {name: campaign.knowns.priors[name] for name in setting.priors},
+        "seed": seed,
+    }
+    if worlds:
+        planned = {name: each for name, each in campaign.candidates.items() if name in chosen}
+        errors = {name: each.error for name, each in planned.items()}
+        trial = Trial(scenario, errors, campaign.readings(planned), fields["series"], Rules(), seed)
+        with runner:
+            rates = trial.rates(worlds, runner)
+        measurements = {name: each._asdict() for name, each in planned.items()}
+        plan = freeze(
+            trial.rules,
+            rates,
+            **fields,
+            aim=aim | forecast,
+            measurements=measurements,
+            worlds=worlds,
+        )
+    result.attrs = record("design", **fields, **aim, notes=setting.notes, plan=plan)
+    if destination:
+        with destination.writing() as folder:
+            write_design_page(result, folder)
+            if plan is not None:
+                write_json(folder / FILE_NAME, plan)
+                plan_page(plan).write(folder / "plan.html")
+            _keep_earlier_plan(destination, folder)
+    return result
+
+
+def _load(
+    source: Any, settings: Mapping[str, Any] | None, condition: str | None
+) -> Scenario | xr.DataTree:
+    saved = isinstance(source, str | Path) and source not in PRESETS
+    saved = saved and (Path(source).is_dir() or Path(source).suffix == ".nc")
+    if saved or isinstance(source, xr.DataTree):
+        if settings:
+            raise InputError("--set changes a scenario: to declare a value to a fit, use --known")
+        return load_fit(source)
+    if condition is not None:
+        raise InputError("--condition picks one of a fit's conditions, and a scenario has none")
+    return load_scenario(source, settings)
+
+
+def _to_measure(search: Search) -> frozenset[str]:
+    """The cheapest set for the aim, or else the present plan, with what F1 to F5 read."""
+    chosen = set(search.baseline if search.cheapest is None else search.cheapest)
+    for hypothesis in HYPOTHESES.values():
+        needed = {name for columns in hypothesis.needs.values() for name in columns}
+        chosen |= needed if needed <= search.campaign.candidates.keys() else set()
+    return frozenset(chosen or search.campaign.candidates)
+
+
+def _keep_earlier_plan(destination: Destination, folder: Path) -> None:
+    """An earlier plan may be registered already, so it stays, under a name of its own."""
+    out, new = destination.folder, folder / FILE_NAME
+    if not destination.owns(FILE_NAME) or (new.exists() and cmp(new, out / FILE_NAME, False)):
+        return
+    number = next(n for n in count(1) if not any(out.glob(f"earlier-plan-{n}.*")))
+    for name in filter(destination.owns, _PLAN_FILES):
+        copy2(out / name, folder / f"earlier-plan-{number}{Path(name).suffix}")

@@ -1,0 +1,158 @@
+"""How often each decision rule gives each result, in worlds lived by the agents."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.stats import binomtest
+
+from ...agents.observe import observe
+from ...agents.simulate import simulate
+from ...model.scenario.settings import Scenario, load_scenario
+from ...model.scenario.traits import Logistic
+from ..reproduce.runs import MARK
+from ..runner import Runner
+from .hypotheses import HYPOTHESES, MAIN, RECALLS, RESULTS, RETENTION, UNMARKED, Rules, score
+
+MAX_WORLDS = 10_000
+
+type Case = dict[str, str]  # the variant of the scenario that each arm lives in
+
+# For each hypothesis, the case in which the paper expects it, then those in which it is false.
+_CASES: dict[str, list[Case]] = {
+    "F1": [{MAIN: "given"}, {MAIN: "given, in step"}],
+    "F2": [{MAIN: "coupled"}, {MAIN: "steady mediation"}, {MAIN: "steady admission"}],
+    "F3": [{MAIN: "given"}, {MAIN: "given, in step"}],
+    "F4": [{MAIN: "marked", UNMARKED: "control"}, {MAIN: "unmarked", UNMARKED: "control"}],
+    "F5": [{RETENTION: "retention"}, {RETENTION: "eroding"}],
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The planned measurements of a scenario: each column's `noise` and `generations`."""
+
+    scenario: Scenario
+    noise: Mapping[str, float]
+    generations: Mapping[str, Sequence[int]]
+    series: int
+    rules: Rules
+    seed: int
+
+    @property
+    def testable(self) -> list[str]:
+        return [
+            name
+            for name, hypothesis in HYPOTHESES.items()
+            if all({*columns} <= {*self.noise} for columns in hypothesis.needs.values())
+        ]
+
+    def rates(self, worlds: int, runner: Runner) -> dict[str, dict[str, Any]]:
+        """Each testable hypothesis's shares of results, and its worst false-positive rate."""
+        if not self.testable:
+            return {}
+        scored = runner.map(self.world, range(worlds), label="Simulating the plan", batch=5)
+        rates = {}
+        for name in self.testable:
+            expected, *nulls = np.array([world[name] for world in scored]).T
+            false = max(int((null == "supported").sum()) for null in nulls)
+            rates[name] = {
+                "power": _share(int((expected == "supported").sum()), worlds),
+                "false_positive_rate": _share(false, worlds),
+                "results": {result: float(np.mean(expected == result)) for result in RESULTS},
+            }
+        return rates
+
+    def world(self, number: int) -> dict[str, list[str]]:
+        """Each testable hypothesis's result in each of its cases."""
+        variants = self._variants
+
+        @cache
+        def run(name: str, arm: int) -> xr.Dataset:
+            first = (2 * number + arm) * self.series
+            replicates = range(first, first + self.series)
+            return simulate(variants[name], seed=self.seed, replicates=replicates)
+
+        @cache
+        def rows(variant: str) -> pd.DataFrame:
+            name, _, in_step = variant.partition(", ")
+            alike = next(other for other in variants if variants[other] == variants[name])
+            lived = run(alike, name == "control")  # a control has chance of its own
+            return self._measured(_in_step(lived) if in_step else lived)
+
+        return {
+            name: [
+                score(
+                    name, {arm: rows(variant) for arm, variant in case.items()}, self.rules
+                ).result
+                for case in _CASES[name]
+            ]
+            for name in self.testable
+        }
+
+    def _measured(self, run: xr.Dataset) -> pd.DataFrame:
+        rows = observe(run, columns=list(self.noise), noise=self.noise, every=1)
+        for name, times in self.generations.items():
+            rows[name] = rows[name].where(rows["generation"].isin(times))
+        return rows.assign(condition="", series=rows.get("series", 0))
+
+    @cached_property
+    def _variants(self) -> dict[str, Scenario]:
+        """The scenario with each mechanism in or out. One that it lacks takes the paper's value."""
+        first, last = (end(map(end, self.generations.values())) for end in (min, max))
+        paper, rules = load_scenario("full-loop"), self.rules
+        given = _changed(self.scenario, generations=last, observation=None)
+        ratchet = {} if given.alpha is not None else {"alpha": paper.alpha, "mediation": None}
+        coupled = _changed(
+            given, admission_decay=given.admission_decay or paper.admission_decay, **ratchet
+        )
+        unmarked = _changed(given, key_tilt=0.0)
+        retention = _changed(
+            given,
+            synthetic_share=_capped(given.synthetic_share, rules.synthetic_cap),
+            mediation=_capped(given.mediation, rules.mediation_cap),
+            mediation_min=min(given.mediation_min, rules.mediation_cap),
+            mediation_max=min(given.mediation_max, rules.mediation_cap),
+            admission_decay=0.0,
+        )
+        quarter = max((last - first) / 4, 1)
+        return {
+            "given": given,
+            "coupled": coupled,
+            "steady mediation": _changed(coupled, mediation_max=coupled.mediation_min),
+            "steady admission": _changed(coupled, admission_decay=0.0),
+            "marked": _changed(given, key_tilt=given.key_tilt or MARK),
+            "unmarked": unmarked,
+            "control": unmarked,
+            "retention": retention,
+            "eroding": _changed(
+                retention, drift=float(np.log(1 - 2 * rules.smallest_change) / quarter)
+            ),
+        }
+
+
+def _changed(scenario: Scenario, **settings: Any) -> Scenario:
+    """Unlike `Scenario.changed`, this lets a setting lie idle once its mechanism is out."""
+    kept = {name: getattr(scenario, name) for name in scenario.model_fields_set}
+    return Scenario.model_validate(kept | settings)
+
+
+def _capped(schedule: Any, cap: float) -> Any:
+    if isinstance(schedule, Logistic):
+        return schedule.model_copy(update={"cap": min(schedule.cap, cap)})
+    return None if schedule is None else min(schedule, cap)
+
+
+def _in_step(run: xr.Dataset) -> xr.Dataset:
+    """The hardest null for a lag is a tie: each series becomes a copy of what it must trail."""
+    tail = run["tail_mass"] / run["tail_mass"].max("generation")
+    return run.assign(dict.fromkeys(RECALLS, run["benchmark"]) | {"benchmark": 0.9 * tail})
+
+
+def _share(count: int, worlds: int) -> dict[str, float]:
+    low, high = binomtest(count, worlds).proportion_ci(0.9)
+    return {"estimate": count / worlds, "low": round(float(low), 4), "high": round(float(high), 4)}

@@ -1,0 +1,116 @@
+"""The frozen plan: what will be measured, how it will be fitted, and what would count as what."""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import xarray as xr
+from pydantic import BaseModel, Field, ValidationError
+
+from ...inference.parameters import PARAMETERS
+from ...model.errors import InputError
+from ...tables.storage import FORMAT_VERSION, read_record, stamp
+from .hypotheses import HYPOTHESES, Rules
+
+FILE_NAME = "plan.json"
+MAX_BYTES = 1_000_000
+
+type PlanLike = str | Path | Mapping[str, Any] | xr.Dataset
+
+
+class Measurement(BaseModel):
+    error: float
+    relative: bool
+
+
+class Registered(BaseModel):
+    rule: str
+    planned: bool
+
+
+class Plan(BaseModel):
+    """The parts of a plan that scoring reads. docs/preregistration.md describes the file."""
+
+    kind: Literal["plan"]
+    format_version: Annotated[int, Field(le=FORMAT_VERSION)]
+    condition: str
+    measurements: dict[str, Measurement]
+    generations: Annotated[list[int], Field(min_length=1)]
+    series: int
+    seen_until: int | None
+    declared: dict[str, Any]
+    known: dict[str, Any]
+    priors: dict[str, tuple[float, float]]
+    default_priors: dict[str, tuple[float, float]]
+    rules: Rules
+    hypotheses: dict[str, Registered]
+
+
+def default_priors() -> dict[str, tuple[float, float]]:
+    return {name: parameter.prior for name, parameter in PARAMETERS.items()}
+
+
+def rule_in_words(name: str, rules: Rules) -> str:
+    return HYPOTHESES[name].rule.format(**dict(rules))
+
+
+def freeze(rules: Rules, rates: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
+    """A plan with its digest. `rates` has an entry for each hypothesis that will be tested."""
+    hypotheses = {
+        name: {
+            "claim": hypothesis.claim,
+            "rule": rule_in_words(name, rules),
+            "needs": hypothesis.needs,
+            "null": hypothesis.null,
+            "planned": name in rates,
+            **rates.get(name, {}),
+        }
+        for name, hypothesis in HYPOTHESES.items()
+    }
+    content = stamp(
+        "plan", **fields, default_priors=default_priors(), rules=dict(rules), hypotheses=hypotheses
+    )
+    return {"digest": digest(content), **json.loads(json.dumps(content))}
+
+
+def digest(content: Mapping[str, Any]) -> str:
+    """SHA-256 of all but the digest itself. Layout, key order and 1 against 1.0 do not count."""
+    values = json.loads(json.dumps(content), parse_int=float)
+    values.pop("digest", None)
+    return sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def read_plan(source: PlanLike) -> tuple[Plan, dict[str, Any]]:
+    """A plan, checked and as written, from its file or folder, its content or a design."""
+    name = "the plan"
+    if isinstance(source, xr.Dataset):
+        content = read_record(source.attrs, "design")["plan"]
+    elif isinstance(source, Mapping):
+        content = dict(source)
+    else:
+        name = path = Path(source) / FILE_NAME if Path(source).is_dir() else Path(source)
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"{path} is no plan: give the {FILE_NAME} that `interlock design` wrote"
+            )
+        try:
+            content = json.loads(path.read_bytes())
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{path} is not JSON ({error}): give the design's {FILE_NAME}"
+            ) from None
+        if isinstance(content, dict) and content.get("digest", "") not in (None, digest(content)):
+            raise InputError(
+                f"{path} is damaged or edited, since it does not match its digest: give the "
+                f'{FILE_NAME} that `interlock design` wrote, or set "digest" to null to own an edit'
+            )
+    try:
+        return Plan.model_validate(content), content
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"{name} is not a plan that this version can read ({'.'.join(map(str, first['loc']))}: "
+            f"{first['msg']}): give the {FILE_NAME} that `interlock design` wrote"
+        ) from None

@@ -1,0 +1,64 @@
+"""A fitted world as a scenario, so that the agents can live it."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from ...inference.design.campaign import Campaign
+from ...inference.parameters import decode
+from ...inference.quantities import natural
+from ...model import rules
+from ...model.scenario.settings import Scenario
+
+_AS_FITTED = (
+    "temperature",
+    "singleton_weight",
+    "admission",
+    "novelty",
+    "drift",
+    "leak",
+    "key_tilt",
+)
+_CURVE = ("start", "end", "rate", "midpoint")
+
+
+def fitted_scenario(campaign: Campaign) -> Scenario:
+    """The mode's values within their bounds, with s and a scheduled m as logistic curves."""
+    knowns, coordinates = campaign.world.problem.knowns, campaign.coordinates[campaign.index]
+    value = {name: round(float(x), 9) for name, x in natural(coordinates).items()}
+    settings: dict[str, Any] = {name: value[name] for name in _AS_FITTED} | {
+        **_base(campaign),
+        "tail_rank": knowns.tail_rank,
+        "training_tokens": int(knowns.training_tokens),
+        "admission_decay": max(value["admission_decay"], 0.0),
+        "synthetic_share": _curve(campaign.expected["synthetic_share"]),
+        "probes": {"weights": knowns.probe_weights},
+    }
+    if value["initial_diversity"] < 1:
+        settings |= {"start": "collapsed", "start_fresh": value["initial_diversity"]}
+    if not campaign.world.courses[campaign.index].ratchet:
+        return Scenario(**settings, mediation=_curve(campaign.expected["mediation"]))
+    lowest, highest = sorted((value["mediation_min"], value["mediation_max"]))
+    return Scenario(**settings, alpha=value["alpha"], mediation_min=lowest, mediation_max=highest)
+
+
+def _base(campaign: Campaign) -> dict[str, Any]:
+    knowns, measured = campaign.world.problem.knowns, campaign.source.base
+    value = decode(campaign.coordinates[campaign.index])
+    exponent, steepening = float(value["zipf_exponent"]), value["tail_steepening"]
+    if measured is None and not steepening:
+        return {"types": knowns.types, "zipf_exponent": exponent}
+    ranks = np.arange(1.0, knowns.types + 1)
+    base = ranks**-exponent * np.maximum(ranks / knowns.tail_rank, 1) ** -steepening
+    return {"base": (base if measured is None else base * measured).tolist()}
+
+
+def _curve(path: np.ndarray) -> Any:
+    path, times = path.clip(0, 1), np.arange(len(path))
+    found = least_squares(
+        lambda curve: rules.logistic(times, *curve) - path,
+        [path[0], path[-1], 5 / len(path), len(path) / 2],
+        bounds=([0, 0, 0, -np.inf], [1, 1, 10, np.inf]),
+    )
+    return dict(zip(_CURVE, found.x.tolist(), strict=True))

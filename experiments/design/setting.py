@@ -1,0 +1,210 @@
+"""The world that a design is made for, from a scenario or a fit, and its candidate measurements."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...agents.observe import RELATIVE, noise_of, observe
+from ...agents.simulate import simulate
+from ...inference.design.campaign import Campaign, Candidate
+from ...inference.knowns import check_knowns
+from ...inference.observation.problem import make_problem
+from ...inference.results import stored_mode, stored_table
+from ...inference.selection.rivals import compare_rivals
+from ...model.errors import InputError, unknown_name
+from ...model.measures import DRIVERS, MEASURES
+from ...model.scenario.observation import Observation
+from ...model.scenario.settings import Scenario
+from ...tables.storage import read_record
+from ..truth import measured_table
+
+DEFAULT_CANDIDATES = (
+    "tail_mass", "coverage", "entropy", "simpson",
+    "recall_head", "recall_mid", "recall_tail", "benchmark",
+    "mediation", "synthetic_share", "admission", "novelty",
+)  # fmt: skip
+# In units of one column that a program counts from text. The rest need people or disclosure.
+COSTS = {"machine_share": 2, "synthetic_share": 3, "mediation": 5, "admission": 8, "novelty": 10}
+MAX_CELLS = 1_500  # candidates × generations measured
+MAX_GENERATIONS = 300
+MAX_SERIES = 100
+_FURTHER = 10  # generations planned after a fit's last, by default
+_PILOTED = ("tail_mass", "mediation", "synthetic_share", "admission", "novelty")
+_PILOTS = 9
+_POOR_PILOT = 1.5  # root mean square error of the pilot's exact values, in standard errors
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. None leaves a choice to the scenario or the fit."""
+
+    candidates: Sequence[str] | None
+    costs: Mapping[str, float]
+    noise: Mapping[str, float]
+    generations: int | None
+    start: int | None
+    series: int
+    known: Mapping[str, Any]
+    priors: Mapping[str, Sequence[float]]
+
+    def listed(self, present: Sequence[str], observation: Observation) -> dict[str, Candidate]:
+        """The candidates, in the table's order. By default they include the `present` plan."""
+        given = [*self.costs, *self.noise]
+        usual = (*DEFAULT_CANDIDATES, *present, *given)
+        names = usual if self.candidates is None else self.candidates
+        for name in (*names, *given):
+            if name not in MEASURES:
+                raise unknown_name("candidate", name, MEASURES)
+            if name not in names:
+                raise InputError(f"{name} has a cost or a noise but is no candidate: add it")
+        for kind, values, most in (("cost", self.costs, 1e12), ("noise", self.noise, 1)):
+            for name, value in values.items():
+                if isinstance(value, bool) or not (isinstance(value, Real) and 0 <= value <= most):
+                    raise InputError(
+                        f"the {kind} of {name} must be from 0 to {most:g}, not {value!r}"
+                    )
+        if not {*names} - {*DRIVERS} and not {*present} - {*DRIVERS}:
+            raise InputError("a fit needs a measure of the text: add a candidate such as tail_mass")
+        return {
+            name: Candidate(
+                float(self.costs.get(name, COSTS.get(name, 1))),
+                float(self.noise.get(name, noise_of(name, observation))),
+                name in RELATIVE,
+            )
+            for name in MEASURES
+            if name in names
+        }
+
+    def schedule(self, first: int, last: int, every: int, columns: int) -> np.ndarray:
+        """The generations to measure, given the defaults for the `first` and the `last`."""
+        first = first if self.start is None else self.start
+        last = last if self.generations is None else self.generations
+        if not 0 <= first <= last <= MAX_GENERATIONS:
+            raise InputError(
+                f"a design measures from generation {first} to {last}, and both must be in order "
+                f"within 0 to {MAX_GENERATIONS}: change --from or --generations"
+            )
+        times = np.arange(-(-first // every) * every, last + 1, every)
+        if len(times) * columns > MAX_CELLS:
+            raise InputError(
+                f"{columns} candidates at {len(times)} generations are over the limit of "
+                f"{MAX_CELLS:,} cells: name fewer --candidates, or lower --generations"
+            )
+        return times
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Attributes:
+    baseline: The candidates in the present plan.
+    known, priors: What the later fit will be told.
+    """
+
+    campaign: Campaign
+    baseline: frozenset[str]
+    known: dict[str, Any]
+    priors: dict[str, Any]
+    notes: list[str]
+
+
+def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
+    """The fit's own model closest to a pilot run of the agents stands for the truth."""
+    observation = scenario.observation or Observation()
+    if not 1 <= request.series <= MAX_SERIES:
+        raise InputError(f"series must be from 1 to {MAX_SERIES}, not {request.series}")
+    if observation.sample_tokens:
+        raise InputError(
+            "a design takes each candidate's whole error: leave observation.sample_tokens out, and "
+            "include the sampling error in --noise"
+        )
+    present = observation.columns if request.candidates is None else ()
+    candidates = request.listed(present, observation)
+    times = request.schedule(0, scenario.generations, observation.every, len(candidates))
+    if len(times) < 3:
+        raise InputError("a design needs at least three generations measured: raise --generations")
+    run = simulate(
+        scenario, seed=seed, replicates=_PILOTS, settings={"generations": int(times[-1])}
+    )
+    # One run may have an unusual key or population, so take the one with the middling tail.
+    order = np.argsort(np.log(run["tail_mass"].to_numpy() + 1e-12).mean(axis=1))
+    run = run.isel(replicate=[int(order[_PILOTS // 2])])
+    columns = list(dict.fromkeys((*candidates, *_PILOTED)))
+    rows = observe(run, columns=columns, noise=0, every=1)
+    for name in {*columns} - {"synthetic_share"}:
+        error = noise_of(name, Observation())
+        rows[f"{name}_se"] = error * (rows[name] if name in RELATIVE else 1)
+    table = measured_table(rows, scenario)
+    weights = {"probe_weights": list(scenario.probes.weights)}
+    weights = weights if "weights" in scenario.probes.model_fields_set else {}
+    known = weights | dict(request.known)
+    knowns = check_knowns(table, known, request.priors)
+    pilot = make_problem(table, check_knowns(table, _plain_values(scenario) | weights, {}))
+    world = compare_rivals(pilot).best
+    notes = []
+    if np.sqrt(np.mean(world.errors**2)) > _POOR_PILOT:
+        notes.append("The fit's model describes this scenario poorly, so trust no width here.")
+    campaign = Campaign(world, 0, table, False, knowns, candidates, times, request.series)
+    baseline = frozenset(observation.columns).intersection(candidates)
+    return Setting(campaign, baseline, known, dict(request.priors), notes)
+
+
+def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setting:
+    """The fit's mode stands for the truth, and its table stays in every later fit."""
+    fields, table, world = read_record(fit.attrs, "fit"), stored_table(fit), stored_mode(fit)
+    if not world.structure.loop:
+        raise InputError(
+            "this fit found no sign of the loop, so it gives no world to design for: design for a "
+            "scenario that you think plausible, such as full-loop"
+        )
+    names = [each.name for each in world.problem.conditions]
+    if condition is not None and condition not in names:
+        raise unknown_name("condition", condition, names)
+    if request.series != 1:
+        raise InputError("a design from a fit continues the series in its table: drop --series")
+    index = names.index(condition or names[0])
+    seen = world.problem.conditions[index].last
+    candidates = request.listed(table.measures, _usual_errors(table.rows, table.measures))
+    times = request.schedule(seen + 1, seen + _FURTHER, 1, len(candidates))
+    if times[-1] < seen:
+        raise InputError(f"the fit's table reaches generation {seen}: raise --generations to that")
+    known = {k: v for k, v in fields["settings"].items() if k not in request.priors}
+    priors = {k: v for k, v in fields["priors"].items() if k not in request.known}
+    known, priors = known | dict(request.known), priors | dict(request.priors)
+    summary, notes = fields["summary"], []
+    if summary["fit"] != "ok" or not summary["converged"] or summary["loop"] != "seen":
+        notes.append(
+            "This fit is poor, has not converged or shows no sign of the loop, so the world that "
+            "the design takes as true may not be yours."
+        )
+    knowns = check_knowns(table, known, priors)
+    campaign = Campaign(world, index, table, True, knowns, candidates, times)
+    return Setting(
+        campaign, frozenset(table.measures).intersection(candidates), known, priors, notes
+    )
+
+
+def _plain_values(scenario: Scenario) -> dict[str, float]:
+    """What the pilot need not estimate, where no agent has a rule of its own for it."""
+    values = {"drift": scenario.drift}
+    if scenario.start == "healthy":
+        values["initial_diversity"] = 1.0
+    if not (scenario.trainers or scenario.trainer.model_fields_set):
+        values["singleton_weight"] = scenario.singleton_weight
+        if 0.5 <= scenario.temperature <= 1:
+            values["temperature"] = scenario.temperature
+        if not scenario.leak:
+            values["leak"] = 0.0
+    return values
+
+
+def _usual_errors(rows: Any, measures: Sequence[str]) -> Observation:
+    """A column that goes on being measured keeps its median stated error."""
+    errors = {
+        name: (rows[f"{name}_se"] / (rows[name].abs() if name in RELATIVE else 1)).median()
+        for name in measures
+    }
+    return Observation(noise={name: float(e) for name, e in errors.items() if e <= 1})

@@ -1,0 +1,98 @@
+"""`forecast`: a fit carried forward under changed settings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..inference.forecast.forecast import forecast_fit
+from ..inference.results import load_fit
+from ..model.errors import InputError
+from ..tables.destination import Destination
+from ..tables.netcdf import write_netcdf
+from ..tables.sheets import write_csv
+from ..tables.table import read_table
+
+COLUMNS = ["generation", "measure", "median", "low", "high"]
+
+
+def forecast(
+    fit: str | Path | xr.DataTree,
+    *,
+    generations: int,
+    settings: Mapping[str, Any] | None = None,
+    start: int | None = None,
+    condition: str | None = None,
+    solve: str | None = None,
+    keep: float | None = None,
+    measure: str | None = None,
+    against: Any = None,
+    where: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    period: str | float | None = None,
+    out: str | Path | None = None,
+    seed: int | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Forecast one run: `median`, `low` and `high` (90%) over `generation` and `measure`.
+
+    `forecast_summary(result)` gives the verdict, the solution and the scores.
+
+    Args:
+        fit: The result of `fit`, or its folder.
+        settings: Changes, such as `{"synthetic_share.cap": 0.45}`. The rest are held.
+        start: The generation to go on from, by default the last. 0 starts a new run.
+        condition: Which one, if the fit has several.
+        solve: A setting to find, so that the last generation has the share `keep` of generation
+            0's `measure`, by default both the tail's mass and its types. The forecast is made
+            at the value found.
+        against: A table to score on. `where`, `columns` and `period` are as in `read_table`.
+        out: A `.csv` or `.nc` file. The plot goes beside it, as `.png`.
+        seed: By default the fit's own.
+    """
+    if against is None and (where or columns or period):
+        raise InputError(
+            "where, column and period apply to the table of --against. Use --condition for a fit's"
+        )
+    destination = None if out is None else _destination(Path(out), fit, against)
+    if against is not None:
+        against = read_table(against, where=where, columns=columns, period=period)
+    result = forecast_fit(
+        load_fit(fit),
+        generations=generations,
+        settings=settings or {},
+        start=start,
+        condition=condition,
+        solve=solve,
+        keep=keep,
+        measure=measure,
+        against=against,
+        seed=seed,
+        progress=progress,
+    )
+    if destination:
+        _write(result, destination)
+    return result
+
+
+def _destination(out: Path, fit: object, against: object) -> Destination:
+    if out.suffix.lower() not in (".csv", ".nc"):
+        raise InputError(f"{out} must end in .csv or .nc")
+    if isinstance(fit, str | Path) and Path(fit).is_dir():
+        fit = Path(fit, "posterior.nc")  # the rest of that folder is not read
+    return Destination("forecast", out.parent, [out.name, f"{out.stem}.png"], [fit, against])
+
+
+def _write(result: xr.Dataset, destination: Destination) -> None:
+    from ..report.forecast.figures import forecast_figure
+    from ..report.style import save
+
+    with destination.writing() as folder:
+        table, picture = (folder / name for name in destination.names)
+        save(forecast_figure(result), picture, dpi=130)
+        if table.suffix.lower() == ".nc":
+            write_netcdf(result, table)
+        else:
+            rows = result[COLUMNS[2:]].to_dataframe(COLUMNS[:2]).reset_index()
+            write_csv(rows, table)

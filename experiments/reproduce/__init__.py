@@ -1,0 +1,1 @@
+"""`reproduce`, its runs and the paper's claims."""

@@ -1,0 +1,1 @@
+"""`sweep`, its store and its sensitivity indices."""

@@ -1,0 +1,176 @@
+"""`sweep`: grids, Sobol' samples and replicates of a scenario, streamed to Zarr."""
+
+import dis
+import itertools
+import json
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from hashlib import blake2b
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...agents.ecology import ROLES, AgentClasses, agent_classes
+from ...model.errors import InputError
+from ...model.progress import progress_bar
+from ...model.scenario.settings import Scenario
+from ...tables.destination import try_writing
+from ...tables.storage import record, resolve_seed
+from ..runner import Runner
+from . import store as sweep_store
+from .outcomes import THRESHOLDS, Outcomes
+from .spec import Plan, Spec, load_spec
+from .store import Block, SweepStore
+
+MOST_VALUES = 5_000_000_000  # numbers in one store: 40 GB before compression
+_BLOCK_WORK = 2e8  # types × generations in one block: about a second
+_STEP_OVERHEAD = 20_000  # what the agents add to a generation, in types
+_STEPS_IN_A_SEARCH = 1200
+
+
+def sweep(
+    spec: str | Path | Mapping[str, Any],
+    *,
+    out: str | Path | None = None,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    agents: AgentClasses = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """Run every point of a spec (a TOML file or a mapping), and return what it keeps.
+
+    The result has an axis for each grid setting, then `sample` and `replicate`. With `out` it is
+    streamed to a Zarr store and read lazily, and a store left unfinished by the same sweep is
+    resumed. `agents` are your own agent classes. Results do not depend on the workers.
+    """
+    runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
+    checked = load_spec(spec, settings)
+    kinds = [kind for kind in agent_classes(agents).values() if kind not in ROLES]
+    if out is not None:
+        return _run(checked, Path(out), seed, kinds, runner)
+    with TemporaryDirectory() as scratch:
+        return _run(checked, Path(scratch) / "sweep", seed, kinds, runner).load()
+
+
+def _run(spec: Spec, out: Path, seed: int | None, kinds: list[type], runner: Runner) -> xr.Dataset:
+    earlier = sweep_store.stored_record(out)
+    try_writing(out, ["zarr.json"])
+    seeds = (seed, spec.seed, earlier["seed"] if earlier else None)
+    seed = resolve_seed(next((choice for choice in seeds if choice is not None), None))
+    plan = Plan(spec, seed)
+    first, generations, work = _survey(plan, runner.progress)
+    outcomes = Outcomes(spec.scenario, seed, kinds, spec.outcomes, spec.trajectories, generations)
+    outcomes.check(first)
+    runs = math.prod(plan.sizes.values())
+    values = runs * (len(spec.outcomes) + len(spec.trajectories) * (generations + 1))
+    if values > MOST_VALUES:
+        raise InputError(
+            f"this sweep would keep {values:,} numbers, and the limit is {MOST_VALUES:,}: "
+            "keep fewer trajectories"
+        )
+
+    fields = {
+        "spec": spec.model_dump(mode="json", exclude={"scenario", "seed"}),
+        "scenario": spec.scenario.to_mapping(),
+        "seed": seed,
+        "agents": {kind.__name__: _fingerprint(kind) for kind in kinds},
+        "axes": [*plan.sizes, *plan.sampled],
+        "ceilings": outcomes.ceilings(),
+    }
+    if earlier is None:
+        layout = plan.coordinates().assign_attrs(record("sweep", **fields))
+        if spec.trajectories:
+            layout.coords["generation"] = np.arange(generations + 1)
+        variables = dict.fromkeys(spec.outcomes, ())
+        variables |= dict.fromkeys(spec.trajectories, ("generation",))
+        # Blocks are big enough to repay their writing, and many enough to share out.
+        block_runs = max(min(int(_BLOCK_WORK / work), runs // 16, 256), 1)
+        sweep_store.create(out, layout, tuple(plan.sizes), variables, block_runs)
+    store = SweepStore(out)
+    if earlier is not None:
+        _check_resumable(out, earlier, fields, store, plan, outcomes)
+
+    tasks = ((block, _runs(plan, block)) for block in store.blocks(done=False))
+    total = sum(1 for _ in store.blocks(done=False))
+    label = f"{'Resuming' if earlier else 'Sweeping'} {runs:,} runs"
+    with runner:
+        work_on = partial(_run_block, outcomes)
+        for _, (block, kept) in runner.stream(work_on, tasks, label=label, total=total):
+            store.write(block, kept)
+    return sweep_store.open_lazily(out)
+
+
+def _survey(plan: Plan, progress: bool) -> tuple[Scenario, int, float]:
+    """Check every point before any runs. Return the first, the most generations and most work."""
+    base, generations, work = plan.spec.scenario, 0, 0.0
+    searches = len(THRESHOLDS.keys() & plan.spec.outcomes)
+    *points, _ = plan.sizes.values()
+    total = math.prod(points)
+    with progress_bar("Checking every point", total, progress and total > 5000) as advance:
+        for index in np.ndindex(*points):
+            scenario = base.changed(plan.settings(index))
+            generations = max(generations, scenario.generations)
+            steps = scenario.generations + 1 + searches * _STEPS_IN_A_SEARCH
+            work = max(work, steps * (scenario.types + _STEP_OVERHEAD))
+            advance()
+    return base.changed(plan.settings((0,) * len(points))), generations, work
+
+
+def _runs(plan: Plan, block: Block) -> list[tuple[dict[str, Any], int]]:
+    indices = itertools.product(*(range(cut.start, cut.stop) for cut in block))
+    return [(plan.settings(index), index[-1]) for index in indices]
+
+
+def _run_block(outcomes: Outcomes, task: tuple[Block, Sequence]) -> tuple[Block, dict[str, Any]]:
+    block, runs = task
+    shape = [cut.stop - cut.start for cut in block]
+    kept = outcomes.of_runs(runs)
+    return block, {name: x.reshape(*shape, *x.shape[1:]) for name, x in kept.items()}
+
+
+def _check_resumable(
+    out: Path,
+    earlier: dict[str, Any],
+    fields: dict[str, Any],
+    store: SweepStore,
+    plan: Plan,
+    outcomes: Outcomes,
+) -> None:
+    """Never mix two sweeps in one store, nor pass off an old one as new."""
+    mend = "choose another path, or delete it"
+    for name, value in json.loads(json.dumps(fields)).items():
+        if earlier[name] != value:
+            raise InputError(f"{out} holds a sweep with a different {name.rstrip('s')}: {mend}")
+    # Code can change behind an unchanged record, so one finished run is made again.
+    for block in itertools.islice(store.blocks(done=True), 1):
+        corner = tuple(cut.stop - 1 for cut in block)
+        for name, again in outcomes.of_runs(_runs(plan, block)[-1:]).items():
+            if not np.allclose(again[0], store.arrays[name][corner], rtol=1e-9, equal_nan=True):
+                raise InputError(f"{out} was made by code that gave another {name}: {mend}")
+
+
+def _fingerprint(kind: type) -> str:
+    """A digest of a user's class that survives a restart, and changes when it is edited."""
+
+    def describe(part: Any) -> Any:
+        if isinstance(part, FunctionType):
+            return describe(part.__code__)
+        if isinstance(part, CodeType):
+            return [(step.opname, describe(step.argval)) for step in dis.get_instructions(part)]
+        return part if isinstance(part, int | float | str) else None
+
+    own = itertools.takewhile(lambda parent: parent not in ROLES, kind.__mro__)
+    parts = [
+        (name, describe(part))
+        for parent in own
+        for name, part in sorted(vars(parent).items())
+        if isinstance(part, FunctionType) or not name.startswith("__")
+    ]
+    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()

@@ -1,0 +1,1 @@
+"""`validate`, its worlds and its scores."""

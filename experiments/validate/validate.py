@@ -1,0 +1,155 @@
+"""`validate`: fit worlds that the agents made, and count how often the answers are right."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...agents.ecology import AgentClasses
+from ...agents.observe import observe
+from ...agents.simulate import simulate
+from ...inference.fit import COLLAPSE_LEVEL, fit_table
+from ...inference.results import summary
+from ...model.errors import InputError, unknown_name
+from ...model.scenario.settings import Scenario
+from ...model.scenario.traits import level
+from ...report.validate import validation_page
+from ...tables.destination import REPORT_FILES, Destination
+from ...tables.netcdf import write_netcdf
+from ...tables.storage import record, resolve_seed, stamp, write_json
+from ..runner import Runner
+from ..truth import measured_table, true_plateau, true_recovery, true_values
+from .scoring import SCORED, score
+from .worlds import CASES
+
+MAX_WORLDS = 100_000
+_MOST_REDRAWS = 200
+
+
+def validate(
+    *,
+    out: str | Path | None = None,
+    cases: Sequence[str] = ("standard",),
+    worlds: int = 200,
+    settings: Mapping[str, Any] | None = None,
+    agents: AgentClasses = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> xr.Dataset:
+    """One row for each world of each case, with the scores in the record's `summary`.
+
+    Args:
+        out: A folder for `validation.nc`, `summary.json` and `report.html`.
+        cases: Names from `experiments.worlds.CASES`, or "all".
+        settings: Scenario settings that every world takes, in place of its drawn ones.
+        agents: Your own subclasses, to see whether the fit still holds for them.
+    """
+    names = list(CASES) if "all" in cases else list(dict.fromkeys(cases))
+    for name in names:
+        if name not in CASES:
+            raise unknown_name("case", name, [*CASES, "all"])
+    if not names or not 1 <= worlds <= MAX_WORLDS:
+        raise InputError(f"give at least one case, and from 1 to {MAX_WORLDS:,} worlds")
+    seed, settings = resolve_seed(seed), dict(settings or {})
+    files = (*REPORT_FILES, "validation.nc")
+    destination = None if out is None else Destination("validate", out, files)
+    tasks = [(name, number) for name in names for number in range(worlds)]
+    with Runner(workers=workers, scheduler=scheduler, progress=progress) as runner:
+        job = partial(try_world, seed=seed, settings=settings, agents=agents)
+        rows = pd.DataFrame(runner.map(job, tasks, label="Fitting worlds"))
+    scores = {
+        name: {"about": CASES[name].about, **score(rows.loc[rows["case"] == name])}
+        for name in names
+    }
+    result = xr.Dataset(
+        {name: ("world", np.array(column.tolist())) for name, column in rows.items()}
+    )
+    result.attrs = record("validation", seed=seed, worlds=worlds, settings=settings, summary=scores)
+    if destination:
+        with destination.writing() as folder:
+            write_netcdf(result, folder / "validation.nc")
+            write_json(
+                folder / "summary.json", stamp("validation summary", seed=seed, cases=scores)
+            )
+            validation_page(result).write(folder / "report.html")
+    return result
+
+
+def make_world(
+    name: str, number: int, seed: int, settings: Mapping[str, Any], agents: AgentClasses
+) -> tuple[Scenario, int, xr.Dataset, pd.DataFrame]:
+    """A world's scenario, its own seed, its true course and its table."""
+    case, rng = CASES[name], np.random.default_rng([seed, number])
+    for _ in range(_MOST_REDRAWS):
+        scenario, own_seed = (
+            Scenario().changed(case.draw(rng)).changed(settings),
+            int(rng.integers(2**31)),
+        )
+        run = simulate(scenario, seed=own_seed, agents=agents)
+        if case.keep(path := run.isel(replicate=0)):
+            rows = observe(run, columns=case.plans[number % len(case.plans)], every=case.every)
+            path = path.sel(generation=slice(rows["generation"].max()))
+            return scenario, own_seed, path, case.altered(rows, rng)
+    raise InputError(
+        f"with these settings and agents, no world in {_MOST_REDRAWS} suits the case '{name}'"
+    )
+
+
+def try_world(
+    task: tuple[str, int], *, seed: int, settings: Mapping[str, Any], agents: AgentClasses
+) -> dict[str, Any]:
+    """Fit one world, and set each answer beside the truth."""
+    name, number = task
+    scenario, own_seed, path, rows = make_world(name, number, seed, settings, agents)
+    result = fit_table(measured_table(rows, scenario), settings=CASES[name].known, seed=own_seed)
+    found, truth = summary(result), true_values(path)
+    last = int(path["generation"][-1])
+    plateau = min(true_plateau(scenario, last, own_seed, agents).values(), default=np.nan)
+    if (path["fresh_share"] > 1 - 1e-9).all():  # with no model text, whatever falls is drift
+        plateau = 1.0
+    row: dict[str, Any] = {"case": name, "number": number, "mediation_max": scenario.mediation_max}
+    row |= {key: found[key] for key in ("converged", "fit", "loop", "outlook", "recovery")}
+    row["true_outlook"] = (
+        "" if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"
+    )
+    row["true_recovery"] = "not_applicable"
+    if scenario.alpha is not None:
+        row["true_recovery"] = true_recovery(scenario, last, own_seed, agents) or ""
+    rng = np.random.default_rng(own_seed)
+    for quantity in SCORED:
+        entry, value = found["quantities"][quantity], truth.get(quantity, np.nan)
+        row |= {
+            f"{quantity}_{key}": np.nan if entry[key] is None else entry[key]
+            for key in ("median", "low", "high", "verdict")
+        }
+        draws = (
+            result["posterior"][quantity].to_numpy().ravel()
+            if quantity in result["posterior"]
+            else np.zeros(0)
+        )
+        tied = np.isclose(draws, value, rtol=1e-9, atol=0)  # as at p = 1, and broken at random
+        rank = (draws[~tied] < value).sum() + rng.integers(tied.sum() + 1)
+        row |= {f"{quantity}_true": value, f"{quantity}_rank": (rank + 0.5) / (len(draws) + 1)}
+    for mechanism, is_on in _mechanisms(scenario, last).items():
+        row |= {
+            f"{mechanism}_on": is_on,
+            f"{mechanism}_status": found["mechanisms"][mechanism]["status"],
+        }
+    return row
+
+
+def _mechanisms(scenario: Scenario, last: int) -> dict[str, bool]:
+    return {
+        "opacity": bool(level(scenario.synthetic_share, last) > 0),
+        "ratchet": scenario.alpha is not None,
+        "remapping": scenario.admission_decay > 0,
+        "keyed_tilt": scenario.key_tilt > 0,
+        "sharpening": scenario.temperature < 1,
+        "truncation": scenario.singleton_weight < 1,
+    }

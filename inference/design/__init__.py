@@ -1,0 +1,1 @@
+"""What measurements not yet made would identify."""

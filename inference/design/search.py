@@ -1,0 +1,161 @@
+"""Sets of candidates compared: what each adds, the cheapest that is enough, and how soon."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import xarray as xr
+
+from ...model.measures import ALL_TRACK_B, TRACK_A
+from .campaign import Campaign
+from .models import Models
+from .prospect import MAPPED, TARGETS, Prospect
+
+_HORIZONS = 14  # end points tried first, when asking how many generations are needed
+
+type Chosen = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Search:
+    """The aim is `target` identified, with the ends of its interval within the ratio `precision`.
+
+    Attributes:
+        baseline: The candidates in the present plan.
+    """
+
+    campaign: Campaign
+    baseline: Chosen
+    target: str
+    precision: float
+    _made: dict[tuple[Chosen, int], Prospect] = field(default_factory=dict)
+
+    def prospect(self, chosen: Iterable[str], last: int | None = None) -> Prospect:
+        key = frozenset(chosen), int(last or self.campaign.last)
+        return self._made.get(key) or Prospect(self._models["synthetic_share" in key[0]], *key)
+
+    def cost(self, chosen: Iterable[str]) -> float:
+        return float(sum(self.campaign.candidates[name].cost for name in chosen))
+
+    @cached_property
+    def cheapest(self) -> Chosen | None:
+        """By branch and bound: a set cannot reach the aim if a larger one does not."""
+        candidates, aim = self.campaign.candidates, (self.target, self.precision)
+        # Costly candidates are left out first, which soon gives a low cost to beat.
+        order = sorted(candidates, key=lambda name: -candidates[name].cost)
+        best: list[tuple[float, float, Chosen | None]] = [(np.inf, np.inf, None)]
+
+        def explore(taken: Chosen, rest: list[str], *, grown: bool) -> None:
+            if self.cost(taken) > best[0][0]:
+                return
+            if grown and (prospect := self.prospect(taken)).reaches(*aim):
+                found = (self.cost(taken), prospect.ratios[self.target], taken)
+                best[0] = min(best[0], found, key=lambda entry: entry[:2])
+                return
+            rest = [name for name in rest if self.cost(taken | {name}) <= best[0][0]]
+            if not rest:
+                return
+            if len(rest) > 1 and self.prospect(taken | {*rest[1:]}).may_reach(*aim):
+                explore(taken, rest[1:], grown=False)
+            explore(taken | {rest[0]}, rest[1:], grown=True)
+
+        if self.prospect(order).may_reach(*aim):
+            explore(frozenset(), order, grown=True)
+        return best[0][2]
+
+    @cached_property
+    def sets(self) -> dict[str, Chosen]:
+        """The sets that the report compares."""
+        names = frozenset(self.campaign.candidates)
+        sets = {
+            "present plan": self.baseline,
+            "Track A alone": names & {*TRACK_A},
+            "Track B alone": names & {*ALL_TRACK_B},
+            "every candidate": names,
+        }
+        sets = {label: chosen for label, chosen in sets.items() if chosen}
+        return sets if self.cheapest is None else sets | {"cheapest": self.cheapest}
+
+    def results(self, advance: Callable[..., None]) -> xr.Dataset:
+        """docs/design.md lists the variables. `advance` is called four times."""
+        candidates = self.campaign.candidates
+        advance(0, "Searching for the cheapest set")
+        sets = self.sets
+        advance(1, "Comparing sets")
+        of_sets = self._described(sets.values(), "set")
+        advance(1, "Weighing each candidate")
+        views = {
+            "alone": [frozenset({name}) for name in candidates],
+            "with": [self.baseline | {name} for name in candidates],
+            "without": [self.baseline - {name} for name in candidates],
+        }
+        each = [self._described(chosen, "candidate") for chosen in views.values()]
+        of_candidates = xr.concat(each, "view").rename({n: f"candidate_{n}" for n in of_sets})
+        before, after = (
+            xr.DataArray(np.log(of_candidates["candidate_ratio"][list(views).index(view)]))
+            for view in ("without", "with")
+        )
+        advance(1, "Counting the generations needed")
+        times = self.campaign.generations[self.campaign.generations >= self._first_horizon]
+        times = np.unique(times[np.linspace(0, len(times) - 1, _HORIZONS).round().astype(int)])
+        curves = [[self.prospect(c, n).ratios[self.target] for n in times] for c in sets.values()]
+        added = [self._needed(chosen, times) for chosen in views["with"]]
+        advance()
+        variables = {
+            "narrowing": (1 - after / before.where(before > 0)).clip(0, 1),
+            "candidate_cost": ("candidate", [c.cost for c in candidates.values()]),
+            "candidate_error": ("candidate", [c.error for c in candidates.values()]),
+            "relative_error": ("candidate", [c.relative for c in candidates.values()]),
+            "candidate_generations_needed": ("candidate", added),
+            "member": (("set", "candidate"), [[n in c for n in candidates] for c in sets.values()]),
+            "cost": ("set", [self.cost(chosen) for chosen in sets.values()]),
+            "generations_needed": ("set", [self._needed(c, times) for c in sets.values()]),
+            "ratio_so_far": (("set", "generation"), curves),
+        }
+        labels = {
+            "set": list(sets), "candidate": list(candidates), "view": list(views),
+            "quantity": list(TARGETS), "mechanism": list(MAPPED), "generation": times,
+        }  # fmt: skip
+        return xr.merge([of_sets, of_candidates]).assign(variables).assign_coords(labels)
+
+    @cached_property
+    def _models(self) -> dict[bool, Models]:
+        return {with_share: Models(self.campaign, with_share) for with_share in (False, True)}
+
+    @property
+    def _first_horizon(self) -> int:
+        return self.campaign.seen_until or int(self.campaign.generations[2])
+
+    def _described(self, sets: Iterable[Chosen], dimension: str) -> xr.Dataset:
+        prospects = [self.prospect(chosen) for chosen in sets]
+        self._made.update({(p.chosen, p.last): p for p in prospects})
+        verdicts = np.array([[p.verdicts[name] for name in TARGETS] for p in prospects])
+        ratios = np.array([[p.ratios[name] for name in TARGETS] for p in prospects])
+        ratios[verdicts == "not_applicable"] = np.nan
+        return xr.Dataset(
+            {
+                "ratio": ((dimension, "quantity"), ratios),
+                "verdict": ((dimension, "quantity"), verdicts),
+                "mechanism_verdict": (
+                    (dimension, "mechanism"),
+                    [[p.mechanisms[name] for name in MAPPED] for p in prospects],
+                ),
+            }
+        )
+
+    def _needed(self, chosen: Chosen, horizons: np.ndarray) -> float:
+        """The first end point at which the aim is met, or infinity.
+
+        It is no bisection, since a later α* can be harder to know than an earlier one.
+        """
+
+        def first(times: np.ndarray) -> float:
+            met = (
+                n for n in times if self.prospect(chosen, n).reaches(self.target, self.precision)
+            )
+            return float(next(met, np.inf))
+
+        found, times = first(horizons), self.campaign.generations
+        failed = max(horizons[horizons < found], default=np.inf)
+        return min(found, first(times[(failed < times) & (times < found)]))

@@ -1,0 +1,91 @@
+"""From a table to a posterior with its verdicts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from ..model.arms import ArmsLike, read_arms
+from ..model.errors import InputError
+from ..model.progress import progress_bar
+from ..model.rules import COLLAPSE_LEVEL
+from ..tables.storage import resolve_seed
+from ..tables.table import Table
+from .knowns import check_knowns
+from .likelihood import gather
+from .lineage import fitted_part, implied_settings
+from .observation.problem import make_problem, without_lone_periods
+from .posterior import prior_sample
+from .results import to_tree
+from .sampling.chains import sample
+from .selection.rivals import compare_rivals
+from .summary import summarize
+from .verdicts.checks import check_fit
+
+DRAWS = 500
+MAX_DRAWS = 20_000
+
+
+@contextmanager
+def numerics() -> Iterator[None]:
+    """Double precision, and one BLAS thread: on matrices this small, more only fight the chains."""
+    with jax.enable_x64(True), threadpool_limits(1, "blas"):
+        yield
+
+
+def fit_table(
+    table: Table,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    priors: Mapping[str, Sequence[float]] | None = None,
+    arms: ArmsLike | None = None,
+    seed: int | None = None,
+    draws: int = DRAWS,
+    collapse_level: float = COLLAPSE_LEVEL,
+    progress: bool = False,
+) -> xr.DataTree:
+    """Choose among rival models, sample the preferred one, check it and judge each quantity."""
+    seed, settings, priors = resolve_seed(seed), dict(settings or {}), dict(priors or {})
+    if not 10 <= draws <= MAX_DRAWS:
+        raise InputError(f"draws must be from 10 to {MAX_DRAWS:,} for each chain, not {draws}")
+    if not 0 < collapse_level < 1:
+        raise InputError(f"collapse_level must be between 0 and 1, not {collapse_level}")
+    whole = without_lone_periods(table)
+    design, settings = read_arms(arms, settings, list(whole.rows["condition"].unique()))
+    settings = implied_settings(whole, design, settings, priors) | settings
+    table = fitted_part(whole, design, settings)
+    knowns = check_knowns(table, settings, priors)
+    with numerics(), progress_bar("Fitting", 4, progress) as advance:
+        problem = make_problem(table, knowns)
+        advance(0, "Comparing rival models")
+        comparison = compare_rivals(problem)
+        point = comparison.best
+        advance()
+        data, layout = gather(point)
+        posterior, stats, diagnostics = sample(
+            point, data, layout, draws=draws, seed=seed, advance=advance
+        )
+        advance(2, "Checking what is identified")
+        prior = prior_sample(point, seed)
+        checks = check_fit(point, posterior.errors(data), posterior.coordinates)
+        summary = summarize(
+            whole, table, comparison, posterior, prior, diagnostics, checks, collapse_level
+        )
+        return to_tree(
+            whole,
+            posterior,
+            prior,
+            stats,
+            seed=seed,
+            settings={
+                key: knowns.values.get(key, getattr(knowns, key, value))
+                for key, value in settings.items()
+            },
+            priors={name: knowns.priors[name] for name in priors},
+            arms={name: arm.model_dump() for name, arm in design.items()},
+            draws=draws,
+            summary=summary,
+        )

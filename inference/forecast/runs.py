@@ -1,0 +1,138 @@
+"""Draws of one condition's future, under any settings."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...model import rules
+from ...model.measures import split_source
+from ..observation.prediction import predict
+from ..parameters import HEAD_TILTS, INDEX
+from ..process.dynamics import Course
+from ..selection.laplace import Point
+from .noise import Straying, straying
+from .settings import Settings, plan
+
+DRAWS = 1_000
+SETTINGS = ("mediation", "synthetic_share", "admission", "novelty")
+_AT_ONCE = 128  # draws whose coordinates for every generation are in memory together
+
+
+class Runs:
+    """A fit's draws, with the random numbers that every setting tried on them shares.
+
+    Attributes:
+        generations: Those forecast. The first is the first row with changed settings.
+        fitted: The draws' coordinates, of shape (draws, parameters).
+    """
+
+    def __init__(
+        self, point: Point, index: int, posterior: np.ndarray, generations: np.ndarray, seed: int
+    ) -> None:
+        self.point, self.index, self.generations = point, index, generations
+        self.problem = problem = point.problem
+        self.condition = condition = problem.conditions[index]
+        named = ("diversity", "tail_mass", *problem.measures, "mediation", "synthetic_share")
+        self.measures = (*dict.fromkeys(named), "richness")
+        self._columns = [problem.outputs.index(name) for name in self.measures]
+        self._rows = np.minimum(np.arange(max(generations[-1], condition.last) + 1), condition.last)
+
+        rng = np.random.default_rng(seed)
+        self.fitted = posterior[np.linspace(0, len(posterior) - 1, DRAWS).round().astype(int)]
+        scores = rng.standard_normal((DRAWS, len(self.measures) - 1))
+        self.scores = scores[:, [1, *range(1, scores.shape[1]), 1]]  # the tail strays as one
+        outputs = np.concatenate([
+            predict(problem, point.courses[index], part) for part in np.array_split(self.fitted, 4)
+        ])  # fmt: skip
+        self.residuals = point.noise.targets[index] - condition.cells.read(outputs)
+        self.past = outputs[:, : condition.last + 1, self._columns]
+
+        held = {
+            name: self.past[:, self._rows, self.measures.index(name)]
+            for name in ("synthetic_share", "mediation")
+        }
+        # The residuals already hold what the doubt about a measured s did in the past.
+        doubt = np.maximum(np.diag(condition.synthetic_covariance), 0)[self._rows] ** 0.5
+        doubt[: generations[0]] = 0
+        held["synthetic_share"] += doubt * rng.standard_normal((DRAWS, 1))
+        tilts = self.fitted[:, [INDEX[name] for name in HEAD_TILTS]]
+        held["head_keys"] = np.sign(np.where(tilts, tilts, rng.standard_normal(tilts.shape)))
+        self._held = held
+
+    def expected(self, settings: Settings, draws: int = DRAWS) -> np.ndarray:
+        """Shape (draws, generations, measures)."""
+        course, parts = self._course(settings), []
+        for first in range(0, draws, _AT_ONCE):
+            coordinates = self._plan(settings, slice(first, min(first + _AT_ONCE, draws)))
+            outputs = predict(self.problem, course, coordinates)
+            parts.append(outputs[:, self.generations][..., self._columns])
+        return np.concatenate(parts)
+
+    def straying(self, settings: Settings, expected: np.ndarray) -> Straying:
+        """The noise around the draw whose course of diversity is the most typical."""
+        diversity = expected[..., 0]
+        typical = np.abs(diversity - np.median(diversity, axis=0)).sum(axis=1).argmin()
+        coordinates = self._plan(settings, slice(typical, typical + 1))[0]
+        noise = straying(
+            self.point,
+            self.index,
+            self.residuals,
+            self._course(settings),
+            coordinates,
+            self.measures,
+            self.generations,
+        )
+        # The model cannot be wrong about a setting, though it can about a ratchet's answer.
+        strays = np.array([name not in SETTINGS for name in self.measures])
+        if "mediation" not in settings and self.condition.fixed_mediation is None:
+            strays[self.measures.index("mediation")] = True
+        return noise._replace(centre=noise.centre * strays, spread=noise.spread * strays)
+
+    def start(self, measure: str) -> np.ndarray:
+        """Generation 0's value in each draw, on the table's own level where that is free."""
+        cells, parts = self.condition.cells, self.point.noise.parts
+        first = (cells.generation == 0) & (cells.column == self.problem.outputs.index(measure))
+        if first.any() and any((part.kind, part.column) == ("offset", measure) for part in parts):
+            return np.full(DRAWS, self.condition.mean[first].item())
+        return self.past[:, 0, self.measures.index(measure)]
+
+    @cached_property
+    def limits(self) -> np.ndarray:
+        """Shape (2, measures). The least and the most that each can be."""
+        first = dict(zip(self.measures, np.median(self.past[:, 0], axis=0), strict=True))
+        floor = rules.PROBABILITY_FLOOR
+        special = {
+            "diversity": (0, first["diversity"] / first["tail_mass"]),
+            "richness": (0, np.inf),
+            "entropy": (0, np.log(self.problem.knowns.types)),
+            "vocabulary": (0, np.inf),
+            "perplexity": (1, 1 / floor),
+            "quality": (np.log(floor), 0),
+        }
+        limits = {name: special.get(split_source(name)[1], (0, 1)) for name in self.measures}
+        return np.array([*(limits | dict.fromkeys(self.problem.relative, (0, np.inf))).values()]).T
+
+    def bounded(self, values: np.ndarray) -> np.ndarray:
+        """Within `limits`, except for a user's own scale of quality."""
+        own_scale = [name == "quality" for name in self.measures]
+        return np.where(own_scale, values, np.clip(values, *self.limits))
+
+    def _plan(self, settings: Settings, draws: slice) -> np.ndarray:
+        chosen = {key: value[draws] if np.ndim(value) else value for key, value in settings.items()}
+        held = {name: values[draws] for name, values in self._held.items()}
+        return plan(self.fitted[draws], held, self._rows, chosen, self.generations[0])
+
+    def _course(self, settings: Settings) -> Course:
+        course = self.point.courses[self.index]
+        tokens = np.full(len(self._rows), course.tokens)
+        tokens[self.generations[0] :] = settings.get("training_tokens", course.tokens)
+        # A period with no row was not measured, so it takes the sample size of its neighbours.
+        measured = np.unique(self.condition.cells.generation)
+        sample = np.interp(self._rows, measured, course.sample[measured])
+        return course._replace(
+            clock=self._rows.astype(float),
+            synthetic_share=np.zeros(len(tokens)),
+            synthetic_known=np.float64(0),
+            sample=np.minimum(sample, tokens),
+            tokens=tokens,
+        )

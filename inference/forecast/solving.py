@@ -1,0 +1,103 @@
+"""Which value of one setting keeps a given share of a measure?"""
+
+from typing import Any
+
+import numpy as np
+
+from ...model.errors import InputError, unknown_name
+from ...model.measures import DRIVERS
+from ..observation.noise import is_background
+from .runs import DRAWS, Runs
+from .settings import RANGES, Settings, check_settings
+
+_HALVINGS = 8  # then a straight line between the ends that remain
+_PILOT_DRAWS = 64
+_TAIL = {"tail_mass": "diversity", "coverage": "richness"}  # as measured, and as inferred
+_WORSE_WHEN_HIGH = ("simpson", "model_simpson")
+
+
+def check_question(
+    runs: Runs, settings: Settings, key: str, keep: float, measure: str | None
+) -> list[str]:
+    """The measures to keep. By default the tail's mass and its types, as the table has them."""
+    if key not in (solvable := RANGES.keys() - {"training_tokens"}):
+        raise unknown_name("setting to solve for", key, solvable)
+    if key in settings:
+        raise InputError(f"{key} is both set and solved for: leave it out of --set")
+    check_settings({**settings, key: RANGES[key][key.endswith("max")]}, runs.point, runs.index)
+    if not 0 < keep <= 1:
+        raise InputError(f"keep is a share of generation 0's value, such as 0.8, not {keep}")
+    usable = [
+        name
+        for name in runs.measures
+        if name not in (*DRIVERS, *_WORSE_WHEN_HIGH) and not is_background(runs.problem, name)
+    ]
+    if measure is None:
+        measured = {*usable} & {*runs.problem.measures}
+        return [own if own in measured else inferred for own, inferred in _TAIL.items()]
+    if measure not in usable:
+        raise unknown_name("measure to keep", measure, usable)
+    return [measure]
+
+
+def solve(
+    runs: Runs, settings: Settings, key: str, keep: float, measures: list[str]
+) -> dict[str, Any]:
+    """The value of `key` at which the last generation has `keep` of generation 0's `measures`.
+
+    It is found for each draw. One that meets the target nowhere, or everywhere, takes the
+    nearer end of the range, and `reachable` is the share of draws that meet it somewhere.
+    """
+    columns = [runs.measures.index(name) for name in measures]
+    starts = np.stack([runs.start(name) for name in measures], axis=1)
+
+    def final(values: np.ndarray) -> np.ndarray:
+        return runs.expected({**settings, key: values}, len(values))[:, -1:]
+
+    def expected_share(values: np.ndarray) -> np.ndarray:
+        return (final(values)[:, 0, columns] / runs.past[: len(values), 0, columns]).min(axis=1)
+
+    pilot = np.median(_bisect(expected_share, keep, RANGES[key], _PILOT_DRAWS)[0])
+    near = {**settings, key: pilot}
+    noise = runs.straying(near, runs.expected(near, _PILOT_DRAWS))
+    noise = noise._replace(centre=noise.centre[:, -1:], spread=noise.spread[-1:])
+
+    def shares(values: np.ndarray) -> np.ndarray:
+        return noise.applied(final(values), runs.scores)[:, 0, columns] / starts
+
+    values, best, worst, rising = _bisect(
+        lambda at: shares(at).min(axis=1), keep, RANGES[key], DRAWS
+    )
+    low, median, high = np.quantile(values, [0.05, 0.5, 0.95]).tolist()
+    return {
+        "setting": key,
+        "measure": measures[np.median(shares(values), axis=0).argmin()],
+        "measures": measures,
+        "keep": keep,
+        "direction": "at least" if rising else "at most",
+        "median": median,
+        "low": low,
+        "high": high,
+        "reachable": float((best >= keep).mean()),
+        "kept_anyway": float((worst >= keep).mean()),
+        "best_share": float(np.median(best)),
+    }
+
+
+def _bisect(
+    final: Any, target: float, ends: tuple[float, float], draws: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """Each draw's crossing, its measure at the better and the worse end, and which is better."""
+    bad, good = (np.full(draws, end) for end in ends)
+    worst, best = final(bad), final(good)
+    if not (rising := bool(np.median(best - worst) > 0)):
+        bad, good, worst, best = good, bad, best, worst
+    below, above = worst, best
+    for _ in range(_HALVINGS):
+        middle = (bad + good) / 2
+        value = final(middle)
+        met = value >= target
+        good, above = np.where(met, middle, good), np.where(met, value, above)
+        bad, below = np.where(met, bad, middle), np.where(met, below, value)
+    part = np.clip((target - below) / np.maximum(above - below, 1e-300), 0, 1)
+    return bad + part * (good - bad), best, worst, rising

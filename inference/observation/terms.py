@@ -1,0 +1,111 @@
+"""The observation side, Y = M(X): what one type adds to each column, given its count."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from ...model import rules
+from ...model.measures import split_source
+from ...model.rules import Array
+from ..process.bands import Bands
+from ..process.counts import EXACT
+
+_UNSAMPLED = 50  # a distribution read whole is taken as a sample of this many corpora
+_LOST_COUNT = 0.5
+_TINY = 1e-30
+
+
+class Scene(NamedTuple):
+    """One generation. Arrays of shape (atoms, bands) run over the counts that a type may have.
+
+    Attributes:
+        shares: The type's probability in the corpus, the model and the human text.
+        base: Its probability in H0.
+        were_rare: Its expected share of the types that were rare in generation 0.
+        sample: Tokens in the sample measured, or 0 for the whole.
+    """
+
+    chance: Array
+    count: Array
+    shares: dict[str, Array]
+    base: Array
+    were_rare: Array
+    tokens: Array
+    sample: Array
+    probe_weights: Array
+
+
+def contribution(column: str, scene: Scene, bands: Bands) -> Array:
+    """One type's term in `column`, which is the sum over types. Perplexity is given as its log."""
+    # Probes and the bands that stand for types never share a column, so half the work is spared.
+    probes = len(bands.blur)
+    real = len(bands.key) - probes
+    if column.startswith("recall_") or column == "benchmark":
+        return jnp.pad(_recall(column, *_part(scene, bands, real, None)), ((0, 0), (real, 0)))
+    head_probes, (scene, bands) = bands.probes[0].sum(), _part(scene, bands, 0, real)
+    if column in ("quality", "perplexity"):
+        # Real scores floor a lost type in their own way, so the fit leaves their scale free.
+        floor = _LOST_COUNT / scene.tokens
+        score = scene.base * rules.floored_log(scene.shares["model"] + floor, floor / 2)
+        if column == "perplexity":
+            term = -score
+        else:
+            in_head = bands.log_rank < jnp.log(head_probes)
+            term = in_head * score / (in_head * bands.types * scene.base).sum()
+    else:
+        term = _track_b(*split_source(column), scene, bands)
+    return jnp.pad(term, ((0, 0), (0, probes)))
+
+
+def _part(scene: Scene, bands: Bands, first: int, stop: int | None) -> tuple[Scene, Bands]:
+    """The same for some of the bands."""
+    by_band = (scene[:5], bands[:-1])
+    seen, kept = jax.tree.map(lambda values: values[..., first:stop], by_band)
+    return Scene._make(seen + scene[5:]), Bands._make((*kept, bands.blur))
+
+
+def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
+    share = scene.shares[source]
+    if measure == "tail_mass":
+        return bands.in_tail * share
+    whole = scene.tokens * (1 if source == "corpus" else _UNSAMPLED)
+    size = jnp.where(scene.sample > 0, scene.sample, whole)
+    # The corpus is sampled without replacement, which leaves no noise when all of it is taken.
+    untaken = (
+        jnp.maximum(1 - size / whole, _TINY) if source == "corpus" else 1.0 * (scene.sample > 0)
+    )
+    counted = {
+        "coverage": bands.in_tail / (bands.types * bands.in_tail).sum(),
+        "vocabulary": 1.0,
+        "rare_word_survival": scene.were_rare,
+    }
+    if measure in counted:
+        # A singleton weight just below 0 gives a share below 0. Clipping it would leave a kink.
+        missed = (
+            scene.count * jnp.log(untaken) if source == "corpus" else jnp.minimum(-size * share, 2)
+        )
+        return counted[measure] * (1 - jnp.exp(missed))
+    share = jnp.maximum(share, _TINY)
+    if measure == "simpson":
+        return share * (share + untaken / size)
+    # For a Poisson count k of mean μ, E[k log k] = μ·log(μ + lift) to within 0.2%.
+    mean = size * share
+    lift = 0.5 + 0.5 / (1 + 0.614 * mean + 0.22 * mean**2)
+    return -share * rules.mixture(untaken, jnp.log(share + lift / size), jnp.log(share))
+
+
+def _recall(column: str, scene: Scene, bands: Bands) -> Array:
+    """The recall rule, softened by the spread of ranks and counts that a band stands for."""
+    headroom = jnp.log(
+        jnp.maximum(scene.shares["model"], _TINY) / (rules.RECALL_SHARE * scene.base)
+    )
+    inexact = jnp.arange(len(scene.count))[:, None] >= EXACT
+    wobble = inexact * 0.35 * jnp.log(scene.count[EXACT + 1] / scene.count[EXACT])
+    width = 0.55 * jnp.sqrt(bands.blur**2 + wobble**2 + 1e-4)
+    each_probe = (bands.probes > 0) / bands.probes.sum(axis=1, keepdims=True)
+    if column == "benchmark":
+        weight = (scene.probe_weights[:, None] * each_probe).sum(axis=0)
+    else:
+        weight = each_probe[list(rules.PROBE_BANDS).index(column.removeprefix("recall_"))]
+    return weight * jax.nn.sigmoid(headroom / width)

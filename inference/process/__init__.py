@@ -1,0 +1,1 @@
+"""The state side, X' = F(X): how types' counts are expected to move."""

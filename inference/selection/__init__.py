@@ -1,0 +1,1 @@
+"""Choosing among rival models, by their modes."""

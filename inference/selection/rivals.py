@@ -1,0 +1,202 @@
+"""Which model the data prefer: a ratchet or plain adoption, any extra mechanism, or no loop."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...model import rules
+from ...model.measures import ALL_TRACK_B
+from ..observation.noise import first_noise, is_background
+from ..observation.prediction import predict
+from ..observation.problem import SOME_MODEL_TEXT, Problem
+from ..parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
+from ..prior import MEDIATION, Mediation, Structure, possible_extras
+from ..quantities import courses_of
+from .laplace import Point, climb, moved_to, with_fitted_noise
+from .search import search, with_extra
+
+DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
+_OVERWHELMING, _HOPELESS = 10.0, 150.0
+_LEAST_PRUNING = 0.02
+_MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
+_OF_THE_RATCHET: tuple[str, ...] = ("slow writers", "no ceiling")
+# Left out, these bias α and T, while put in they only widen them. So they need less evidence.
+ENOUGH = {"slow writers": 1.0, "keyed tilt": -DECISIVE}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The preferred model at its mode, with log Bayes factors in favour of each named claim.
+
+    Attributes:
+        ratchet: Against the better of steady and rising mediation. None if m is fixed.
+        loop: Against text that only drifts.
+        extras: For each that was tried, against the model without it.
+        runners_up: The mode of the preferred model with each extra that was left out.
+    """
+
+    best: Point
+    ratchet: float | None
+    loop: float
+    extras: dict[str, float]
+    runners_up: dict[str, Point]
+
+
+def compare_rivals(problem: Problem) -> Comparison:
+    asked, undecided = possible_extras(problem)
+    noise = first_noise(problem)
+    forms: tuple[Mediation, ...] = mediation_forms(problem)
+    modes: dict[Mediation, Point] = {form: search(Structure(form, asked), noise) for form in forms}
+    best, extras, remaining = _preferred(modes), {}, list(undecided)
+    trials: dict[str, Point] = {}
+    while remaining:
+        bases = dict.fromkeys(_OF_THE_RATCHET, modes.get("ratchet", best))
+        trials = {extra: with_extra(bases.get(extra, best), extra) for extra in remaining}
+        extras |= {extra: trial.log_evidence - best.log_evidence for extra, trial in trials.items()}
+        shown = [extra for extra in remaining if extras[extra] > ENOUGH.get(extra, DECISIVE)]
+        if not shown:
+            break
+        winner = max(shown, key=extras.__getitem__)
+        remaining.remove(winner)
+        won = trials[winner]
+        modes[won.structure.mediation] = won
+        # A form of mediation that far behind cannot be rescued by a mechanism that all may use.
+        forms = tuple(f for f in forms if modes[f].log_evidence > best.log_evidence - _HOPELESS)
+        for form in forms:
+            start = won if modes[form] is won else with_extra(modes[form], winner)
+            found = search(replace(won.structure, mediation=form), noise, won, start)
+            modes[form] = max(found, start, key=lambda mode: mode.log_evidence)
+        best = _preferred(modes)
+
+    ratchet = None
+    if "ratchet" in modes:
+        others = [mode.log_evidence for form, mode in modes.items() if form != "ratchet"]
+        ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
+        if may_sit_at_a_bound(best):
+            ratchet = 0.0  # the two then make the same data, and only priors would part them
+    # Without a loop there is no D for a ratchet to answer.
+    timed = {form: mode for form, mode in modes.items() if form != "ratchet"} or modes
+    plain = _preferred(timed).structure.mediation
+    # With no model text measured, drift of any shape must be ruled out before the loop is blamed.
+    noise = first_noise(problem, free_drift=not _has_model_text(problem))
+    unlooped = search(replace(best.structure, mediation=plain, loop=False), noise, modes[plain])
+    best = with_fitted_noise(best, rounds=1)
+    loop = best.log_evidence - unlooped.log_evidence
+    # With no sign of a loop, a fitted one would be the prior's invention.
+    seen = loop_seen(problem, loop) and not (_is_dated_text(problem) and _runs_backwards(best))
+    chosen, runners_up = (
+        best if seen else unlooped,
+        {extra: trials[extra] for extra in remaining if seen},
+    )
+    return Comparison(_with_nuisances_held(chosen), ratchet, loop, extras, runners_up)
+
+
+def may_sit_at_a_bound(steady: Point) -> bool:
+    """Whether m is steady, and a ratchet within its priors' ranges would have kept it so."""
+    if steady.structure.mediation != "steady":
+        return False
+    problem = steady.problem
+    alphas, lowest, highest = (
+        problem.knowns.priors.get(name, PARAMETERS[name].prior)
+        for name in ("alpha", "mediation_min", "mediation_max")
+    )
+    for condition, course, row in zip(
+        problem.conditions, steady.courses, steady.coordinates, strict=True
+    ):
+        outputs = predict(problem, course, row[None])[0, : condition.last + 1]
+        mediation, diversity = (
+            outputs[:, problem.outputs.index(name)].min() for name in ("mediation", "diversity")
+        )
+        at_minimum = mediation <= lowest[1] and 1 - mediation <= alphas[1] * diversity
+        if condition.fixed_mediation is None and not (at_minimum or mediation >= highest[0]):
+            return False
+    return True
+
+
+def _with_nuisances_held(point: Point) -> Point:
+    """Hold at the mode what bears on no answer and would slow the sampler a hundredfold.
+
+    Those are the keys of the commonest types after the first, which stand in for one another, and,
+    with no loop, the timing of a rise, without which that model is linear. Their doubt, to first
+    order, joins the noise: the keys together can pass for sharpening.
+    """
+    timing = [name for name in NAMES if name.endswith(("_midpoint", "_steepness"))]
+    held = {
+        name: point.coordinates[:, INDEX[name]].tolist()
+        for name in (HEAD_TILTS[1:] if point.structure.loop else timing)
+        if point.prior.loading[:, INDEX[name], ~point.inert].any()
+    }
+    if not held:
+        return point
+    axes = point.prior.loading[:, [INDEX[name] for name in held]].any(axis=(0, 1))
+    doubt = tuple(slopes[:, axes] @ slopes[:, axes].T for slopes in point.linearized.jacobians)
+    point = replace(
+        point, noise=replace(point.noise, nuisance=doubt if point.structure.loop else ())
+    )
+    return climb(moved_to(point, replace(point.structure, held=held)))
+
+
+def _runs_backwards(point: Point) -> bool:
+    """A trainer that adds to the tail can follow text that grows richer, but is not the loop."""
+    pruning = [
+        courses_of(point.problem, course, predict(point.problem, course, row[None]))["pruning"]
+        for course, row in zip(point.courses, point.coordinates, strict=True)
+    ]
+    return bool(np.mean(pruning) < _LEAST_PRUNING)
+
+
+def loop_seen(problem: Problem, log_bayes_factor: float) -> bool:
+    """Text changes for many reasons, so with no model text measured the bar is far higher."""
+    if problem.lineage:
+        return True
+    if _has_model_text(problem):
+        return log_bayes_factor > DECISIVE
+    return log_bayes_factor > _OVERWHELMING and not _is_dated_text(problem)
+
+
+def start_in_doubt(comparison: Comparison) -> bool:
+    """Whether a calendar's first row, taken as untouched text, may already be deep in the loop."""
+    best = comparison.best
+    if not best.problem.dated or {"late start", "depleted start"} & best.structure.extras:
+        return False
+    first = [
+        predict(best.problem, course, row[None])[0, 0]
+        for course, row in zip(best.courses, best.coordinates, strict=True)
+    ]
+    shares = (np.array(first)[:, best.problem.outputs.index(name)] for name in _MODEL_TEXT[1:])
+    refuted = comparison.extras.get("late start", -np.inf) < -DECISIVE
+    return bool(rules.machine_share(*shares).max() > SOME_MODEL_TEXT and not refuted)
+
+
+def in_the_wild(problem: Problem) -> bool:
+    text = [name for name in problem.measures if name in ALL_TRACK_B]
+    return bool(text) and all(is_background(problem, name) for name in text)
+
+
+def _is_dated_text(problem: Problem) -> bool:
+    """Text in the wild, unless it comes by generation and its words can be seen to die out."""
+    followed = {"rare_word_survival", "model_rare_word_survival"} & {*problem.measures}
+    return in_the_wild(problem) and (problem.dated or not followed)
+
+
+def _has_model_text(problem: Problem) -> bool:
+    positions = [problem.outputs.index(name) for name in _MODEL_TEXT]
+    for condition in problem.conditions:
+        measured = np.isin(condition.cells.column, positions)
+        surely = (condition.mean - 2 * np.sqrt(condition.variance))[measured]
+        declared = np.r_[condition.course.synthetic_share, condition.fixed_mediation or 0]
+        if np.r_[surely, declared].max() > SOME_MODEL_TEXT:
+            return True
+    return False
+
+
+def mediation_forms(problem: Problem) -> tuple[Mediation, ...]:
+    if all(condition.fixed_mediation is not None for condition in problem.conditions):
+        return ("steady",)
+    return ("ratchet",) if "alpha" in problem.knowns.values else tuple(MEDIATION)
+
+
+def _preferred(modes: Mapping[Any, Point]) -> Point:
+    return max(modes.values(), key=lambda mode: mode.log_evidence)

@@ -1,0 +1,69 @@
+"""Where to start looking for a model's mode, so that the best one is found."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..observation.noise import Noise
+from ..observation.problem import Problem
+from ..parameters import HEAD_TILTS, INDEX, NAMES, with_values
+from ..prior import Structure, make_prior
+from .laplace import Point, climb, locate, moved_to, with_fitted_noise
+
+_STARTS = 4
+_MAKESHIFTS = ("temperature", "singleton_weight", "admission", "novelty")
+_EXTRA_STARTS = {
+    "leak": [{"leak": 0.01}, {"leak": 0.3}],
+    "steeper tail": [{"tail_steepening": 0.0}],
+    "depleted start": [{"initial_diversity": 0.9}, {"initial_diversity": 0.1}],
+    "keyed tilt": [{"key_tilt": 0.04} | dict.fromkeys(HEAD_TILTS, 0.0)],
+    "late start": [{"initial_diversity": d, "singleton_weight": 0.1} for d in (0.6, 0.15)],
+    "slow writers": [{"influence": 0.3}],
+    "deeper truncation": [{"doubleton_weight": 0.2, "singleton_weight": 0.0}],
+    "no ceiling": [{}, {"drift": 0.0, "admission_decay": 0.0}],
+}
+
+
+def with_extra(point: Point, extra: str) -> Point:
+    structure = replace(point.structure, extras=point.structure.extras | {extra})
+    starts = [moved_to(point, structure, _as_coordinates(start)) for start in _EXTRA_STARTS[extra]]
+    best = min(map(climb, starts), key=lambda trial: trial.cost)
+    # Refitting the noise is the costly part, and cannot rescue a mechanism that changed nothing.
+    return best if best.misfit > point.misfit - 0.5 else with_fitted_noise(best)
+
+
+def search(structure: Structure, noise: Noise, *known: Point) -> Point:
+    """The best mode from several starts: at random, or about where `known` points stand."""
+    problem = noise.problem
+    prior = make_prior(problem, structure)
+    starts = [moved_to(point, structure).z for point in known]
+    rng = np.random.default_rng(0)
+    for attempt in range(_STARTS if structure.mediation == "ratchet" or not known else 1):
+        z = 0.8 * bool(attempt) * rng.standard_normal(prior.loading.shape[-1])
+        guesses, rest = _guesses(problem, attempt), prior.coordinates(starts[0] if known else z)
+        if known:  # their trainer may have been making up for the wrong form of mediation
+            rest[:, [INDEX[name] for name in _MAKESHIFTS]] = np.nan
+        starts.append(prior.nearest(np.where(np.isnan(guesses), rest, guesses)))
+    with np.errstate(all="ignore"):
+        points = [
+            climb(locate(structure, prior, noise, z), steps=30, tolerance=0.1) for z in starts
+        ]
+    return with_fitted_noise(min(points, key=lambda point: point.cost))
+
+
+def _guesses(problem: Problem, attempt: int) -> np.ndarray:
+    """Starts with the ratchet's bounds inside the measured m: outside, nothing would move them."""
+    rows = []
+    for condition in problem.conditions:
+        seen = condition.mean[condition.cells.column == problem.outputs.index("mediation")]
+        guess = {"admission_decay": 0.0, "drift": 0.0}
+        if len(seen):
+            low, high = np.clip([seen.min() + 0.01, seen.max() - 0.01], 0.0, 0.98)
+            guess |= {"mediation_min": low, "mediation_max": high, "mediation_start": low}
+            guess["alpha"] = (1 - low) * (1.0, 1.5, 2.5, 5.0)[attempt]
+        rows.append(_as_coordinates(guess))
+    return np.array(rows)
+
+
+def _as_coordinates(values: dict[str, float]) -> np.ndarray:
+    return with_values(np.full(len(NAMES), np.nan), values)

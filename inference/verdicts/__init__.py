@@ -1,0 +1,1 @@
+"""What the posterior identifies and decides."""

@@ -1,0 +1,1 @@
+"""Random streams, draws and sums: the simulator's inner loops."""

@@ -1,0 +1,1 @@
+"""Every setting of an ecology, with its presets and its checks."""

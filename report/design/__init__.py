@@ -1,0 +1,1 @@
+"""The pages and the figures of a design."""

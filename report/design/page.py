@@ -1,0 +1,266 @@
+"""The report of a design."""
+
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...tables.storage import read_record
+from ..findings import write_findings
+from ..fit.answers import Answer
+from ..fit.phrases import badge, listed
+from ..page import Badge, Page, number
+from ..style import canvas, styled
+from .figures import SYMBOLS, plot_generations, plot_identifiability, plot_narrowing
+from .plan_page import add_power, error_in_words, when
+
+
+def design_answers(result: xr.Dataset) -> list[Answer]:
+    """The questions that a design answers, in plain words."""
+    fields = read_record(result.attrs, "design")
+    found = [_cheapest(result, fields), _best_additions(result, fields["target"])]
+    if fields["target"] != "split":
+        found.append(_best_additions(result, "split"))
+    for label in ("present plan", "Track A alone"):
+        if label in result["set"]:
+            found.append(_reach(result.sel(set=label), label, fields))
+    return found
+
+
+def design_lines(result: xr.Dataset, out: Path) -> list[str]:
+    """The same for the terminal, with the plan's power and where the files are."""
+    fields = read_record(result.attrs, "design")
+    lines = [f"Note: {note}" for note in fields["notes"]]
+    for one in design_answers(result):
+        answer = fill(
+            f"{one.answer} {one.detail}", 100, initial_indent="  ", subsequent_indent="  "
+        )
+        lines += [fill(one.question, 100), answer]
+    lines.append(f"Report: {out / 'report.html'}")
+    if plan := fields["plan"]:
+        rates = (
+            f"{name} {entry['power']['estimate']:.0%}" if entry["planned"] else f"{name} untested"
+            for name, entry in plan["hypotheses"].items()
+        )
+        lines += [f"Plan: {out / 'plan.html'}, with power {', '.join(rates)}"]
+        lines += [f"SHA-256 of the plan: {plan['digest']}"]
+    return lines
+
+
+def write_design_page(result: xr.Dataset, folder: Path) -> None:
+    """Write report.html, summary.json and design.csv."""
+    rows = result[["candidate_ratio", "candidate_verdict"]].to_dataframe().reset_index()
+    rows.columns = [name.removeprefix("candidate_") for name in rows.columns]
+    write_findings(folder, "design", result, design_page(result), _summary(result), rows)
+
+
+@styled
+def design_page(result: xr.Dataset) -> Page:
+    fields = read_record(result.attrs, "design")
+    target, source = fields["target"], fields["source"] or "This world"
+    seen = "" if fields["seen_until"] is None else ", added to the table that was fitted"
+    told = ", ".join(f"{name} = {value}" for name, value in fields["known"].items())
+    page = Page(
+        "Which measurements would identify what?",
+        f"{source}, measured at {when(fields['generations'])}{seen}."
+        + (f" The fit is told {told}." if told else ""),
+    )
+    for note in fields["notes"]:
+        page.answer("Note", note, tone="bad")
+    for one in design_answers(result):
+        page.answer(one.question, one.answer, one.detail, tone=one.tone)
+
+    page.heading("Which mechanisms each measurement identifies")
+    height = 0.36 * result.sizes["mechanism"] + 1.3
+    widths = [result.sizes["candidate"], result.sizes["set"]]
+    figure, grid = canvas(2, 2, size=(9, 2 * height), width_ratios=widths, sharey=True)
+    for view, ax in zip(("alone", "sets", "with"), grid, strict=False):
+        plot_identifiability(result, view, ax)
+    grid[-1].remove()
+    page.figure(
+        figure,
+        "● identified: a fit would show the mechanism at its size in this world, or show that it "
+        "is absent. ○ weak. Blank: unidentified. –: declared. A fit finds no mechanism without a "
+        "measure of the text that shows the loop.",
+    )
+
+    page.heading("What each candidate adds")
+    shown: list[str] = list(dict.fromkeys((target, "alpha_star", "split")))
+    size = (9, 1.3 + 0.26 * result.sizes["candidate"])
+    figure, grid = canvas(1, len(shown), size=size, sharey=True)
+    for quantity, ax in zip(shown, grid, strict=True):
+        plot_narrowing(result, quantity, ax)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper left", ncols=2)
+    page.figure(figure, "The present plan without and with each candidate. Further left is better.")
+    page.table(
+        ["Candidate", "Error", "Cost", *(f"{SYMBOLS[q]} narrows" for q in shown), "Aim met from"],
+        [_candidate_row(result.sel(candidate=name), shown) for name in result["candidate"].values],
+        "Narrowing is the share of the interval's log width that the candidate takes away. The "
+        "last column is the generation at which the present plan with it first meets the aim.",
+    )
+
+    page.heading("Sets compared")
+    sets = [result.sel(set=label) for label in result["set"].values]
+    page.table(
+        ["Set", "Columns", "Cost", "Aim met from"],
+        [
+            [one["set"].item(), _columns(one), one["cost"].item(), _from(one["generations_needed"])]
+            for one in sets
+        ],
+    )
+    page.table(
+        ["", *result["set"].values],
+        [
+            [SYMBOLS[q], *(_cell(one.sel(quantity=q)) for one in sets)]
+            for q in result["quantity"].values
+        ],
+        "The verdict that a fit is expected to give, and the upper end of its 90% interval over "
+        "the lower. An interval can be narrow from the prior and its bounds alone: that is not "
+        "identification.",
+    )
+    figure, (ax,) = canvas(size=(9, 3.8))
+    figure.legend(
+        *plot_generations(result, ax).get_legend_handles_labels(), loc="outside right upper"
+    )
+    page.figure(
+        figure,
+        "A diamond marks the first end point that meets the aim, which also needs the data to "
+        "identify the quantity. It is the value at the last generation, so an interval can widen "
+        "as the series grows.",
+    )
+    if fields["plan"]:
+        page.heading("The preregistration").paragraph(
+            "plan.html has the hypotheses, rules, measurements and priors. It plans "
+            f"{listed(fields['plan']['measurements'])}."
+        )
+        add_power(page, fields["plan"])
+    return page
+
+
+def _cheapest(result: xr.Dataset, fields: dict[str, Any]) -> Answer:
+    symbol = SYMBOLS[fields["target"]]
+    question = (
+        f"Which is the cheapest set that fixes {symbol} to a factor of {fields['precision']:g}?"
+    )
+    if "cheapest" in result["set"]:
+        one = result.sel(set="cheapest", quantity=fields["target"])
+        if not one["member"].any():
+            return Answer("Cheapest", question, "None: the fitted table is enough.", tone="good")
+        detail = (
+            f"It costs {number(one['cost'].item())}, meets the aim from "
+            f"{_from(one['generations_needed'])}, and ends with {symbol} to a factor of "
+            f"{one['ratio'].item():.2f}."
+        )
+        return Answer("Cheapest", question, f"{_columns(one)}.", detail, "good")
+    one = result.sel(set="every candidate", quantity=fields["target"])
+    verdict = one["verdict"].item()
+    if verdict in ("fixed", "not_applicable"):
+        answer = (
+            f"None is needed: {symbol} {'is declared' if verdict == 'fixed' else 'does not apply'}."
+        )
+        return Answer("Cheapest", question, answer, "Choose another --target.", "unsure")
+    detail = f"With all of them, {symbol} is {_cell(one).text}. "
+    if np.isfinite(one["generations_needed"]):
+        detail += f"They do meet the aim if the series ends at {_from(one['generations_needed'])}."
+    else:
+        detail += "Try other candidates, smaller errors, more generations or more series."
+    answer = f"No set of these candidates fixes {symbol} to a factor of {fields['precision']:g}."
+    return Answer("Cheapest", question, answer, detail, "bad")
+
+
+def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
+    one, symbol = result.sel(quantity=quantity), SYMBOLS[quantity]
+    question, label = f"Which one addition narrows {symbol} most?", f"For {symbol}"
+    present = one["member"].sel(set="present plan") if "present plan" in one["set"] else False
+    gains: Any = one["narrowing"].where(np.logical_not(present)).to_series().dropna().nlargest(3)
+    gains = gains.loc[gains > 0.1]
+    if gains.empty:
+        return Answer(label, question, "No single addition helps much.", tone="unsure")
+    best = one.sel(candidate=gains.index[0])
+    before, after = (best["candidate_ratio"].sel(view=view).item() for view in ("without", "with"))
+    verdict = best["candidate_verdict"].sel(view="with").item()
+    answer = (
+        f"Add {gains.index[0]}: from a factor of {number(before)} to {number(after)} ({verdict})."
+    )
+    others = listed(f"{name} ({gain:.0%} narrower)" for name, gain in gains.iloc[1:].items())
+    return Answer(label, question, answer, f"Next best: {others}." if others else "")
+
+
+def _reach(one: xr.Dataset, label: str, fields: dict[str, Any]) -> Answer:
+    verdicts = one["verdict"].to_series().rename(SYMBOLS).to_dict()
+    verdicts |= one["mechanism_verdict"].to_series().to_dict()
+
+    def having(verdict: str) -> str:
+        return listed(
+            name.replace("keyed_", "keyed ") for name, v in verdicts.items() if v == verdict
+        )
+
+    answer = (
+        f"It identifies {having('identified')}."
+        if having("identified")
+        else "It identifies nothing."
+    )
+    parts = (("Weakly", having("weak")), ("Not at all", having("unidentified")))
+    detail = " ".join(f"{words}: {names}." for words, names in parts if names)
+    subject = "the present plan" if label == "present plan" else label
+    if fields["seen_until"] is not None and label != "present plan":
+        subject = "adding Track A alone"
+    question = f"What can {subject} ({_columns(one)}) tell?"
+    return Answer("As planned" if label == "present plan" else "Track A", question, answer, detail)
+
+
+def _columns(one: xr.Dataset) -> str:
+    return listed(one["candidate"].values[one["member"].values]) or "no new column"
+
+
+def _from(generation: xr.DataArray) -> str:
+    return f"generation {generation.item():.0f}" if np.isfinite(generation) else "not met"
+
+
+def _cell(one: xr.Dataset) -> Badge:
+    shown, ratio = badge(one["verdict"].item()), one["ratio"].item()
+    return Badge(f"{shown.text}, ×{number(ratio)}", shown.tone) if ratio > 1 else shown
+
+
+def _candidate_row(one: xr.Dataset, quantities: list[str]) -> list[Any]:
+    gains = one["narrowing"].sel(quantity=quantities).values
+    return [
+        one["candidate"].item(),
+        error_in_words(one["candidate_error"].item(), one["relative_error"].item()),
+        one["candidate_cost"].item(),
+        *(f"{gain:.0%}" if np.isfinite(gain) else None for gain in gains),
+        _from(one["candidate_generations_needed"]),
+    ]
+
+
+def _summary(result: xr.Dataset) -> dict[str, Any]:
+    def described(one: xr.Dataset, prefix: str = "") -> dict[str, Any]:
+        pairs = zip(one[f"{prefix}ratio"].values, one[f"{prefix}verdict"].values, strict=True)
+        entries = [{"ratio": ratio, "verdict": verdict} for ratio, verdict in pairs]
+        return {
+            "quantities": dict(zip(one["quantity"].values.tolist(), entries, strict=True)),
+            "mechanisms": one[f"{prefix}mechanism_verdict"].to_series().to_dict(),
+        }
+
+    sets, candidates = {}, {}
+    for label in result["set"].values.tolist():
+        one = result.sel(set=label)
+        sets[label] = {
+            "columns": one["candidate"].values[one["member"].values].tolist(),
+            "cost": one["cost"],
+            "generations_needed": one["generations_needed"],
+            **described(one),
+        }
+    for name in result["candidate"].values.tolist():
+        one = result.sel(candidate=name)
+        candidates[name] = {
+            "cost": one["candidate_cost"],
+            "error": one["candidate_error"],
+            "relative": one["relative_error"],
+            "narrowing": one["narrowing"].to_series().to_dict(),
+            "generations_needed": one["candidate_generations_needed"],
+            **{v: described(one.sel(view=v), "candidate_") for v in one["view"].values.tolist()},
+        }
+    return {"cheapest": sets.get("cheapest"), "sets": sets, "candidates": candidates}

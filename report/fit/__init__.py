@@ -1,0 +1,1 @@
+"""The page, the figures and the terminal lines of a fit."""

@@ -1,0 +1,270 @@
+"""Figures of a fit. Each takes its result and returns the axes.
+
+`conditions` names the conditions to draw, by default all. Bands are 90% intervals, and a
+simulated world's truth is dashed.
+"""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from arviz_stats.base.array import array_stats
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from ...model.errors import unknown_name
+from ...model.measures import ALL_TRACK_B, DRIVERS, split_source
+from ...model.quantities import QUANTITIES
+from ..style import GREY, INK, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
+from .view import View, views
+
+type Conditions = str | list[str] | None
+
+_TRUE_LINE: Any = {"color": TRUTH, "linestyle": "--", "linewidth": 1.1, "label": "truth"}
+_DOTS: Any = {"linestyle": "none", "marker": "o", "markersize": 3, "markeredgewidth": 0}
+_TRACK_A = ("benchmark", "quality", "perplexity", "recall_head", "recall_mid", "recall_tail")
+_WORSE_WHEN_LARGER = ("quality", "perplexity", "simpson")  # in size: quality is below 0
+_SHARES = ("p", "w_H", "g0", "floor", "pruning")
+_WIDE = 30  # values that span more than this factor go on a log scale
+
+
+@styled
+def plot_diversity(
+    result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
+) -> Axes:
+    """The inferred course of diversity D, and to its right the plateau where that is known."""
+    return _settling(axes(ax), views(result, conditions), "diversity", "plateau", "Diversity D")
+
+
+@styled
+def plot_richness(
+    result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
+) -> Axes:
+    """The same for richness R, the tail's distinct words in use."""
+    shown = views(result, conditions)
+    return _settling(axes(ax), shown, "richness", "richness_plateau", "Richness R")
+
+
+def _settling(ax: Axes, shown: list[View], name: str, plateau: str, ylabel: str) -> Axes:
+    for view in shown:
+        _course(ax, view.values("predictions", name), **_look(view, "inferred"))
+        _true_course(ax, view, name)
+    edge = ax.get_xlim()[1]
+    for place, view in enumerate(shown):
+        end = edge * (1 + 0.02 * place)
+        if view.trusted and plateau in view.having("identified", "weak", "fixed"):
+            low, median, high = (view.quantities[plateau][k] for k in ("low", "median", "high"))
+            ax.plot([end, end], [low, high], color=colour(view.position))
+            label = "plateau" if len(shown) == 1 else None
+            ax.plot(end, median, ">", color=colour(view.position), label=label)
+        if plateau in view.truth:
+            ax.plot(end, view.truth[plateau], "x", color=TRUTH)
+    level = shown[0].summary["collapse_level"]
+    ax.axhline(level, color=GREY, linestyle=":", linewidth=1.2, label="collapse level")
+    _log_if_wide(ax)
+    title = "" if shown[0].trusted else "Inside the model only: not a finding"
+    return over_time(ax, ylabel=ylabel, title=title)
+
+
+@styled
+def plot_measured(
+    result: xr.DataTree, column: str, unfitted: list[str], *, ax: Axes | None = None
+) -> Axes:
+    """One column of the table in every condition, dashed in those that were not fitted on it."""
+    ax = axes(ax)
+    rows = result["constant_data"].dataset[["condition", "generation", column]].to_dataframe()
+    order = list(dict.fromkeys([*(view.name for view in views(result)), *rows["condition"]]))
+    for name, own in rows.dropna().groupby("condition", sort=False):
+        means, dashes = own.groupby("generation")[column].mean(), "--" if name in unfitted else "-"
+        look = {"color": colour(order.index(name)), "label": literal(str(name)) or None}
+        ax.plot(means.index, means, dashes, marker=".", linewidth=1.2, **look)
+    return over_time(ax, ylabel=column)
+
+
+@styled
+def plot_two_tracks(
+    result: xr.DataTree, *, condition: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Track A beside Track B in one condition, as shares of their start. Worse is down."""
+    ax = axes(ax)
+    view = views(result, condition)[0]
+    measured = view.summary["changes"]
+    for track, columns, tint in (("A", _TRACK_A, TRACK_A), ("B", ALL_TRACK_B, TRACK_B)):
+        seen = [name for name in columns if name in measured]
+        true = [name for name in columns if view.true_course(name) is not None]
+        for name in (seen or true)[:1]:
+            label, first = f"Track {track}: {name}", 0
+            if seen:
+                first, start = _start(view, name)
+                draws = view.values("posterior_predictive", name)
+                _course(ax, relative(name, draws, start), color=tint, label=label)
+                observed = view.values("observed_data", name)
+                ax.plot(relative(name, observed, start), color=tint, **_DOTS)
+            if (course := view.true_course(name)) is not None:
+                own = {} if seen else {"color": tint, "label": f"{label} (truth, not measured)"}
+                ax.plot(relative(name, course, course[first]), **_TRUE_LINE | own)
+    return over_time(ax, ylabel="Share of the start", title=literal(view.name))
+
+
+@styled
+def plot_fit(
+    result: xr.DataTree, column: str, *, conditions: Conditions = None, ax: Axes | None = None
+) -> Axes:
+    """One measured column, against the range that a repeat of the measurements would give."""
+    ax = axes(ax)
+    for view in views(result, conditions):
+        if column not in view.names("observed_data"):
+            raise unknown_name("fitted column", column, view.names("observed_data"))
+        _course(ax, view.values("posterior_predictive", column), linewidth=1, **_look(view, "fit"))
+        dots = _look(view, "measured") | ({"label": None} if view.summary["conditions"] else {})
+        ax.plot(view.values("observed_data", column), **dots, **_DOTS)
+        if column in view.summary["changes"] and column not in DRIVERS:
+            # The band keeps any lasting gap between model and data, so it can flatter the model.
+            first, start = _start(view, column)
+            alone = np.median(view.values("predictions", column), axis=(0, 1))
+            label = None if view.position else "dynamics alone"
+            with np.errstate(all="ignore"):
+                ax.plot(alone * start / alone[first], ":", color=dots["color"], label=label)
+        _true_course(ax, view, column)
+    if split_source(column)[1] in ("tail_mass", "coverage", "perplexity"):
+        _log_if_wide(ax)
+    return over_time(ax, ylabel=column)
+
+
+@styled
+def plot_prior_posterior(
+    result: xr.DataTree, quantity: str, *, conditions: Conditions = None, ax: Axes | None = None
+) -> Axes:
+    """A quantity's prior and posterior. The posterior is filled only where it is identified."""
+    ax = axes(ax)
+    every = views(result, conditions)
+    shown = [v for v in every if quantity in v.having("identified", "weak", "unidentified")]
+    if not shown:
+        raise unknown_name("fitted quantity", quantity, fitted_quantities(every))
+    logged = quantity not in _SHARES
+    draws = [view.values("posterior", quantity).ravel() for view in shown]
+    priors = np.concatenate([view.values("prior", quantity).ravel() for view in shown])
+    ends = [*np.quantile(draws, (0.01, 0.99), axis=1).ravel(), *np.quantile(priors, (0.1, 0.9))]
+    ends += [view.truth[quantity] for view in shown if quantity in view.truth]
+    limits = (max(min(ends), 1e-4) / 1.5, min(max(*ends, 1e-3), 1e4) * 1.5) if logged else (0, 1)
+    ax.fill_between(*_density(priors, limits, logged), color=PRIOR, alpha=0.3, lw=0, label="prior")
+    for view, own in zip(shown, draws, strict=True):
+        known = quantity in view.having("identified")
+        curve = _density(own, limits, logged)
+        dashes = ":" if quantity in view.having("unidentified") else "-"
+        ax.plot(*curve, dashes, linewidth=1.4, **_look(view, "posterior"))
+        ax.fill_between(*curve, color=colour(view.position), alpha=0.35 * known, linewidth=0)
+        if quantity in view.truth:
+            ax.axvline(np.clip(view.truth[quantity], *limits), **_TRUE_LINE)
+    if logged:
+        log_axis(ax, "x", ticks=3)
+    verdicts = {view.quantities[quantity]["verdict"] for view in shown}
+    ax.set(xlim=limits if logged else (-0.03, 1.03), ylim=(0, 1.05), yticks=[])
+    ax.set_title(verdicts.pop() if len(verdicts) == 1 else "varies", fontsize=9, color=INK)
+    ax.set_xlabel(QUANTITIES[quantity][0])
+    ax.spines["left"].set_visible(False)
+    return ax
+
+
+@styled
+def plot_ridge(
+    result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
+) -> Axes:
+    """Draws of w_H against g₀. They lie along a curve where only the product is identified."""
+    ax = axes(ax)
+    shown = views(result, conditions)
+    prior = (shown[0].values("prior", name).ravel() for name in ("w_H", "g0"))
+    ax.plot(*prior, color=PRIOR, alpha=0.35, label="prior", **_DOTS)
+    for view in shown:
+        draws = (view.values("posterior", name).ravel()[::4] for name in ("w_H", "g0"))
+        ax.plot(*draws, alpha=0.5, **_look(view, "posterior"), **_DOTS)
+        if "floor" in view.having("identified", "weak") and len(shown) == 1:
+            floor = view.quantities["floor"]["median"]
+            admission = np.geomspace(floor, 1)
+            label = "median product"
+            ax.plot(admission, floor / admission, color=TRACK_A, linewidth=1, label=label)
+        if {"w_H", "g0"} <= view.truth.keys():
+            ax.plot(view.truth["w_H"], view.truth["g0"], "x", color=TRUTH, mew=2, label="truth")
+    ax.set(xlim=(0, 1.02), ylim=(0, 1.02), xlabel="w_H (admission)", ylabel="g₀ (novelty)")
+    return ax
+
+
+@styled
+def plot_chains(result: xr.DataTree, *, ax: Axes | None = None) -> Axes:
+    """Each chain's log posterior density, draw by draw. Chains that mix overlap, with no trend."""
+    ax = axes(ax)
+    density, diverging = (views(result)[0].values("sample_stats", n) for n in ("lp", "diverging"))
+    ax.plot(density.T, linewidth=0.5, alpha=0.7)
+    ax.plot(np.nonzero(diverging)[1], density[diverging], "x", color=TRUTH)
+    ax.set(xlabel="Draw", ylabel="Log posterior density")
+    return ax
+
+
+def fitted_quantities(conditions: list[View]) -> list[str]:
+    """The quantities that have a posterior in some condition."""
+    free = {n for view in conditions for n in view.having("identified", "weak", "unidentified")}
+    return [name for name in QUANTITIES if name in free]
+
+
+def _look(view: View, alone: str) -> dict[str, Any]:
+    label = literal(view.name) if view.summary["conditions"] else alone
+    return {"color": colour(view.position), "label": label}
+
+
+def _course(ax: Axes, draws: np.ndarray, **line: Any) -> None:
+    generations = np.flatnonzero(np.isfinite(draws).all(axis=(0, 1)))
+    bounds = np.quantile(draws[..., generations], (0.05, 0.5, 0.95), axis=(0, 1))
+    band(ax, generations, *bounds.reshape(3, -1), **line)
+
+
+def _start(view: View, column: str) -> tuple[int, float]:
+    """The first generation in which a column was measured, and its fitted value there."""
+    first = int(np.isfinite(view.values("observed_data", column)).argmax())
+    return first, float(np.median(view.values("posterior_predictive", column)[..., first]))
+
+
+def _true_course(ax: Axes, view: View, name: str) -> None:
+    if (course := view.true_course(name)) is not None:
+        ax.plot(course, **_TRUE_LINE)
+
+
+def relative(name: str, values: np.ndarray, start: Any) -> np.ndarray:
+    """A measure against its start, turned so that worse is down."""
+    with np.errstate(all="ignore"):
+        return start / values if split_source(name)[1] in _WORSE_WHEN_LARGER else values / start
+
+
+def _density(
+    draws: np.ndarray, limits: tuple[float, float], logged: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """A curve whose peak is 1, so that a wide prior stays visible beside a narrow posterior."""
+    inside = draws[(draws >= limits[0]) & (draws <= limits[1])]
+    if len(np.unique(inside)) < 10:
+        return np.full(2, np.clip(np.median(draws), *limits)), np.array([0.0, 1.0])
+    # Silverman's bandwidth is 0 when most draws sit on a bound, as at p = 1.
+    rule = "silverman" if np.ptp(np.quantile(inside, [0.25, 0.75])) else "scott"
+    grid, height, _ = array_stats.kde(np.log(inside) if logged else inside, bw=rule)
+    grid = np.exp(grid) if logged else grid
+    return np.r_[grid[0], grid, grid[-1]], np.r_[0, height / height.max(), 0]
+
+
+def over_time(ax: Axes, **labels: str) -> Axes:
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    ax.set(xlabel="Generation", **labels)
+    return ax
+
+
+def _log_if_wide(ax: Axes) -> None:
+    values = np.concatenate([np.asarray(line.get_ydata(), float) for line in ax.lines])
+    if np.nanmax(values) > _WIDE * np.nanmin(values) > 0:
+        log_axis(ax, "y")
+        ax.set_ylim(np.nanmin(values) / 2, np.nanmax(values) * 1.5)
+
+
+def log_axis(ax: Axes, which: str, *, ticks: int = 6) -> None:
+    """Plain numbers and no minor ticks: typeset powers take longer than the rest of the page."""
+    ax.set(**{f"{which}scale": "log"})
+    axis = getattr(ax, f"{which}axis")
+    axis.set_major_locator(LogLocator(numticks=ticks))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(NullLocator())

@@ -1,0 +1,203 @@
+"""The report of a fit: the answers first, then the evidence for them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import batched
+from typing import Any
+
+import xarray as xr
+
+from ...model.measures import TRACK_A
+from ...tables.storage import read_record
+from ..page import Page
+from ..style import COLOURS, canvas, styled
+from . import answers as words
+from . import figures, tables
+from .phrases import listed
+from .plan_scores import add_plan_scores
+from .view import View, views
+
+type Panel = Callable[..., Any]  # draws on the axes given as `ax`
+
+
+def fit_page(result: xr.DataTree) -> Page:
+    """The report of a fit or a study. A notebook displays it, and `.write(path)` saves it."""
+    first, *others = conditions = views(result)
+    table = first.summary["table"]
+    source = "" if table["name"] == "table" else f", from {table['name']}"
+    subtitle = f"{table['rows']:,} rows of {listed(table['used'])}{source}."
+    if first.truth:
+        subtitle += " The world was simulated, so its true values are marked."
+    page = Page("Is this ecology heading for collapse?", f"{subtitle} Intervals are 90%.")
+
+    _add_answers(page, words.alarms(first) + words.opening(conditions))
+    if others:
+        page.table(*words.overview(conditions), "D is tail mass as a share of fresh human text's.")
+        _add_answers(page, words.shared_answers(conditions))
+    else:
+        _add_answers(page, words.course_answers(first) + words.knowledge_answers(first))
+    for caution in words.cautions(first):
+        page.answer("Note", caution, tone="unsure")
+    if scores := first.summary.get("plan"):
+        add_plan_scores(page, scores)
+
+    # No figure holds more conditions than there are colours.
+    groups = [list(group) for group in batched(conditions, len(COLOURS), strict=False)]
+    for title, add in (
+        ("The two tracks", _add_tracks),
+        ("The fit against the data", _add_fit),
+        ("What the data identify", _add_posteriors),
+    ):
+        page.heading(title)
+        for group in groups:
+            add(page, result, group)
+    _add_unfitted(page, result, table.get("not_fitted", {}))
+    for view in conditions:
+        if others:
+            page.heading(f"Condition {view.name}")
+            _add_answers(page, words.course_answers(view)[: 3 if view.has_ratchet else 1])
+        tables.add_quantities(page, view)
+        page.heading("Mechanisms and the paper's mappings", level=3 if others else 2)
+        tables.add_mechanisms(page, view)
+        tables.add_mappings(page, view)
+    _add_checks(page, result, conditions)
+    _add_record(page, result)
+    return page
+
+
+def _add_answers(page: Page, answers: list[words.Answer]) -> None:
+    for one in answers:
+        page.answer(one.question, one.answer, f"{one.detail} {one.more}".strip(), tone=one.tone)
+
+
+def _add_tracks(page: Page, result: xr.DataTree, group: list[View]) -> None:
+    names = [view.name for view in group]
+    courses = [partial(figures.plot_diversity, result, conditions=names)]
+    if "richness" in group[0].names("predictions"):
+        courses.insert(0, partial(figures.plot_richness, result, conditions=names))
+    tracks = [partial(figures.plot_two_tracks, result, condition=name) for name in names]
+    caption = (
+        "Track A is what a per-item evaluation sees, and Track B what the whole corpus shows. "
+        "Dots are measurements, lines the fit, and worse is down."
+    )
+    if not set(group[0].names("observed_data")) & set(TRACK_A):
+        caption += " This table has no Track A column."
+    course = (
+        "The tail as the model infers it, and at the right (▶) where it would settle. Richness "
+        "counts its distinct words and diversity its tokens, each against fresh human text's."
+    )
+    height = 3.0 if len(group) == 1 else 2.7
+    _add_figure(page, tracks, caption, columns=3, height=height, sharey=True)
+    _add_figure(page, courses, course, columns=2, height=3.0)
+
+
+def _add_fit(page: Page, result: xr.DataTree, group: list[View]) -> None:
+    names = [view.name for view in group]
+    panels = [
+        partial(figures.plot_fit, result, column, conditions=names)
+        for column in group[0].moving_columns
+    ]
+    caption = (
+        "Dots are measurements, averaged over replicates. A repeat of them should fall within "
+        "the band 9 times in 10. The band allows for a lasting gap between model and data. A "
+        "dotted line is the model's dynamics alone, from the same start: where it leaves the "
+        "dots, the model does not explain that column."
+    )
+    _add_figure(page, panels, caption, columns=2 if len(panels) in (2, 4) else 3, height=2.5)
+    tables.add_changes(page, group)
+
+
+def _add_posteriors(page: Page, result: xr.DataTree, group: list[View]) -> None:
+    names, fitted = [view.name for view in group], figures.fitted_quantities(group)
+    panels = [partial(figures.plot_prior_posterior, result, q, conditions=names) for q in fitted]
+    caption = (
+        "Prior against posterior densities, each scaled to the same height. A filled posterior "
+        "is identified, and an open one weakly. A dotted one is no finding, however narrow."
+    )
+    _add_figure(page, panels, caption, columns=5 if len(panels) > 8 else 4, height=1.7)
+    if {"w_H", "g0"} & set(fitted):
+        caption = (
+            "The dynamics depend on w_H and g₀ only through their product. Draws that lie along "
+            "a curve mean that the data cannot split it: that takes an audit of admission or a "
+            "survey of novelty. A product near 1 pins both only because neither can exceed 1."
+        )
+        ridge = partial(figures.plot_ridge, result, conditions=names)
+        _add_figure(page, [ridge], caption, columns=1, height=3.4, width=5.6)
+
+
+def _add_unfitted(page: Page, result: xr.DataTree, columns: dict[str, list[str]]) -> None:
+    if columns:
+        page.heading("Drawn, but not fitted")
+        panels = [partial(figures.plot_measured, result, *each) for each in columns.items()]
+        caption = "Means over replicates. What is dashed had no part in any answer above."
+        _add_figure(page, panels, caption, columns=2 if len(panels) in (2, 4) else 3, height=2.5)
+
+
+def _add_checks(page: Page, result: xr.DataTree, conditions: list[View]) -> None:
+    first = conditions[0]
+    page.heading("Can the fit be trusted?")
+    verdict = "converged" if first.summary["converged"] else "did not converge"
+    method = (
+        "NUTS explored the posterior, and the draws are Metropolis jumps, which cannot diverge."
+        if words.jumped(first)
+        else "The draws are from NUTS, which must not diverge. A cross below would mark that."
+    )
+    page.paragraph(
+        f"The sampler {verdict}. At worst: {words.convergence(first)} Convergence takes R-hat at "
+        f"most 1.01 and both effective sample sizes (ESS) at least 400. {method}"
+    )
+    tables.add_sampling(page, conditions)
+    caption = "Chains that mix overlap, with no trend."
+    _add_figure(page, [partial(figures.plot_chains, result)], caption, columns=1, height=2.0)
+    tables.add_predictive_checks(page, first)
+    information = first.summary["information"]
+    blind = "; ".join(listed(names) for names in information["null_directions"])
+    page.paragraph(
+        f"The data inform {information['rank']} of the model's {information['parameters']} "
+        f"directions in parameter space.{f' They are blind to: {blind}.' if blind else ''}"
+    )
+
+
+def _add_record(page: Page, result: xr.DataTree) -> None:
+    fields = read_record(result.attrs, "fit")
+    declared = fields["table"]["declared"] | fields["settings"]
+    for arm, design in fields.get("arms", {}).items():
+        declared |= {f"{arm}.{key}": value for key, value in design.items() if value is not None}
+    lines = {
+        "Declared": [f"{name} = {value}" for name, value in declared.items()],
+        "Priors changed": [f"{name} {a:g} to {b:g}" for name, (a, b) in fields["priors"].items()],
+        "Seed": [str(fields["seed"])],
+        "Versions": [f"{name} {version}" for name, version in fields["versions"].items()],
+    }
+    page.heading("How it was made")
+    page.bullets(f"{label}: {', '.join(items) or 'none'}" for label, items in lines.items())
+
+
+@styled
+def _add_figure(
+    page: Page,
+    panels: Sequence[Panel],
+    caption: str,
+    *,
+    columns: int,
+    height: float,
+    width: float = 9.0,
+    **shared: bool,
+) -> None:
+    """A grid of panels under one legend. `height` is that of a row."""
+    if not panels:
+        return
+    columns = min(columns, len(panels))
+    rows = -(-len(panels) // columns)
+    figure, grid = canvas(rows, columns, size=(width, 0.4 + rows * height), **shared)
+    entries = {}
+    for draw, ax in zip(panels, grid, strict=False):
+        handles, labels = draw(ax=ax).get_legend_handles_labels()
+        entries |= {k: v for k, v in zip(labels, handles, strict=True) if k not in entries}
+    for spare in grid[len(panels) :]:
+        spare.remove()
+    if entries:
+        figure.legend(
+            entries.values(), entries, loc="outside upper left", ncols=min(4, len(entries))
+        )
+    page.figure(figure, caption)

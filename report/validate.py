@@ -1,0 +1,125 @@
+"""The page and the terminal lines of `validate`."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+from ..model.quantities import QUANTITIES
+from ..tables.storage import read_record
+from .page import Page
+from .style import styled
+
+_SYMBOLS = {name: symbol for name, (symbol, _) in QUANTITIES.items()}
+_STATUSES = ("present", "undecided", "absent")
+_FEWEST_RANKS = 10
+
+
+def validation_lines(result: xr.Dataset) -> list[str]:
+    lines = []
+    for name, case in read_record(result.attrs, "validation")["summary"].items():
+        lines.append(f"{name}: {_overview(case)}")
+        lines += [
+            f"  {_SYMBOLS[quantity]:<7}covered {_share(entry['covered'], entry['worlds'])}, "
+            f"median ratio of the ends {entry['median_ratio']:.3g}"
+            for quantity, entry in case["quantities"].items()
+        ]
+    return lines
+
+
+def validation_page(result: xr.Dataset) -> Page:
+    fields = read_record(result.attrs, "validation")
+    page = Page("Does the fit hold against the agents?", f"Seed {fields['seed']}")
+    for name, case in fields["summary"].items():
+        page.heading(name).paragraph(f"{case['about']} {_overview(case)}")
+        for key, caption in (
+            ("quantities", "90% intervals, in worlds with p ≥ 0.05."),
+            (
+                "low_ceiling",
+                "Those of them in which m_max ≤ 0.9, so that fresh text remains to measure.",
+            ),
+            ("small_p", "Worlds with p < 0.05."),
+        ):
+            if case[key]:
+                header = [
+                    "quantity",
+                    "covered",
+                    "median ratio of the ends",
+                    "called identified",
+                    "and then covered",
+                ]
+                page.table(header, [_row(*item) for item in case[key].items()], caption)
+        rows = result.isel(world=((result["case"] == name) & (result["p_true"] >= 0.05)).to_numpy())
+        if rows.sizes["world"] >= _FEWEST_RANKS:
+            figure = rank_figure(rows)
+            page.figure(
+                figure,
+                "The truth's rank among the draws. A calibrated fit stays near 0; "
+                "ArviZ marks departures that chance does not explain.",
+            )
+            pyplot.close(figure)
+        page.table(
+            ["mechanism", "truly", *(f"called {status}" for status in _STATUSES)],
+            [
+                [
+                    mechanism.replace("_", " "),
+                    state,
+                    *(counts.get(status, 0) for status in _STATUSES),
+                ]
+                for mechanism, states in case["mechanisms"].items()
+                for state, counts in states.items()
+                if counts
+            ],
+            "The confusion matrix. A mechanism counts as on however small it is.",
+        )
+    return page
+
+
+@styled
+def rank_figure(rows: xr.Dataset) -> Figure:
+    """ArviZ's difference between the ranks' distribution function and the uniform one."""
+    from arviz_plots import plot_ecdf_pit
+
+    ranks = {
+        _SYMBOLS[name]: ("world", rows[f"{name}_rank"].to_numpy())
+        for name in ("alpha_star", "p", "floor")
+    }
+    tree = xr.DataTree.from_dict(
+        {"prior_sbc": xr.Dataset(ranks, {"world": np.arange(rows.sizes["world"])})}
+    )
+    layout = {"figsize": (10, 3.2), "layout": "constrained"}
+    plots = plot_ecdf_pit(tree, sample_dims=["world"], backend="matplotlib", figure_kwargs=layout)
+    figure = plots.viz["figure"].item()
+    figure.axes[0].set_ylabel("Departure from uniform")
+    return figure
+
+
+def _overview(case: dict[str, Any]) -> str:
+    answers = " ".join(
+        "{}: {right} right, {wrong} wrong, {declined} declined.".format(
+            question.capitalize(), **case[question]
+        )
+        for question in ("outlook", "recovery")
+    )
+    return (
+        f"{_share(case['converged'], case['worlds'])} converged, {case['poor']} fitted poorly, "
+        f"{case['false_alarms']} false alarms. {answers}"
+    )
+
+
+def _row(quantity: str, entry: dict[str, Any]) -> list[Any]:
+    identified = entry["verdicts"].get("identified", 0)
+    covered = _share(entry["covered"], entry["worlds"])
+    return [
+        _SYMBOLS[quantity],
+        covered,
+        entry["median_ratio"],
+        identified,
+        entry["identified_and_covered"],
+    ]
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count} of {total} ({count / total:.1%})"
