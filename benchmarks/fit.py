@@ -22,6 +22,7 @@ from interlock.inference.likelihood import gather, observe
 from interlock.inference.parameters import NAMES
 from interlock.inference.quantities import thresholds
 from interlock.inference.results import stored_mode
+from interlock.inference.sampling.flow import LOOSE
 from numpyro import distributions
 from numpyro.infer import MCMC, NUTS, init_to_median
 
@@ -69,7 +70,7 @@ def fresh_mcmc(fit):
 
 def default_nuts(point):
     """The same posterior, each parameter a site of its own, with NumPyro's defaults."""
-    data, layout = gather(point)
+    data, layout = gather(point, LOOSE)
     prior, free = point.prior, np.flatnonzero(point.prior.free[0])
     centre, spread = prior.centre[0, free], prior.loading[0, free].sum(axis=1)
 

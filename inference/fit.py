@@ -21,6 +21,7 @@ from .observation.problem import make_problem, without_lone_periods
 from .posterior import prior_sample
 from .results import to_tree
 from .sampling.chains import sample
+from .sampling.flow import LOOSE
 from .selection.rivals import compare_rivals
 from .summary import summarize
 from .verdicts.checks import check_fit
@@ -64,7 +65,7 @@ def fit_table(
         comparison = compare_rivals(problem)
         point = comparison.best
         advance()
-        data, layout = gather(point)
+        data, layout = gather(point, LOOSE)
         posterior, stats, diagnostics = sample(
             point, data, layout, draws=draws, seed=seed, advance=advance
         )

@@ -13,12 +13,11 @@ from numpyro.infer.util import log_density
 
 from ..model.rules import Array, namespace
 from .observation.problem import Cells
-from .observation.trajectories import ABREAST, COMPILER, trajectory
+from .observation.trajectories import BATCH_RUNS, COMPILER, trajectory
 from .prior import Prior, fullest_prior
 from .process.bands import Bands
-from .process.dynamics import SHOCKS, Course
-from .sampling.flow import LOOSE
-from .selection.laplace import TAILS, Point
+from .process.dynamics import SHOCKS, Inputs
+from .selection.laplace import DEGREES_OF_FREEDOM, Mode
 
 _TRACING = Lock()  # NumPyro keeps one stack of handlers for all threads
 
@@ -51,7 +50,7 @@ class Data(NamedTuple):
 
     prior: Prior
     bands: Bands
-    courses: Course
+    courses: Inputs
     times: Array
     cells: Cells
     targets: Array
@@ -85,13 +84,13 @@ def log_posterior(z: Array, data: Data, layout: Layout) -> Array:
 @partial(jax.jit, static_argnames="layout", compiler_options=COMPILER)
 def log_posteriors(z: Array, data: Data, layout: Layout) -> Array:
     """For each row of z."""
-    return jax.lax.map(lambda row: log_posterior(row, data, layout), z, batch_size=ABREAST)
+    return jax.lax.map(lambda row: log_posterior(row, data, layout), z, batch_size=BATCH_RUNS)
 
 
 def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -> None:
     """The likelihood of the table, given coordinates of shape (conditions, parameters)."""
 
-    def expected(condition: tuple[Array, Course, Array, Cells]) -> Array:
+    def expected(condition: tuple[Array, Inputs, Array, Cells]) -> Array:
         row, course, times, cells = condition
         still = jnp.zeros((len(course.clock), len(SHOCKS)))
         values = trajectory(row, still, course, data.bands, layout.columns, times)
@@ -104,7 +103,7 @@ def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -
 
 
 def _score(data: Data, errors: Array, log_errors: Array) -> None:
-    student = distributions.StudentT(TAILS, 0.0, error_scale(data, log_errors))
+    student = distributions.StudentT(DEGREES_OF_FREEDOM, 0.0, error_scale(data, log_errors))
     numpyro.sample("errors", student.mask(data.present), obs=errors)
 
 
@@ -114,16 +113,16 @@ def error_scale(data: Data, log_errors: Array) -> Array:
     return (1 + (data.error_shares * growth).sum(axis=-1)) ** 0.5
 
 
-def unstated_errors(point: Point) -> list[int]:
+def unstated_errors(point: Mode) -> list[int]:
     """Positions, among the noise's parts, of the measurement errors that are estimated."""
     return [index for index, part in enumerate(point.noise.parts) if part.kind == "error"]
 
 
-def gather(point: Point) -> tuple[Data, Layout]:
-    """The sampler's input for the model and the noise at `point`."""
+def gather(point: Mode, least_size: int) -> tuple[Data, Layout]:
+    """The sampler's input for the model and the noise at `point`, with z padded to `least_size`."""
     problem, noise, prior = point.problem, point.noise, point.prior
     fullest = fullest_prior(problem)
-    size = max(fullest.loading.shape[-1], prior.loading.shape[-1], LOOSE)
+    size = max(fullest.loading.shape[-1], prior.loading.shape[-1], least_size)
     walls = max(len(fullest.wall_offset), len(prior.wall_offset))
     padded = Prior(
         prior.centre,

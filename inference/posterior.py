@@ -9,7 +9,7 @@ from .likelihood import Data, error_scale
 from .observation.prediction import predict
 from .parameters import INDEX, PARAMETERS, Z_90
 from .quantities import all_quantities
-from .selection.laplace import Point, errors_at
+from .selection.laplace import Mode, errors_at
 
 PRIOR_DRAWS = 400
 COURSE_DRAWS = 50  # for each chain: draws whose whole courses are kept
@@ -19,7 +19,7 @@ COURSE_DRAWS = 50  # for each chain: draws whose whole courses are kept
 class Sample:
     """Draws of z from the posterior or the prior, of shape (chains, draws, z)."""
 
-    point: Point
+    point: Mode
     z: np.ndarray
     seed: int
 
@@ -80,5 +80,5 @@ class Sample:
         return rng.normal(ends.mean(), np.ptp(ends) / (2 * Z_90), len(self.coordinates))
 
 
-def prior_sample(point: Point, seed: int) -> Sample:
+def prior_sample(point: Mode, seed: int) -> Sample:
     return Sample(point, point.prior.draw(np.random.default_rng(seed), PRIOR_DRAWS)[None], seed)

@@ -8,7 +8,7 @@ import numpy as np
 from ..model.rules import Array, namespace
 from .observation.problem import Condition, Problem
 from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS, Z_90
-from .process.dynamics import Course
+from .process.dynamics import Inputs
 
 type Mediation = Literal["ratchet", "rising", "steady"]
 
@@ -51,7 +51,7 @@ class Structure:
     loop: bool = True
     held: dict[str, list[float]] = field(default_factory=dict, hash=False)
 
-    def course(self, condition: Condition) -> Course:
+    def course(self, condition: Condition) -> Inputs:
         ratchet = self.mediation == "ratchet" and condition.fixed_mediation is None
         return condition.course._replace(ratchet=np.float64(ratchet), loop=np.float64(self.loop))
 

@@ -9,7 +9,7 @@ from .observation.problem import Problem
 from .observation.trajectories import settle
 from .parameters import PARAMETERS, decode, with_values
 from .process.bands import Bands
-from .process.dynamics import Course
+from .process.dynamics import Inputs
 
 OF_RATCHET = ("alpha", "margin", "effective_margin")
 PLATEAUS = ("plateau", "richness_plateau")
@@ -28,7 +28,7 @@ def natural(coordinates: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def thresholds(
-    coordinates: np.ndarray, course: Course, synthetic_share: np.ndarray, *, bounded: bool = True
+    coordinates: np.ndarray, course: Inputs, synthetic_share: np.ndarray, *, bounded: bool = True
 ) -> dict[str, np.ndarray]:
     """The quantities that need no run. `coordinates` has shape (draws, parameters).
 
@@ -61,13 +61,13 @@ def thresholds(
     }
 
 
-def fresh_tail(coordinates: np.ndarray, course: Course) -> np.ndarray:
+def fresh_tail(coordinates: np.ndarray, course: Inputs) -> np.ndarray:
     """The fresh text's tail now, against generation 0's."""
     return rules.drift_factor(course.span + 1, decode(coordinates)["drift"])
 
 
 def at_rest(
-    coordinates: np.ndarray, course: Course, bands: Bands, *, collapsed: bool = False
+    coordinates: np.ndarray, course: Inputs, bands: Bands, *, collapsed: bool = False
 ) -> dict[str, np.ndarray]:
     """Where D and richness settle with settings held: from now, or from a `collapsed` start."""
     if collapsed:
@@ -80,7 +80,7 @@ def at_rest(
     return dict(zip(PLATEAUS, settled.T, strict=True))
 
 
-def courses_of(problem: Problem, course: Course, outputs: np.ndarray) -> dict[str, np.ndarray]:
+def courses_of(problem: Problem, course: Inputs, outputs: np.ndarray) -> dict[str, np.ndarray]:
     """The quantities read off expected courses of shape (draws, generations, outputs)."""
     observed = dict(
         zip(problem.outputs, np.moveaxis(outputs[:, : int(course.span) + 1], -1, 0), strict=True)
@@ -93,7 +93,7 @@ def courses_of(problem: Problem, course: Course, outputs: np.ndarray) -> dict[st
 
 
 def all_quantities(
-    problem: Problem, index: int, course: Course, coordinates: np.ndarray, rng: np.random.Generator
+    problem: Problem, index: int, course: Inputs, coordinates: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Every parameter and quantity of one condition, for each draw."""
     parts = [

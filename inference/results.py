@@ -21,7 +21,7 @@ from .parameters import NAMES, PARAMETERS
 from .posterior import Sample
 from .prior import Structure, make_prior
 from .quantities import OF_RATCHET
-from .selection.laplace import Point, locate
+from .selection.laplace import Mode, locate
 from .verdicts.checks import calibrated, replicate
 
 _STATE = ("diversity", "richness", "mediation", "synthetic_share", "fresh_tail")
@@ -185,7 +185,7 @@ def stored_coordinates(fit: xr.DataTree) -> np.ndarray:
     return values.reshape(-1, stored.sizes.get("condition", 1), len(NAMES))
 
 
-def stored_mode(fit: xr.DataTree) -> Point:
+def stored_mode(fit: xr.DataTree) -> Mode:
     """The fitted model at its mode, with its noise. Call it within `numerics()`."""
     fields = read_record(fit.attrs, "fit")
     arms = {name: Arm(**design) for name, design in fields.get("arms", {}).items()}

@@ -11,7 +11,7 @@ from .observation.noise import is_background
 from .observation.problem import Problem
 from .parameters import NAMES
 from .posterior import Sample
-from .selection.laplace import Point
+from .selection.laplace import Mode
 from .selection.rivals import Comparison, start_in_doubt
 from .verdicts import answers
 from .verdicts.fates import Chances, averaged_over_rivals, settling
@@ -159,7 +159,7 @@ def _chances(
     )
 
 
-def _changes(point: Point, index: int) -> dict[str, dict[str, Any]]:
+def _changes(point: Mode, index: int) -> dict[str, dict[str, Any]]:
     """What the table shows with no model: each column's first and last value."""
     problem, changes = point.problem, {}
     condition, chance = problem.conditions[index], point.noise.covariance(index, chance_only=True)

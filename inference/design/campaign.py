@@ -14,7 +14,7 @@ from ..knowns import Knowns
 from ..observation.prediction import predict
 from ..observation.problem import Problem, make_problem
 from ..parameters import INDEX
-from ..selection.laplace import Point
+from ..selection.laplace import Mode
 
 
 class Candidate(NamedTuple):
@@ -41,7 +41,7 @@ class Campaign:
         series: How many independent series, if `source` is a pilot.
     """
 
-    world: Point
+    world: Mode
     index: int
     source: Table
     measured: bool

@@ -13,16 +13,18 @@ from ..observation.problem import Cells
 from ..parameters import INDEX
 from ..prior import make_prior
 from ..sampling.transport import smoothed_hessian
-from ..selection.laplace import TAILS, Linearized, Point, errors_at
+from ..selection.laplace import DEGREES_OF_FREEDOM, Linearized, Mode, errors_at
 
 _PROPOSALS, _DRAWS, _ROUNDS = 8192, 1024, 3
 _OF_P = [INDEX["singleton_weight"], INDEX["temperature"]]
 _KNOTS = (0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.99)
 _HEAVY, _NORMAL = 6.0, np.inf  # degrees of freedom
-_EFFICIENCY = (TAILS + 1) / (TAILS + 3)  # the share of the information that Student errors keep
+_EFFICIENCY = (DEGREES_OF_FREEDOM + 1) / (
+    DEGREES_OF_FREEDOM + 3
+)  # the share of the information that Student errors keep
 
 
-def narrowed(point: Point, index: int, kept: np.ndarray, last: int) -> Point:
+def narrowed(point: Mode, index: int, kept: np.ndarray, last: int) -> Mode:
     """`point` had one condition ended at generation `last`, with only the `kept` cells."""
     problem, noise, pairs = point.problem, point.noise, np.ix_(kept, kept)
     old = problem.conditions[index]
@@ -53,10 +55,10 @@ def narrowed(point: Point, index: int, kept: np.ndarray, last: int) -> Point:
         fixed=tuple(put(noise.fixed, noise.fixed[index][pairs])),
     )
     linearized = Linearized(*(put(arrays, arrays[index][kept]) for arrays in point.linearized))
-    return Point(point.structure, make_prior(problem, point.structure), noise, point.z, linearized)
+    return Mode(point.structure, make_prior(problem, point.structure), noise, point.z, linearized)
 
 
-def linear_mode(point: Point) -> Point:
+def linear_mode(point: Mode) -> Mode:
     """The mode, were the expected cells linear in z. It runs no dynamics."""
     reach = 1.0
     for _ in range(60):
@@ -71,7 +73,7 @@ def linear_mode(point: Point) -> Point:
     return point
 
 
-def with_excuses(point: Point) -> Point:
+def with_free_noise(point: Mode) -> Mode:
     """The mode after the noise has grown to excuse what it can of a misfit, as in a fit."""
     for _ in range(4):
         noise = point.noise.resized(
@@ -82,7 +84,7 @@ def with_excuses(point: Point) -> Point:
     return linear_mode(point)
 
 
-def posterior_draws(mode: Point) -> np.ndarray:
+def posterior_draws(mode: Mode) -> np.ndarray:
     """Draws of z from the linear posterior with its walls and peaks.
 
     Without walls it is Gaussian, so only the few directions that meet one need more. Every call
@@ -105,7 +107,7 @@ def posterior_draws(mode: Point) -> np.ndarray:
     return _resampled(z, softmax(prior.favour(z)), _DRAWS)
 
 
-def on_the_ridge(point: Point, mode: Point, index: int, z: np.ndarray) -> np.ndarray:
+def on_the_ridge(point: Mode, mode: Mode, index: int, z: np.ndarray) -> np.ndarray:
     """Draws moved from the tangent at `point` back to the curved ridge that the data allow.
 
     p curves in the singleton weight and in T. So does the ridge, often such that α* stays put

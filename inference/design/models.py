@@ -11,7 +11,7 @@ from ..observation.prediction import STEP, predict, slopes
 from ..parameters import INDEX, NAMES, PARAMETERS
 from ..prior import Structure, make_prior, possible_extras
 from ..quantities import thresholds
-from ..selection.laplace import Point, climb, locate, moved_to
+from ..selection.laplace import Mode, climb, locate, moved_to
 from ..selection.rivals import may_sit_at_a_bound, mediation_forms
 from ..verdicts.information import Information, on_log_scale
 from .campaign import Campaign
@@ -24,7 +24,7 @@ _SHARE_CURVE = [position for name, position in INDEX.items() if name.startswith(
 class Model:
     """What the quantities of one condition do near `point`."""
 
-    point: Point
+    point: Mode
     index: int
 
     def at(self, z: np.ndarray) -> Model:
@@ -122,7 +122,7 @@ class Models:
         return Model(moved_to(point, structure), self.campaign.index)
 
     @cached_property
-    def forms(self) -> dict[str, Point]:
+    def forms(self) -> dict[str, Mode]:
         """A model for each form that mediation may take."""
         point = self.true.point
         others = [
@@ -136,11 +136,11 @@ class Models:
         return "ratchet" in self.forms and may_sit_at_a_bound(self.true.point)
 
     @cached_property
-    def unlooped(self) -> Point:
+    def unlooped(self) -> Mode:
         plain = self.forms.get("rising", self.true.point)
         return self._rival(replace(plain.structure, loop=False), plain)
 
-    def _rival(self, structure: Structure, near: Point | None = None) -> Point:
+    def _rival(self, structure: Structure, near: Mode | None = None) -> Mode:
         first = np.clip(self.campaign.expected["mediation"][0], 0, 0.98)
         start = np.full(len(NAMES), np.nan)
         for name, value in (("mediation_start", first), ("mediation_min", first), ("alpha", 3.0)):
@@ -150,7 +150,7 @@ class Models:
         with np.errstate(all="ignore"):
             return climb(moved_to(near, structure, start), 12, 0.5)
 
-    def _with_share_curve(self, point: Point) -> np.ndarray:
+    def _with_share_curve(self, point: Mode) -> np.ndarray:
         """The z whose logistic s comes closest to the true path."""
         problem, path = point.problem, self.campaign.expected["synthetic_share"]
         axes = point.prior.loading[0, _SHARE_CURVE].any(axis=0)

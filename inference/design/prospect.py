@@ -11,13 +11,13 @@ from ...model.quantities import QUANTITIES
 from ..observation.problem import SEES_HEAD
 from ..parameters import INDEX, decode
 from ..quantities import natural, thresholds
-from ..selection.laplace import Point
+from ..selection.laplace import Mode
 from ..selection.rivals import DECISIVE, ENOUGH, loop_seen
 from ..verdicts import answers
 from ..verdicts.identification import DATA_RATIO, IDENTIFIED_RATIO, grade
 from ..verdicts.information import on_log_scale
 from ..verdicts.mechanisms import MECHANISMS
-from .linear import linear_mode, narrowed, on_the_ridge, posterior_draws, with_excuses
+from .linear import linear_mode, narrowed, on_the_ridge, posterior_draws, with_free_noise
 from .models import KEYED, Model, Models
 
 TARGETS = ("alpha_star", "margin", "alpha", "p", "floor", "w_H", "g0", "split")
@@ -152,24 +152,24 @@ class Prospect:
         wanted = np.isin(point.problem.outputs, [*self.chosen])[cells.column]
         return ~self.models.planned | (wanted & (cells.generation <= self.last))
 
-    def _fitted(self, point: Point) -> Point:
+    def _fitted(self, point: Mode) -> Mode:
         return linear_mode(narrowed(point, self.models.campaign.index, self._kept, self.last))
 
     @cached_property
-    def _true(self) -> Point:
+    def _true(self) -> Mode:
         return self._fitted(self.models.true.point)
 
     @property
     def _has_text(self) -> bool:
         return bool({*self._true.problem.measures} & {*ALL_TRACK_B, *TRACK_A})
 
-    def _evidence(self, point: Point) -> float:
+    def _evidence(self, point: Mode) -> float:
         """The log Bayes factor of this model against the true one."""
         if point is self.models.true.point:
             return 0.0
         mode = self._fitted(point)
         if DECISIVE < self._true.log_evidence - mode.log_evidence < _BEYOND_EXCUSE:
-            mode = max(mode, with_excuses(mode), key=lambda rival: rival.log_evidence)
+            mode = max(mode, with_free_noise(mode), key=lambda rival: rival.log_evidence)
         return mode.log_evidence - self._true.log_evidence
 
     @cached_property
@@ -190,7 +190,7 @@ class Prospect:
         return self.models.other_tilt or true
 
     @cached_property
-    def _mode(self) -> Point:
+    def _mode(self) -> Mode:
         return self._true if self._model is self.models.true else self._fitted(self._model.point)
 
     @cached_property

@@ -12,7 +12,7 @@ from ...tables.storage import read_record, record, resolve_seed
 from ...tables.table import Table
 from ..fit import numerics
 from ..results import stored_coordinates, stored_mode, stored_table
-from ..selection.laplace import Point
+from ..selection.laplace import Mode
 from . import scoring as forecast_scoring
 from . import solving as forecast_solving
 from . import trust as forecast_trust
@@ -66,7 +66,7 @@ def forecast_fit(
             answer = forecast_solving.solve(runs, changes, solve, keep, kept)
             applied = changes | {solve: answer["median"]}
         expected = runs.expected(applied)
-        noise = runs.straying(applied, expected)
+        noise = runs.forecast_noise(applied, expected)
         values = runs.bounded(noise.applied(expected, runs.scores))
         fault = forecast_trust.fault(summary)
         answers = summary["conditions"].get(name, summary)
@@ -105,7 +105,7 @@ def forecast_fit(
     return result.assign(_measured(runs))
 
 
-def _chosen(point: Point, condition: str | None) -> int:
+def _chosen(point: Mode, condition: str | None) -> int:
     names = [each.name for each in point.problem.conditions]
     if condition is None and len(names) > 1:
         raise InputError(

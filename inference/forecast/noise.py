@@ -22,14 +22,14 @@ from ..observation.noise import (
 from ..observation.prediction import predict
 from ..observation.problem import Cells, Condition, Problem
 from ..observation.process_noise import process_covariance
-from ..process.dynamics import Course
-from ..selection.laplace import Point
+from ..process.dynamics import Inputs
+from ..selection.laplace import Mode
 
 _KNOTS = 40  # generations at which the noise is worked out; between them it is interpolated
 _FEW_COUNTS = 5
 
 
-class Straying(NamedTuple):
+class ForecastNoise(NamedTuple):
     """On the scale of `cells`, which have one entry for each measure.
 
     Attributes:
@@ -49,15 +49,15 @@ class Straying(NamedTuple):
         return self.cells.unscale(strayed)
 
 
-def straying(
-    point: Point,
+def forecast_noise(
+    point: Mode,
     index: int,
     residuals: np.ndarray,
-    course: Course,
+    course: Inputs,
     coordinates: np.ndarray,
     measures: tuple[str, ...],
     generations: np.ndarray,
-) -> Straying:
+) -> ForecastNoise:
     """For the run with these `coordinates` by generation, which has the table's past, if any.
 
     `residuals` are the fitted cells' in each draw, of shape (draws, cells).
@@ -113,7 +113,7 @@ def straying(
             chance.sampling[seen:] ** 0.5,
         )
     )
-    return Straying(scales, centre, spread, sampling)
+    return ForecastNoise(scales, centre, spread, sampling)
 
 
 def _recurs(problem: Problem, part: Part) -> bool:
@@ -122,7 +122,7 @@ def _recurs(problem: Problem, part: Part) -> bool:
     return fashion or part.kind in ("offset", "gain")
 
 
-def _scales(point: Point, index: int, measures: tuple[str, ...]) -> Cells:
+def _scales(point: Mode, index: int, measures: tuple[str, ...]) -> Cells:
     """Each measure on the scale that the fit gave it."""
     problem = point.problem
     one_count = 1 / problem.knowns.training_tokens
@@ -156,7 +156,7 @@ def _joined(condition: Condition, cells: Cells, added: int) -> Condition:
     )
 
 
-def _between_runs(point: Point, index: int, future: Cells) -> np.ndarray:
+def _between_runs(point: Mode, index: int, future: Cells) -> np.ndarray:
     """The variance by which the table's series part beyond chance, held after its last row."""
     condition, noise = point.problem.conditions[index], point.noise
     cells, share = condition.cells, np.diag(condition.overlap)

@@ -8,9 +8,9 @@ from ...model import rules
 from ...model.measures import split_source
 from ..observation.prediction import predict
 from ..parameters import HEAD_TILTS, INDEX
-from ..process.dynamics import Course
-from ..selection.laplace import Point
-from .noise import Straying, straying
+from ..process.dynamics import Inputs
+from ..selection.laplace import Mode
+from .noise import ForecastNoise, forecast_noise
 from .settings import Settings, plan
 
 DRAWS = 1_000
@@ -27,7 +27,7 @@ class Runs:
     """
 
     def __init__(
-        self, point: Point, index: int, posterior: np.ndarray, generations: np.ndarray, seed: int
+        self, point: Mode, index: int, posterior: np.ndarray, generations: np.ndarray, seed: int
     ) -> None:
         self.point, self.index, self.generations = point, index, generations
         self.problem = problem = point.problem
@@ -68,12 +68,12 @@ class Runs:
             parts.append(outputs[:, self.generations][..., self._columns])
         return np.concatenate(parts)
 
-    def straying(self, settings: Settings, expected: np.ndarray) -> Straying:
+    def forecast_noise(self, settings: Settings, expected: np.ndarray) -> ForecastNoise:
         """The noise around the draw whose course of diversity is the most typical."""
         diversity = expected[..., 0]
         typical = np.abs(diversity - np.median(diversity, axis=0)).sum(axis=1).argmin()
         coordinates = self._plan(settings, slice(typical, typical + 1))[0]
-        noise = straying(
+        noise = forecast_noise(
             self.point,
             self.index,
             self.residuals,
@@ -122,7 +122,7 @@ class Runs:
         held = {name: values[draws] for name, values in self._held.items()}
         return plan(self.fitted[draws], held, self._rows, chosen, self.generations[0])
 
-    def _course(self, settings: Settings) -> Course:
+    def _course(self, settings: Settings) -> Inputs:
         course = self.point.courses[self.index]
         tokens = np.full(len(self._rows), course.tokens)
         tokens[self.generations[0] :] = settings.get("training_tokens", course.tokens)

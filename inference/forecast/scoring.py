@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...model.errors import InputError
 from ...tables.table import Table
-from .noise import Straying
+from .noise import ForecastNoise
 from .runs import SETTINGS, Runs
 
 
@@ -56,7 +56,7 @@ def _check_clock(table: Table, fitted: pd.DataFrame) -> None:
 
 
 def score(
-    rows: pd.DataFrame, runs: Runs, values: np.ndarray, noise: Straying, seed: int
+    rows: pd.DataFrame, runs: Runs, values: np.ndarray, noise: ForecastNoise, seed: int
 ) -> tuple[dict[str, dict[str, Any]], np.ndarray]:
     """Each measure's errors and coverage, and its mean over series by (generation, measure).
 

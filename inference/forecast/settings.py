@@ -9,7 +9,7 @@ from ...model import rules
 from ...model.errors import InputError, unknown_name
 from ...model.scenario.changes import leaves, nested
 from ..parameters import HEAD_TILTS, INDEX, PARAMETERS, decode
-from ..selection.laplace import Point
+from ..selection.laplace import Mode
 
 _SHARE = (0.0, 1.0)
 RANGES = {
@@ -37,7 +37,7 @@ _SCHEDULED = ("admission", "admission_decay", "drift")
 type Settings = Mapping[str, Any]  # each a number, or an array over draws
 
 
-def check_settings(settings: Settings, point: Point, index: int) -> dict[str, float]:
+def check_settings(settings: Settings, point: Mode, index: int) -> dict[str, float]:
     """The user's changes, refused if the fitted model has no place for them."""
     checked = {}
     for given, value in leaves(nested(settings)).items():

@@ -59,7 +59,7 @@ def solve(
 
     pilot = np.median(_bisect(expected_share, keep, RANGES[key], _PILOT_DRAWS)[0])
     near = {**settings, key: pilot}
-    noise = runs.straying(near, runs.expected(near, _PILOT_DRAWS))
+    noise = runs.forecast_noise(near, runs.expected(near, _PILOT_DRAWS))
     noise = noise._replace(centre=noise.centre[:, -1:], spread=noise.spread[-1:])
 
     def shares(values: np.ndarray) -> np.ndarray:

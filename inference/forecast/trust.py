@@ -9,7 +9,7 @@ from ..parameters import NAMES
 from ..selection.rivals import DECISIVE
 from ..verdicts.answers import size_matters
 from ..verdicts.information import WIDENING, Information, width
-from .noise import Straying
+from .noise import ForecastNoise
 from .runs import Runs
 from .settings import Settings
 
@@ -30,7 +30,11 @@ def fault(summary: dict[str, Any]) -> str | None:
 
 
 def doubts(
-    runs: Runs, settings: Settings, expected: np.ndarray, noise: Straying, answers: dict[str, Any]
+    runs: Runs,
+    settings: Settings,
+    expected: np.ndarray,
+    noise: ForecastNoise,
+    answers: dict[str, Any],
 ) -> list[str]:
     """What the forecast assumes. `answers` is the fit's summary of this condition."""
     found, problem = [], runs.problem

@@ -13,10 +13,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ...model.measures import ALL_TRACK_B, split_source
-from ..process.dynamics import Course
+from ..process.dynamics import Inputs
 from ..process.smoothing import smooth_kernel
 from .problem import Condition, Problem
-from .process_noise import Chance, process_covariance
+from .process_noise import ProcessNoise, process_covariance
 
 DISCREPANCY_CAP = 0.04
 _FLOOR = 1e-3  # no cell is trusted beyond this, since the expected course is approximate
@@ -98,7 +98,7 @@ class Noise:
         prior = -np.dot([part.firmness for part in self.parts], 1 / ratio + np.log(ratio) - 1) / 2
         return prior + sum(np.log(np.diag(whitener)).sum() for whitener in self.whiteners)
 
-    def along(self, courses: list[Course], coordinates: np.ndarray) -> Noise:
+    def along(self, courses: list[Inputs], coordinates: np.ndarray) -> Noise:
         """With the process noise of these expected courses."""
         blocks, fixed = [], []
         for condition, course, row, old in zip(
@@ -232,7 +232,7 @@ def part_block(problem: Problem, condition: Condition, part: Part) -> Block:
     return cells, np.outer(shape, shape)
 
 
-def reshaped(part: Part, block: Block, condition: Condition, chance: Chance) -> Block:
+def reshaped(part: Part, block: Block, condition: Condition, chance: ProcessNoise) -> Block:
     """The block, redone if it depends on the expected course."""
     cells = block[0]
     if part.kind == "process":

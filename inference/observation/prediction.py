@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from ..process.dynamics import SHOCKS, Course
+from ..process.dynamics import SHOCKS, Inputs
 from .problem import Problem
-from .trajectories import ABREAST, trajectories
+from .trajectories import BATCH_RUNS, trajectories
 
 STEP = 1e-6  # of the finite differences
 
 
-def batches(rows: int, size: int = ABREAST) -> list[np.ndarray]:
+def batches(rows: int, size: int = BATCH_RUNS) -> list[np.ndarray]:
     """Row numbers in batches of one size, and so one compilation. The last row fills the last."""
     return [np.minimum(np.arange(first, first + size), rows - 1) for first in range(0, rows, size)]
 
 
 def predict(
-    problem: Problem, course: Course, coordinates: np.ndarray, shocks: np.ndarray | None = None
+    problem: Problem, course: Inputs, coordinates: np.ndarray, shocks: np.ndarray | None = None
 ) -> np.ndarray:
     """Shape (rows, generations, outputs), for coordinates of shape (rows, parameters)."""
     rows = len(coordinates)
@@ -29,7 +29,7 @@ def predict(
 
 
 def slopes(
-    problem: Problem, course: Course, coordinates: np.ndarray, free: np.ndarray
+    problem: Problem, course: Inputs, coordinates: np.ndarray, free: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The outputs, and those after a `STEP` in each `free` coordinate."""
     steps = STEP * np.eye(len(coordinates))[free]

@@ -17,7 +17,7 @@ from ...tables.keys import MAX_CONDITIONS
 from ...tables.table import Table
 from ..knowns import Knowns
 from ..process.bands import Bands, make_bands
-from ..process.dynamics import ALWAYS, Course
+from ..process.dynamics import ALWAYS, Inputs
 from ..process.smoothing import smooth_share
 
 MAX_CELLS = 5_000  # generations × columns in one condition
@@ -77,7 +77,7 @@ class Condition:
     """
 
     name: str
-    course: Course
+    course: Inputs
     cells: Cells
     mean: np.ndarray
     variance: np.ndarray
@@ -252,7 +252,7 @@ def _condition(
     )
     shift = 5 * one_count / count[at] + np.maximum(4 * np.sqrt(variance[at]) - mean[at], 0)
     shares = present[:, *at] / count[at]
-    course = Course(
+    course = Inputs(
         clock=np.arange(float(length)),
         synthetic_share=np.nan_to_num(synthetic),
         sample=sample,

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.measures import split_source
-from ..process.dynamics import SHOCKS, Course
+from ..process.dynamics import SHOCKS, Inputs
 from .prediction import STEP, predict
 from .problem import Cells, Problem
 from .trajectories import fluctuations
 
 
-class Chance(NamedTuple):
+class ProcessNoise(NamedTuple):
     """Arrays over cells, on their scale.
 
     Attributes:
@@ -31,8 +31,8 @@ class Chance(NamedTuple):
 
 
 def process_covariance(
-    problem: Problem, course: Course, cells: Cells, coordinates: np.ndarray
-) -> Chance:
+    problem: Problem, course: Inputs, cells: Cells, coordinates: np.ndarray
+) -> ProcessNoise:
     """The linear-noise approximation around the course of `coordinates`."""
     length = len(course.clock)
     shocked = len(SHOCKS) * length
@@ -67,11 +67,11 @@ def process_covariance(
         total += (band @ band.T) * kept[times][:, times]
     through = np.hstack([response[:, : 2 * length], np.eye(len(slope))])
     sampling = _sampling_variance(problem, course, cells, np.maximum(expected, 0)) * slope**2
-    return Chance(scaled[0], through @ total @ through.T, response[:, 2 * length :], sampling)
+    return ProcessNoise(scaled[0], through @ total @ through.T, response[:, 2 * length :], sampling)
 
 
 def _sampling_variance(
-    problem: Problem, course: Course, cells: Cells, expected: np.ndarray
+    problem: Problem, course: Inputs, cells: Cells, expected: np.ndarray
 ) -> np.ndarray:
     """What measuring a sample of independent tokens adds, the least that a real sample can."""
     sample = course.sample[cells.generation]

@@ -16,7 +16,7 @@ _LOST_COUNT = 0.5
 _TINY = 1e-30
 
 
-class Scene(NamedTuple):
+class TypeStates(NamedTuple):
     """One generation. Arrays of shape (atoms, bands) run over the counts that a type may have.
 
     Attributes:
@@ -36,7 +36,7 @@ class Scene(NamedTuple):
     probe_weights: Array
 
 
-def contribution(column: str, scene: Scene, bands: Bands) -> Array:
+def contribution(column: str, scene: TypeStates, bands: Bands) -> Array:
     """One type's term in `column`, which is the sum over types. Perplexity is given as its log."""
     # Probes and the bands that stand for types never share a column, so half the work is spared.
     probes = len(bands.blur)
@@ -58,14 +58,16 @@ def contribution(column: str, scene: Scene, bands: Bands) -> Array:
     return jnp.pad(term, ((0, 0), (0, probes)))
 
 
-def _part(scene: Scene, bands: Bands, first: int, stop: int | None) -> tuple[Scene, Bands]:
+def _part(
+    scene: TypeStates, bands: Bands, first: int, stop: int | None
+) -> tuple[TypeStates, Bands]:
     """The same for some of the bands."""
     by_band = (scene[:5], bands[:-1])
     seen, kept = jax.tree.map(lambda values: values[..., first:stop], by_band)
-    return Scene._make(seen + scene[5:]), Bands._make((*kept, bands.blur))
+    return TypeStates._make(seen + scene[5:]), Bands._make((*kept, bands.blur))
 
 
-def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
+def _track_b(source: str, measure: str, scene: TypeStates, bands: Bands) -> Array:
     share = scene.shares[source]
     if measure == "tail_mass":
         return bands.in_tail * share
@@ -95,7 +97,7 @@ def _track_b(source: str, measure: str, scene: Scene, bands: Bands) -> Array:
     return -share * rules.mixture(untaken, jnp.log(share + lift / size), jnp.log(share))
 
 
-def _recall(column: str, scene: Scene, bands: Bands) -> Array:
+def _recall(column: str, scene: TypeStates, bands: Bands) -> Array:
     """The recall rule, softened by the spread of ranks and counts that a band stands for."""
     headroom = jnp.log(
         jnp.maximum(scene.shares["model"], _TINY) / (rules.RECALL_SHARE * scene.base)

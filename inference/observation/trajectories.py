@@ -11,11 +11,11 @@ from ...model.measures import ALL_TRACK_B, MEASURES, TRACK_A
 from ...model.rules import Array
 from ..process.bands import Bands
 from ..process.counts import Counts
-from ..process.dynamics import ALWAYS, SHOCKS, Course, Generation, State, World
+from ..process.dynamics import ALWAYS, SHOCKS, Generation, Inputs, State, World
 from .terms import contribution
 
 # One run has too few bands to keep a processor's vector units busy, so several go together.
-ABREAST = 16
+BATCH_RUNS = 16
 # Higher levels of optimization take half as long again to compile, and run no faster.
 COMPILER = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 1}
 
@@ -26,7 +26,7 @@ def _population(bands: Bands) -> Array:
 
 def _run(
     coordinates: Array,
-    course: Course,
+    course: Inputs,
     bands: Bands,
     columns: tuple[str, ...],
     shocks: Array,
@@ -78,7 +78,7 @@ def _pick(series: Any, times: Array) -> Any:
 def trajectory(
     coordinates: Array,
     shocks: Array,
-    course: Course,
+    course: Inputs,
     bands: Bands,
     columns: tuple[str, ...],
     times: Array = None,
@@ -109,7 +109,7 @@ def trajectory(
 
 @partial(jax.jit, static_argnames="columns", compiler_options=COMPILER)
 def fluctuations(
-    coordinates: Array, course: Course, bands: Bands, columns: tuple[str, ...]
+    coordinates: Array, course: Inputs, bands: Bands, columns: tuple[str, ...]
 ) -> tuple[dict[str, Array], Array]:
     """How sums over types stray by chance, before the loop answers.
 
@@ -140,7 +140,7 @@ def fluctuations(
 
 
 @partial(jax.jit, compiler_options=COMPILER)
-def settle(coordinates: Array, course: Course, bands: Bands, held_from_start: Array) -> Array:
+def settle(coordinates: Array, course: Inputs, bands: Bands, held_from_start: Array) -> Array:
     """Where D and richness come to rest under the last row's settings.
 
     Those follow the fitted past, or with `held_from_start` apply from generation 0.
@@ -178,7 +178,7 @@ def settle(coordinates: Array, course: Course, bands: Bands, held_from_start: Ar
 
 @partial(jax.jit, static_argnames="columns", compiler_options=COMPILER)
 def trajectories(
-    coordinates: Array, shocks: Array, course: Course, bands: Bands, columns: tuple[str, ...]
+    coordinates: Array, shocks: Array, course: Inputs, bands: Bands, columns: tuple[str, ...]
 ) -> Array:
     """Shape (rows, generations, ALWAYS + columns), for rows of coordinates and shocks."""
 

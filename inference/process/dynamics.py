@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from ...model import rules
 from ...model.rules import Array
-from ..observation.terms import Scene
+from ..observation.terms import TypeStates
 from ..parameters import HEAD_TILTS, decode
 from .bands import Bands
 from .counts import EXACT, Atoms, Counts, advance, drawn, each, rare, to_atoms
@@ -30,7 +30,7 @@ _WRITERS /= _WRITERS.std()
 _LEAST_SPREAD = 0.02  # a spread at or below 0 fades out over this range
 
 
-class Course(NamedTuple):
+class Inputs(NamedTuple):
     """What is known of one condition. Arrays are over generations.
 
     Attributes:
@@ -78,7 +78,7 @@ class Generation(NamedTuple):
 
     always: dict[str, Array]
     weights: tuple[Array, ...]
-    scene: Scene
+    scene: TypeStates
     gain: Array
     renewal: Array  # the share of the next corpus that is fresh or pretrained
 
@@ -86,7 +86,7 @@ class Generation(NamedTuple):
 class World:
     """The parts of one parameter vector that stay the same from step to step."""
 
-    def __init__(self, coordinates: Array, course: Course, bands: Bands) -> None:
+    def __init__(self, coordinates: Array, course: Inputs, bands: Bands) -> None:
         self.value = value = decode(coordinates)
         self.course, self.bands = course, bands
         log_base = bands.log_base - value["zipf_exponent"] * bands.log_rank
@@ -190,7 +190,7 @@ class World:
         count, in_model = stacked(atoms.counts), model(stacked(weights))
         in_human = rules.mixture(unaided, fresh, in_model)
         shares = {"corpus": count / course.tokens, "model": in_model, "human": in_human}
-        scene = Scene(
+        scene = TypeStates(
             stacked(atoms.chances),
             count,
             shares,

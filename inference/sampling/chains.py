@@ -17,7 +17,7 @@ from ..likelihood import Data, Layout, log_posteriors
 from ..observation.prediction import batches
 from ..posterior import Sample
 from ..quantities import at_rest
-from ..selection.laplace import Point
+from ..selection.laplace import Mode
 from .flow import learn_flow
 from .jumps import MOST_DIMENSIONS, Round, jump_rounds
 from .nuts import WARMUP, nuts_chain
@@ -48,7 +48,7 @@ class Draws(NamedTuple):
 class Sampler:
     """Rounds of draws of u, with `transport` as it stood for the latest."""
 
-    point: Point
+    point: Mode
     data: Data
     layout: Layout
     transport: Transport
@@ -129,7 +129,7 @@ class Sampler:
 
 
 def sample(
-    point: Point,
+    point: Mode,
     data: Data,
     layout: Layout,
     *,

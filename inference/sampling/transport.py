@@ -14,7 +14,7 @@ from scipy.linalg import block_diag
 from ...model.rules import Array, namespace
 from ..likelihood import Data, pad
 from ..parameters import INDEX
-from ..selection.laplace import Point, errors_at
+from ..selection.laplace import Mode, errors_at
 from .flow import LOOSE, TERMS, Flow
 
 _ONE_SIDED = ("mediation_min", "mediation_max", "alpha", "alpha_spread")
@@ -42,7 +42,7 @@ class Transport(NamedTuple):
         return z, log_volume + xp.log(self.narrow - self.wide * xp.expm1(-bend)).sum(axis=-1)
 
 
-def first_transport(point: Point, data: Data) -> Transport:
+def first_transport(point: Mode, data: Data) -> Transport:
     size, padded = len(point.z), data.prior.loading.shape[-1]
     total = padded + len(data.error_sizes)
     edge, narrow, wide, side = np.zeros(total), np.ones(total), np.zeros(total), np.ones(total)
@@ -64,7 +64,7 @@ def first_transport(point: Point, data: Data) -> Transport:
     return Transport(flow, centre, root, edge, narrow, wide, side)
 
 
-def smoothed_hessian(point: Point) -> np.ndarray:
+def smoothed_hessian(point: Mode) -> np.ndarray:
     """The Hessian with each wall's curvature averaged over the posterior, not taken at the mode."""
     slope = point.prior.wall_slope
     unwalled = np.eye(len(point.z)) + point.sensitivities.T @ point.sensitivities
@@ -77,21 +77,21 @@ def smoothed_hessian(point: Point) -> np.ndarray:
     return unwalled + slope.T * stiffness @ slope
 
 
-def _curvature(point: Point, root: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def _curvature(point: Mode, root: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """For each step along `root`'s columns, the move that would cancel the errors' second order."""
     both = errors_at(point, point.z + np.vstack([steps, -steps]) @ root.T)
     second = both[: len(steps)] + both[len(steps) :] - 2 * point.errors
     return second @ point.sensitivities @ root / 2
 
 
-def _loose_first(point: Point, root: np.ndarray) -> np.ndarray:
+def _loose_first(point: Mode, root: np.ndarray) -> np.ndarray:
     """`root`'s columns, loosest first, with those that most curve stiffer ones moved ahead."""
     curving = np.triu(_curvature(point, root, np.eye(len(root))), 1)
     ranked = np.argsort(-(curving**2).sum(axis=1))
     return np.r_[np.sort(ranked[:LOOSE]), np.sort(ranked[LOOSE:])]
 
 
-def _shear(point: Point, root: np.ndarray) -> np.ndarray:
+def _shear(point: Mode, root: np.ndarray) -> np.ndarray:
     """The flow's quadratic terms, from second differences at the mode."""
     size = len(root)
     quadratic = np.flatnonzero((TERMS[:, 0] == 0) & (TERMS[:, 1] > 0) & (TERMS[:, 2] <= size))
@@ -103,7 +103,7 @@ def _shear(point: Point, root: np.ndarray) -> np.ndarray:
     return mean
 
 
-def _cliffs(point: Point) -> dict[int, tuple[float, float, float, float]]:
+def _cliffs(point: Mode) -> dict[int, tuple[float, float, float, float]]:
     """For each axis that is open on one side and steep on the other: edge, narrow, wide, side."""
     loading = point.prior.loading[:, [INDEX[name] for name in _ONE_SIDED]]
     unseen = (point.sensitivities**2).sum(axis=0) < 1  # only its wall shapes such an axis

@@ -15,9 +15,11 @@ from ..observation.prediction import STEP, predict, slopes
 from ..observation.problem import Problem
 from ..parameters import NAMES
 from ..prior import Prior, Structure, make_prior
-from ..process.dynamics import Course
+from ..process.dynamics import Inputs
 
-TAILS = 15.0  # degrees of freedom of the Student errors, so that one odd cell cannot steer a fit
+DEGREES_OF_FREEDOM = (
+    15.0  # degrees of freedom of the Student errors, so that one odd cell cannot steer a fit
+)
 
 
 class Linearized(NamedTuple):
@@ -28,7 +30,7 @@ class Linearized(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Point:
+class Mode:
     """One model at one z."""
 
     structure: Structure
@@ -42,7 +44,7 @@ class Point:
         return self.noise.problem
 
     @property
-    def courses(self) -> list[Course]:
+    def courses(self) -> list[Inputs]:
         return [self.structure.course(condition) for condition in self.problem.conditions]
 
     @property
@@ -79,7 +81,7 @@ class Point:
     @property
     def misfit(self) -> float:
         """Minus the log likelihood, up to the noise's constant."""
-        return (TAILS + 1) / 2 * np.log1p(self.errors**2 / TAILS).sum()
+        return (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(self.errors**2 / DEGREES_OF_FREEDOM).sum()
 
     @cached_property
     def cost(self) -> float:
@@ -97,7 +99,9 @@ class Point:
     def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
         """The Gauss–Newton Hessian and the gradient of `cost`."""
         curvature, pull = self.prior_derivatives()
-        weighted = self.sensitivities.T * (TAILS + 1) / (TAILS + self.errors**2)
+        weighted = (
+            self.sensitivities.T * (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + self.errors**2)
+        )
         return curvature + weighted @ self.sensitivities, pull - weighted @ self.errors
 
     @cached_property
@@ -111,7 +115,7 @@ class Point:
         return self.noise.log_density - self.cost - volume
 
 
-def locate(structure: Structure, prior: Prior, noise: Noise, z: np.ndarray) -> Point:
+def locate(structure: Structure, prior: Prior, noise: Noise, z: np.ndarray) -> Mode:
     problem, linearized = noise.problem, Linearized([], [])
     rows = zip(problem.conditions, prior.coordinates(z), prior.free, prior.loading, strict=True)
     for condition, coordinates, free, loading in rows:
@@ -119,10 +123,10 @@ def locate(structure: Structure, prior: Prior, noise: Noise, z: np.ndarray) -> P
         expected, moved = map(condition.cells.read, outputs)
         linearized.expected.append(expected)
         linearized.jacobians.append((moved - expected).T / STEP @ loading[free])
-    return Point(structure, prior, noise, z, linearized)
+    return Mode(structure, prior, noise, z, linearized)
 
 
-def errors_at(point: Point, z: np.ndarray) -> np.ndarray:
+def errors_at(point: Mode, z: np.ndarray) -> np.ndarray:
     """`point.errors` for each row of `z`."""
     coordinates, errors = point.prior.coordinates(z), []
     for index, (condition, course) in enumerate(
@@ -133,7 +137,7 @@ def errors_at(point: Point, z: np.ndarray) -> np.ndarray:
     return np.nan_to_num(np.hstack(errors), nan=0.0, posinf=0.0, neginf=0.0)
 
 
-def climb(point: Point, steps: int = 60, tolerance: float = 0.01) -> Point:
+def climb(point: Mode, steps: int = 60, tolerance: float = 0.01) -> Mode:
     """The nearest mode, by Levenberg and Marquardt's method."""
     damping = 1.0
     for _ in range(steps if np.isfinite(point.cost) else 0):
@@ -149,7 +153,7 @@ def climb(point: Point, steps: int = 60, tolerance: float = 0.01) -> Point:
     return point
 
 
-def with_fitted_noise(point: Point, rounds: int = 2) -> Point:
+def with_fitted_noise(point: Mode, rounds: int = 2) -> Mode:
     """Alternate between the noise along the course and the mode under that noise."""
     for _ in range(rounds):
         point = replace(point, noise=point.noise.along(point.courses, point.coordinates))
@@ -166,8 +170,8 @@ def with_fitted_noise(point: Point, rounds: int = 2) -> Point:
 
 
 def moved_to(
-    point: Point, structure: Structure, start: np.ndarray | None = None, widen: float = 1.0
-) -> Point:
+    point: Mode, structure: Structure, start: np.ndarray | None = None, widen: float = 1.0
+) -> Mode:
     """The same place under another structure. Freed parameters take their centre.
 
     Wherever `start` has a coordinate, that is taken instead.

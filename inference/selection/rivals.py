@@ -14,7 +14,7 @@ from ..observation.problem import SOME_MODEL_TEXT, Problem
 from ..parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
 from ..prior import MEDIATION, Mediation, Structure, possible_extras
 from ..quantities import courses_of
-from .laplace import Point, climb, moved_to, with_fitted_noise
+from .laplace import Mode, climb, moved_to, with_fitted_noise
 from .search import search, with_extra
 
 DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
@@ -37,20 +37,20 @@ class Comparison:
         runners_up: The mode of the preferred model with each extra that was left out.
     """
 
-    best: Point
+    best: Mode
     ratchet: float | None
     loop: float
     extras: dict[str, float]
-    runners_up: dict[str, Point]
+    runners_up: dict[str, Mode]
 
 
 def compare_rivals(problem: Problem) -> Comparison:
     asked, undecided = possible_extras(problem)
     noise = first_noise(problem)
     forms: tuple[Mediation, ...] = mediation_forms(problem)
-    modes: dict[Mediation, Point] = {form: search(Structure(form, asked), noise) for form in forms}
+    modes: dict[Mediation, Mode] = {form: search(Structure(form, asked), noise) for form in forms}
     best, extras, remaining = _preferred(modes), {}, list(undecided)
-    trials: dict[str, Point] = {}
+    trials: dict[str, Mode] = {}
     while remaining:
         bases = dict.fromkeys(_OF_THE_RATCHET, modes.get("ratchet", best))
         trials = {extra: with_extra(bases.get(extra, best), extra) for extra in remaining}
@@ -93,7 +93,7 @@ def compare_rivals(problem: Problem) -> Comparison:
     return Comparison(_with_nuisances_held(chosen), ratchet, loop, extras, runners_up)
 
 
-def may_sit_at_a_bound(steady: Point) -> bool:
+def may_sit_at_a_bound(steady: Mode) -> bool:
     """Whether m is steady, and a ratchet within its priors' ranges would have kept it so."""
     if steady.structure.mediation != "steady":
         return False
@@ -115,7 +115,7 @@ def may_sit_at_a_bound(steady: Point) -> bool:
     return True
 
 
-def _with_nuisances_held(point: Point) -> Point:
+def _with_nuisances_held(point: Mode) -> Mode:
     """Hold at the mode what bears on no answer and would slow the sampler a hundredfold.
 
     Those are the keys of the commonest types after the first, which stand in for one another, and,
@@ -138,7 +138,7 @@ def _with_nuisances_held(point: Point) -> Point:
     return climb(moved_to(point, replace(point.structure, held=held)))
 
 
-def _runs_backwards(point: Point) -> bool:
+def _runs_backwards(point: Mode) -> bool:
     """A trainer that adds to the tail can follow text that grows richer, but is not the loop."""
     pruning = [
         courses_of(point.problem, course, predict(point.problem, course, row[None]))["pruning"]
@@ -198,5 +198,5 @@ def mediation_forms(problem: Problem) -> tuple[Mediation, ...]:
     return ("ratchet",) if "alpha" in problem.knowns.values else tuple(MEDIATION)
 
 
-def _preferred(modes: Mapping[Any, Point]) -> Point:
+def _preferred(modes: Mapping[Any, Mode]) -> Mode:
     return max(modes.values(), key=lambda mode: mode.log_evidence)

@@ -8,7 +8,7 @@ from ..observation.noise import Noise
 from ..observation.problem import Problem
 from ..parameters import HEAD_TILTS, INDEX, NAMES, with_values
 from ..prior import Structure, make_prior
-from .laplace import Point, climb, locate, moved_to, with_fitted_noise
+from .laplace import Mode, climb, locate, moved_to, with_fitted_noise
 
 _STARTS = 4
 _MAKESHIFTS = ("temperature", "singleton_weight", "admission", "novelty")
@@ -24,7 +24,7 @@ _EXTRA_STARTS = {
 }
 
 
-def with_extra(point: Point, extra: str) -> Point:
+def with_extra(point: Mode, extra: str) -> Mode:
     structure = replace(point.structure, extras=point.structure.extras | {extra})
     starts = [moved_to(point, structure, _as_coordinates(start)) for start in _EXTRA_STARTS[extra]]
     best = min(map(climb, starts), key=lambda trial: trial.cost)
@@ -32,7 +32,7 @@ def with_extra(point: Point, extra: str) -> Point:
     return best if best.misfit > point.misfit - 0.5 else with_fitted_noise(best)
 
 
-def search(structure: Structure, noise: Noise, *known: Point) -> Point:
+def search(structure: Structure, noise: Noise, *known: Mode) -> Mode:
     """The best mode from several starts: at random, or about where `known` points stand."""
     problem = noise.problem
     prior = make_prior(problem, structure)

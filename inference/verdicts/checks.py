@@ -7,14 +7,14 @@ from scipy import special, stats
 
 from ..observation.noise import UNCALIBRATED
 from ..parameters import NAMES, PARAMETERS
-from ..selection.laplace import TAILS, Point
+from ..selection.laplace import DEGREES_OF_FREEDOM, Mode
 
 POOR_BELOW = 0.002  # the smallest p-value, times the number of checks
 _PAST_BOUND = 6.0  # softnesses: a parameter pushed this far is doing a missing mechanism's work
 _OUTLIER = 6.0
 
 
-def check_fit(point: Point, errors: np.ndarray, coordinates: np.ndarray) -> dict[str, Any]:
+def check_fit(point: Mode, errors: np.ndarray, coordinates: np.ndarray) -> dict[str, Any]:
     """`errors` are standardized one-step-ahead errors, of shape (draws, cells).
 
     Under the model they are independent, so their size and their runs have known distributions.
@@ -23,7 +23,7 @@ def check_fit(point: Point, errors: np.ndarray, coordinates: np.ndarray) -> dict
     column = np.concatenate([condition.cells.column for condition in problem.conditions])
     generation = np.concatenate([condition.cells.generation for condition in problem.conditions])
     names = [condition.name for condition in problem.conditions for _ in condition.mean]
-    scores = -np.sign(errors) * special.ndtri(special.stdtr(TAILS, -np.abs(errors)))
+    scores = -np.sign(errors) * special.ndtri(special.stdtr(DEGREES_OF_FREEDOM, -np.abs(errors)))
     tests = {}
     for position in np.unique(column):
         own = scores[:, column == position]
@@ -67,7 +67,7 @@ def _past_bounds(medians: np.ndarray, free: np.ndarray) -> list[str]:
 
 
 def replicate(
-    point: Point, index: int, expected: np.ndarray, rng: np.random.Generator
+    point: Mode, index: int, expected: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Cells that a rerun might give, for expected cells of shape (draws, cells) on their scale.
 
@@ -86,7 +86,7 @@ def replicate(
     return condition.cells.unscale(expected + lasting - lift + fresh)
 
 
-def calibrated(point: Point, index: int, courses: np.ndarray) -> np.ndarray:
+def calibrated(point: Mode, index: int, courses: np.ndarray) -> np.ndarray:
     """Expected courses, with scores that have a scale of their own put on the table's."""
     problem, courses = point.problem, courses.copy()
     cells, mean = problem.conditions[index].cells, problem.conditions[index].mean

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..posterior import Sample
 from ..quantities import PLATEAUS, at_rest, fresh_tail
-from ..selection.laplace import Point
+from ..selection.laplace import Mode
 from ..selection.rivals import Comparison
 
 _DRAWS, _RIVAL_DRAWS = 400, 48  # enough to place a chance near 95% within a point
@@ -57,7 +57,7 @@ def _some(sample: Sample, index: int, draws: int) -> np.ndarray:
     return sample.coordinates[np.linspace(0, len(sample.coordinates) - 1, draws).astype(int), index]
 
 
-def _chances(point: Point, index: int, draws: np.ndarray, level: float, collapsed: bool) -> Chances:
+def _chances(point: Mode, index: int, draws: np.ndarray, level: float, collapsed: bool) -> Chances:
     course = point.courses[index]
     rest = at_rest(draws, course, point.problem.bands, collapsed=collapsed)
     return below(rest | {"fresh_tail": fresh_tail(draws, course)}, PLATEAUS, level)

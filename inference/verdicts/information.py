@@ -14,7 +14,7 @@ from ...model import rules
 from ..observation.prediction import STEP, predict, slopes
 from ..parameters import INDEX, NAMES, Z_90
 from ..quantities import PLATEAUS, at_rest, courses_of, fresh_tail, thresholds
-from ..selection.laplace import Point, climb, locate, moved_to
+from ..selection.laplace import Mode, climb, locate, moved_to
 
 WIDENING = 3.0
 ENDLESS = 1000.0  # this many times the data stands for "any amount"
@@ -41,10 +41,10 @@ class Information:
     wide: The fitted point, in the z of the reference prior.
     """
 
-    wide: Point
+    wide: Mode
 
     @classmethod
-    def at(cls, point: Point) -> Information:
+    def at(cls, point: Mode) -> Information:
         return cls(moved_to(point, point.structure, widen=WIDENING))
 
     @cached_property

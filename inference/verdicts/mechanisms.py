@@ -9,7 +9,7 @@ from ..observation.noise import first_noise
 from ..observation.prediction import predict
 from ..parameters import HEAD_TILTS, INDEX, with_values
 from ..quantities import courses_of
-from ..selection.laplace import Point, climb, moved_to
+from ..selection.laplace import Mode, climb, moved_to
 from ..selection.rivals import DECISIVE, Comparison
 from ..selection.search import search
 from .identification import interval
@@ -114,7 +114,7 @@ def describe_mechanisms(
     return described
 
 
-def _is_free(point: Point, mechanism: Mechanism) -> bool:
+def _is_free(point: Mode, mechanism: Mechanism) -> bool:
     return bool(point.prior.free[:, [INDEX[name] for name in mechanism.parameters]].any())
 
 
@@ -131,7 +131,7 @@ def _status(name: str, draws: np.ndarray, factor: float | None, *, sampled: bool
 
 
 def check_mappings(
-    point: Point, index: int, coordinates: np.ndarray, mechanisms: dict[str, dict[str, Any]]
+    point: Mode, index: int, coordinates: np.ndarray, mechanisms: dict[str, dict[str, Any]]
 ) -> dict[str, dict[str, Any]]:
     """The paper's table of what each component does to α*, as claims that can fail.
 
