@@ -15,9 +15,9 @@ import numpy as np
 from ..model.errors import InputError
 from ..model.scenario import casting
 from ..model.scenario.settings import Scenario, load_scenario
-from ..tables.destination import Destination
-from ..tables.seal import ROOM, check_seal, seal
-from ..tables.storage import RECORD, read_record, record
+from ..tables.writing.destination import Destination
+from ..tables.writing.seal import ROOM, check_seal, seal
+from ..tables.writing.storage import RECORD, read_record, record
 
 if TYPE_CHECKING:
     from .ecology import AgentClasses, Ecology

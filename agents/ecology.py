@@ -16,7 +16,7 @@ from ..model.instruments import Instruments
 from ..model.scenario import casting
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..model.scenario.traits import level
-from ..tables.storage import resolve_seed
+from ..tables.writing.storage import resolve_seed
 from . import checkpoint, recording
 from .curator import Curator
 from .keyholder import Keyholder

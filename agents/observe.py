@@ -13,7 +13,7 @@ from ..model.measures import ALL_TRACK_B, SETTINGS, split_source
 from ..model.scenario.casting import trainer_names, trainer_traits
 from ..model.scenario.observation import Observation
 from ..model.scenario.settings import Scenario, load_scenario
-from ..tables.storage import read_record, resolve_seed
+from ..tables.writing.storage import read_record, resolve_seed
 from .results import KIND
 
 RELATIVE = (*ALL_TRACK_B, "perplexity")

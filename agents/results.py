@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError, unknown_name
-from ..tables.netcdf import write_sealed
-from ..tables.storage import read_record, record
+from ..tables.writing.netcdf import write_sealed
+from ..tables.writing.storage import read_record, record
 from .recording import LEVELS, VARIABLES, Trajectory
 
 if TYPE_CHECKING:

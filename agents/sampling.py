@@ -12,7 +12,7 @@ from ..model.instruments import RareWords
 from ..model.measures import ALL_TRACK_B, TRACK_B, split_source
 from ..model.scenario.observation import Observation
 from ..model.scenario.settings import load_scenario
-from ..tables.storage import read_record
+from ..tables.writing.storage import read_record
 from . import checkpoint
 from .ecology import AgentClasses, Ecology
 from .results import KIND

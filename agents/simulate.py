@@ -9,7 +9,7 @@ from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.scenario import casting
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
-from ..tables.storage import resolve_seed
+from ..tables.writing.storage import resolve_seed
 from . import checkpoint
 from .ecology import AgentClasses, Ecology, agent_classes
 from .recording import VARIABLES, Trajectory

@@ -11,7 +11,7 @@ from ..model.errors import InputError
 from ..model.rules import PAPER_TYPES, PROBE_WEIGHTS, probe_bands
 from ..model.scenario.settings import ScenarioLike, load_scenario
 from ..model.turning import half_life, lag, spread, turning_point
-from ..tables.storage import record, resolve_seed
+from ..tables.writing.storage import record, resolve_seed
 from ..text.probes import RAREST_WORDS, read_probes
 from ..text.ranking import UNRANKED, load_ranking
 from ..text.tokens import Vocabulary

@@ -14,7 +14,7 @@ from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..model.turning import spread
-from ..tables.storage import record, resolve_seed
+from ..tables.writing.storage import record, resolve_seed
 
 DETECTED = NormalDist().inv_cdf(0.99)  # the keyholder's test has 1% false alarms
 BOUNDS = ("low", "median", "high")

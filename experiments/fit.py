@@ -11,10 +11,10 @@ from ..inference.knowns import check_knowns
 from ..inference.results import summary
 from ..model.arms import ArmsLike
 from ..report.fit.page import fit_page
-from ..tables.destination import FIT_FILES, Destination
-from ..tables.netcdf import write_netcdf
-from ..tables.storage import read_record, record, stamp, write_json
 from ..tables.table import read_table
+from ..tables.writing.destination import FIT_FILES, Destination
+from ..tables.writing.netcdf import write_netcdf
+from ..tables.writing.storage import read_record, record, stamp, write_json
 from .design.plan_scores import Analysis, score_plan
 from .design.preregistration import PlanLike, read_plan
 

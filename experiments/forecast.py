@@ -9,10 +9,10 @@ import xarray as xr
 from ..inference.forecast.forecast import forecast_fit
 from ..inference.results import load_fit
 from ..model.errors import InputError
-from ..tables.destination import Destination
-from ..tables.netcdf import write_netcdf
-from ..tables.sheets import write_csv
+from ..tables.files.sheets import write_csv
 from ..tables.table import read_table
+from ..tables.writing.destination import Destination
+from ..tables.writing.netcdf import write_netcdf
 
 COLUMNS = ["generation", "measure", "median", "low", "high"]
 

@@ -12,9 +12,9 @@ from ..agents.simulate import simulate
 from ..inference.fit import DRAWS, fit_table
 from ..model.measures import MEASURES
 from ..model.scenario.settings import ScenarioLike, load_scenario
-from ..tables.destination import FIT_FILES, Destination
-from ..tables.sheets import write_csv
-from ..tables.storage import read_record, record, resolve_seed
+from ..tables.files.sheets import write_csv
+from ..tables.writing.destination import FIT_FILES, Destination
+from ..tables.writing.storage import read_record, record, resolve_seed
 from .fit import write_fit
 from .truth import measured_table, true_plateau, true_values
 

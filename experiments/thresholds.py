@@ -12,7 +12,7 @@ from ..agents.ecology import AgentClasses, Ecology, agent_classes
 from ..model.errors import InputError
 from ..model.scenario import changes
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
-from ..tables.storage import record, resolve_seed
+from ..tables.writing.storage import record, resolve_seed
 from .runner import Runner
 
 type Start = Literal["collapsed", "healthy"]

@@ -15,8 +15,8 @@ from scipy.special import stdtrit
 from ..model.errors import InputError, unknown_name
 from ..model.measures import ALL_TRACK_B
 from ..model.turning import TURNING_FALL, lag, turning_point
-from ..tables.storage import record
 from ..tables.table import Table, read_table
+from ..tables.writing.storage import record
 
 # The first that a table has is the default.
 _TRACK_A = ("benchmark", "perplexity", "quality", "recall_head", "recall_mid", "recall_tail")

@@ -13,7 +13,7 @@ from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..model.turning import spread
-from ..tables.storage import record, resolve_seed
+from ..tables.writing.storage import record, resolve_seed
 from .chains import BOUNDS
 
 UNIT_OF = {"opacity": "item", "mediation": "author", "signature": "sequence"}

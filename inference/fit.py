@@ -12,8 +12,8 @@ from ..model.arms import ArmsLike, read_arms
 from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.rules import COLLAPSE_LEVEL
-from ..tables.storage import resolve_seed
 from ..tables.table import Table
+from ..tables.writing.storage import resolve_seed
 from .knowns import check_knowns
 from .likelihood import gather
 from .lineage import fitted_part, implied_settings

@@ -10,9 +10,9 @@ import xarray as xr
 from ..model.arms import Arm
 from ..model.errors import InputError
 from ..model.quantities import QUANTITIES
-from ..tables.netcdf import read_netcdf
-from ..tables.storage import read_record, record
 from ..tables.table import Table
+from ..tables.writing.netcdf import read_netcdf
+from ..tables.writing.storage import read_record, record
 from .knowns import check_knowns
 from .lineage import fitted_part
 from .observation.noise import first_noise

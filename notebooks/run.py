@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from interlock.tables.destination import scratch_folder
+from interlock.tables.writing.destination import scratch_folder
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parent

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from ..tables.storage import read_record
+from ..tables.writing.storage import read_record
 from .findings import span, write_findings
 from .page import Page
 from .style import GREY, INK, axes, canvas, styled

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..tables.destination import REPORT_FILES
-from ..tables.sheets import write_csv
-from ..tables.storage import read_record, write_json
+from ..tables.files.sheets import write_csv
+from ..tables.writing.destination import REPORT_FILES
+from ..tables.writing.storage import read_record, write_json
 from .page import Page, number
 
 

@@ -11,11 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from ..model.errors import InputError
 from ..model.measures import MEASURES, SOURCE_PREFIX, split_source
-from ..tables.destination import Destination
+from ..tables.files.sheets import write_csv
 from ..tables.reference import WORDFREQ
-from ..tables.sheets import write_csv
-from ..tables.storage import read_record
 from ..tables.table import measured_rows
+from ..tables.writing.destination import Destination
+from ..tables.writing.storage import read_record
 from .style import COLOURS, axes, band, canvas, colour, literal, save, styled
 
 _LABELS = {

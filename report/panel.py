@@ -5,7 +5,7 @@ from pathlib import Path
 import xarray as xr
 from matplotlib.axes import Axes
 
-from ..tables.storage import read_record
+from ..tables.writing.storage import read_record
 from .findings import write_findings
 from .page import Page, Tone, interval
 from .style import BLUE, GREY, axes, canvas, styled

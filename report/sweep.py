@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from ..model import turning
 from ..model.errors import InputError, unknown_name
-from ..tables.storage import read_record
+from ..tables.writing.storage import read_record
 from .page import Page, interval, number
 from .runs import MOST_LINES
 from .style import BLUE, SKY, axes, band, canvas, colour, literal, styled

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..tables.storage import read_record
+from ..tables.writing.storage import read_record
 from .findings import span, write_findings
 from .page import Badge, Page, Tone
 from .style import GREY, TRACK_A, TRACK_B, axes, band, canvas, literal, styled

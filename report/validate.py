@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from ..model.quantities import QUANTITIES
-from ..tables.storage import read_record
+from ..tables.writing.storage import read_record
 from .page import Page
 from .style import styled
 

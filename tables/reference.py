@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from ..model.errors import InputError, unknown_name
-from .numerals import read_numbers
-from .records import read_whole
-from .sheets import tidy
+from .files.numerals import read_numbers
+from .files.records import read_whole
+from .files.sheets import tidy
 
 WORDFREQ = "wordfreq:"
 

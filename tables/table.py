@@ -11,16 +11,16 @@ import pandas as pd
 
 from ..model.errors import InputError
 from ..model.measures import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B
-from .advice import ask_for_unknowns, doubts, labelling, on_measures, read_as
-from .headers import select_rows
-from .keys import identify, in_order, match_columns, merge_periods, read_keys, share_start
-from .names import DERIVED, FROM_PATH, NAMES, TIMES, UNFITTED, VALUES, Names
-from .numerals import is_blank
-from .periods import as_labels
+from .files.headers import select_rows
+from .files.numerals import is_blank
+from .files.periods import as_labels
+from .files.sheets import cell_error, header_key
+from .layouts.advice import ask_for_unknowns, doubts, labelling, on_measures, read_as
+from .layouts.keys import identify, in_order, match_columns, merge_periods, read_keys, share_start
+from .layouts.names import DERIVED, FROM_PATH, NAMES, TIMES, UNFITTED, VALUES, Names
+from .layouts.sources import gather
+from .layouts.values import COUNTS, Values, as_vocabulary
 from .reference import WORDFREQ, resolve_base
-from .sheets import cell_error, header_key
-from .sources import gather
-from .values import COUNTS, Values, as_vocabulary
 
 _DESCRIPTIVE = ("tokens", "documents")  # written by `measure` for the reader's eye
 

@@ -13,8 +13,8 @@ import xarray as xr
 from interlock import InputError
 from interlock.experiments.design.hypotheses import Rules
 from interlock.experiments.design.preregistration import freeze, read_plan
-from interlock.tables import netcdf
-from interlock.tables.seal import ROOM
+from interlock.tables.writing import netcdf
+from interlock.tables.writing.seal import ROOM
 
 OLD_FIT = Path(__file__).with_name("fit_0.1.0.nc")
 SCENARIO = {"extends": "full-loop", "types": 200, "training_tokens": 2000, "generations": 3}

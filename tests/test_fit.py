@@ -13,7 +13,7 @@ from interlock.inference.likelihood import log_posteriors
 from interlock.inference.observation.problem import without_lone_periods
 from interlock.inference.results import stored_table
 from interlock.inference.sampling.nuts import nuts_chain
-from interlock.tables.storage import read_record
+from interlock.tables.writing.storage import read_record
 
 USUAL = ["tail_mass", "mediation", "synthetic_share"]
 NO_DRIFT = {"drift": 0}

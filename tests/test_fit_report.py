@@ -13,7 +13,7 @@ from interlock.report.fit.page import fit_page
 from interlock.report.fit.terminal import terminal_summary
 from interlock.report.page import Page, interval, number
 from interlock.report.style import canvas
-from interlock.tables.storage import read_record, record
+from interlock.tables.writing.storage import read_record, record
 
 AWKWARD = r"_<b>$\nope{$"
 NOT_APPLICABLE = dict.fromkeys(("median", "low", "high")) | {

@@ -13,7 +13,7 @@ from interlock.inference.forecast.settings import plan
 from interlock.inference.parameters import HEAD_TILTS, PARAMETERS, decode
 from interlock.model import rules
 from interlock.report.forecast.terminal import forecast_summary, terminal_summary
-from interlock.tables.storage import RECORD
+from interlock.tables.writing.storage import RECORD
 from typer.testing import CliRunner
 
 LAST = AHEAD = 24

@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 from interlock.model.errors import InputError
-from interlock.tables.paths import Place, read_paths
+from interlock.tables.files.paths import Place, read_paths
 
 ARMS = ["replace", "fresh30", "alpha_0.5", "temp=0.9", "gpt2", "story-gen-2b", "lark-2048"]
 

@@ -8,8 +8,8 @@ from compression import zstd
 import pandas as pd
 import pytest
 from interlock import InputError
-from interlock.tables.periods import as_labels, read_date
-from interlock.tables.records import read_whole
+from interlock.tables.files.periods import as_labels, read_date
+from interlock.tables.files.records import read_whole
 from openpyxl import Workbook
 
 

@@ -26,7 +26,7 @@ from interlock.agents.simulate import resume
 from interlock.cli.app import app
 from interlock.model import rules
 from interlock.model.measures import ALL_TRACK_B, MEASURES
-from interlock.tables.storage import read_record
+from interlock.tables.writing.storage import read_record
 from scipy import stats
 from typer.testing import CliRunner
 

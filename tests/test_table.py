@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from interlock import InputError, read_table
-from interlock.tables.sheets import write_csv
+from interlock.tables.files.sheets import write_csv
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 CLEAN = """year,tail_mass,tail_mass_se,sample_tokens
@@ -186,7 +186,7 @@ def test_a_range_hides_no_row_without_a_time(read):
 
 
 def test_the_row_limit_counts_the_rows_kept(read, monkeypatch):
-    monkeypatch.setattr("interlock.tables.sources.MAX_ROWS", 2)
+    monkeypatch.setattr("interlock.tables.layouts.sources.MAX_ROWS", 2)
     assert len(read(CLEAN, where={"year": "2021.."}).rows) == 2
     with pytest.raises(InputError, match="over 2 rows"):
         read(CLEAN)

@@ -16,7 +16,7 @@ from interlock.agents.loading import load_agent
 from interlock.cli.app import app
 from interlock.experiments import study as studying
 from interlock.experiments.design import design as designing
-from interlock.tables.destination import FIT_FILES, Destination
+from interlock.tables.writing.destination import FIT_FILES, Destination
 from typer.testing import CliRunner
 
 OLD_FIT = Path(__file__).with_name("fit_0.1.0.nc")

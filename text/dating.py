@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError
-from ..tables.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
-from ..tables.sheets import cell_error
+from ..tables.files.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
+from ..tables.files.sheets import cell_error
 
 
 def read_periods(name: str, cells: dict[str, pd.Series], period: str) -> tuple[str, Any]:

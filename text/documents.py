@@ -10,11 +10,11 @@ from unicodedata import normalize
 import pandas as pd
 
 from ..model.errors import InputError
-from ..tables.headers import IGNORE, match_headers, select_rows, spellings
-from ..tables.numerals import read_numbers
-from ..tables.paths import NO_SERIES, Place, Time
-from ..tables.periods import as_labels, period_days
-from ..tables.records import (
+from ..tables.files.headers import IGNORE, match_headers, select_rows, spellings
+from ..tables.files.numerals import read_numbers
+from ..tables.files.paths import NO_SERIES, Place, Time
+from ..tables.files.periods import as_labels, period_days
+from ..tables.files.records import (
     BATCH_BYTES,
     PLAIN,
     as_source,
@@ -24,7 +24,7 @@ from ..tables.records import (
     opened,
     read_records,
 )
-from ..tables.sheets import cell_error, header_key, tidy
+from ..tables.files.sheets import cell_error, header_key, tidy
 from .dating import read_periods
 from .folders import list_files, locate
 from .word_counts import TOTAL, period_columns, without_totals

@@ -13,8 +13,8 @@ from ..model import rules
 from ..model.errors import InputError, unknown_name
 from ..model.measures import SOURCE_PREFIX, TRACK_B
 from ..model.progress import progress_bar
-from ..tables.headers import IGNORE, matching
-from ..tables.storage import record
+from ..tables.files.headers import IGNORE, matching
+from ..tables.writing.storage import record
 from .diversity import diversity_terms, estimate
 from .documents import Documents
 from .drivers import Contributions, driving_words

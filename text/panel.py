@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ..model.progress import progress_bar
-from ..tables.storage import record, resolve_seed
+from ..tables.writing.storage import record, resolve_seed
 from .generations import Generations, match, read_sample
 from .overlap import dispersion, overlap
 from .ranking import load_ranking

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError, unknown_name
-from ..tables.records import as_source, name_of, read_whole
-from ..tables.sheets import header_key
+from ..tables.files.records import as_source, name_of, read_whole
+from ..tables.files.sheets import header_key
 from .ranking import Ranking
 from .tokens import Vocabulary
 

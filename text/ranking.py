@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError
-from ..tables.headers import match_headers, spellings
-from ..tables.numerals import read_numbers
-from ..tables.records import as_source, name_of, read_whole
+from ..tables.files.headers import match_headers, spellings
+from ..tables.files.numerals import read_numbers
+from ..tables.files.records import as_source, name_of, read_whole
+from ..tables.files.sheets import cell_error, header_key, tidy
 from ..tables.reference import WORDFREQ, wordfreq_ranking
-from ..tables.sheets import cell_error, header_key, tidy
 from .tokens import Vocabulary
 
 UNRANKED = np.iinfo(np.int32).max

@@ -13,7 +13,7 @@ import pandas as pd
 from numba import njit
 
 from ..model.errors import InputError
-from ..tables.paths import NO_SERIES
+from ..tables.files.paths import NO_SERIES
 from .tokens import Tokens, Vocabulary
 
 GROUPS = 20

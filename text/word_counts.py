@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..tables.paths import Paths, read_paths
+from ..tables.files.paths import Paths, read_paths
 
 _KEYS = ["condition", "series", "period"]
 # What a row of totals may be called. Its size says whether it is one.

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..model.errors import InputError
 from ..model.scenario.settings import PRESETS, ScenarioLike, load_scenario
-from ..tables.storage import resolve_seed
+from ..tables.writing.storage import resolve_seed
 
 LOOPBACK = "127.0.0.1"
 _EXTRA = ("solara", "solara_assets", "altair")

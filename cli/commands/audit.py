@@ -34,7 +34,7 @@ def audit(
     from ...experiments import audit as auditing
     from ...report.audit import write_audit
     from ...report.findings import findings_files
-    from ...tables.destination import Destination
+    from ...tables.writing.destination import Destination
 
     destination = Destination("audit", out, findings_files("audit"), [benchmark, word_list(ranks)])
     result = auditing.audit(

@@ -35,8 +35,8 @@ def fit(
     ] = 0.1,
 ) -> None:
     """Fit α* to measurements, and say what they identify. --set declares a value as known."""
-    from ...tables.destination import FIT_FILES, Destination
     from ...tables.table import read_table
+    from ...tables.writing.destination import FIT_FILES, Destination
 
     table = tables if len(tables) > 1 else tables[0]
     Destination("fit", out, FIT_FILES, tables)  # here too: a table once read has no path

@@ -30,7 +30,7 @@ def panel(
     """Test whether a watermark narrows a generator's output (Hooks 1 and 2)."""
     from ...report.findings import findings_files
     from ...report.panel import write_panel
-    from ...tables.destination import Destination
+    from ...tables.writing.destination import Destination
     from ...text import panel as panels
 
     destination = Destination(

@@ -67,8 +67,8 @@ def simulate(
 
     from ...model.measures import MEASURES
     from ...model.scenario.settings import load_scenario
-    from ...tables.destination import Destination
-    from ...tables.storage import read_record
+    from ...tables.writing.destination import Destination
+    from ...tables.writing.storage import read_record
 
     destination = Destination("simulate", out.parent, [out.name])
     loaded = load_scenario(scenario, settings) if scenario is not None else None
@@ -100,7 +100,7 @@ def simulate(
         made = read_record(run.attrs, KIND)
         if as_table:
             from ...agents.observe import observe
-            from ...tables.sheets import write_csv
+            from ...tables.files.sheets import write_csv
 
             exact = not observed and "observation" not in made["scenario"]
             table = observe(run, columns=MEASURES, noise=0) if exact else observe(run, **chosen)

@@ -29,8 +29,8 @@ def sweep(
     from ...experiments.sweep import sweep as sweeping
     from ...experiments.sweep.sensitivity import sensitivity
     from ...report import sweep as sweeps
-    from ...tables.destination import Destination
-    from ...tables.storage import read_record
+    from ...tables.writing.destination import Destination
+    from ...tables.writing.storage import read_record
 
     store, page = out.resolve(), report and report.resolve()
     if page and (page.is_relative_to(store) or store.is_relative_to(page)):

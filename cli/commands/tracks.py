@@ -29,7 +29,7 @@ def tracks(
     from ...model.turning import TURNING_FALL
     from ...report.findings import findings_files
     from ...report.tracks import write_tracks
-    from ...tables.destination import Destination
+    from ...tables.writing.destination import Destination
 
     destination = Destination("tracks", out, findings_files("tracks"), [table])
     result = tracking.tracks(

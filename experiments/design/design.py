@@ -19,8 +19,8 @@ from ...model.scenario.settings import PRESETS, Scenario, ScenarioLike, load_sce
 from ...report.design.page import write_design_page
 from ...report.design.plan_page import plan_page
 from ...report.findings import findings_files
-from ...tables.destination import Destination
-from ...tables.storage import record, resolve_seed, write_json
+from ...tables.writing.destination import Destination
+from ...tables.writing.storage import record, resolve_seed, write_json
 from ..runner import Runner
 from . import setting as design_setting
 from .hypotheses import HYPOTHESES, Rules

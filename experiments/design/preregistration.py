@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ...inference.parameters import PARAMETERS
 from ...model.errors import InputError
-from ...tables.storage import FORMAT_VERSION, read_record, stamp
+from ...tables.writing.storage import FORMAT_VERSION, read_record, stamp
 from .hypotheses import HYPOTHESES, Rules
 
 FILE_NAME = "plan.json"

@@ -19,7 +19,7 @@ from ...model.errors import InputError, unknown_name
 from ...model.measures import DRIVERS, MEASURES
 from ...model.scenario.observation import Observation
 from ...model.scenario.settings import Scenario
-from ...tables.storage import read_record
+from ...tables.writing.storage import read_record
 from ..truth import measured_table
 
 DEFAULT_CANDIDATES = (

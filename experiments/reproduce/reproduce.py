@@ -7,9 +7,9 @@ from typing import Any
 import xarray as xr
 
 from ...model.errors import InputError
-from ...tables.destination import Destination
-from ...tables.netcdf import write_netcdf
-from ...tables.storage import record, resolve_seed, stamp, write_json
+from ...tables.writing.destination import Destination
+from ...tables.writing.netcdf import write_netcdf
+from ...tables.writing.storage import record, resolve_seed, stamp, write_json
 from ..runner import Runner
 from . import claims as paper_claims
 from . import runs as paper_runs

@@ -7,7 +7,7 @@ import xarray as xr
 from scipy.stats import qmc, sobol_indices
 
 from ...model.errors import InputError
-from ...tables.storage import read_record, record
+from ...tables.writing.storage import read_record, record
 from .store import open_sweep
 
 RESAMPLES = 400

@@ -18,10 +18,10 @@ import xarray as xr
 import zarr
 
 from ...model.errors import InputError
-from ...tables.authorship import checksum
-from ...tables.destination import explained, scratch_folder
-from ...tables.seal import damaged
-from ...tables.storage import RECORD, read_record
+from ...tables.writing.authorship import checksum
+from ...tables.writing.destination import explained, scratch_folder
+from ...tables.writing.seal import damaged
+from ...tables.writing.storage import RECORD, read_record
 
 type Block = tuple[slice, ...]
 

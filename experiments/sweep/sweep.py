@@ -19,8 +19,8 @@ from ...agents.ecology import ROLES, AgentClasses, agent_classes
 from ...model.errors import InputError
 from ...model.progress import progress_bar
 from ...model.scenario.settings import Scenario
-from ...tables.destination import try_writing
-from ...tables.storage import record, resolve_seed
+from ...tables.writing.destination import try_writing
+from ...tables.writing.storage import record, resolve_seed
 from ..runner import Runner
 from . import store as sweep_store
 from .outcomes import THRESHOLDS, Outcomes

@@ -18,9 +18,9 @@ from ...model.errors import InputError, unknown_name
 from ...model.scenario.settings import Scenario
 from ...model.scenario.traits import level
 from ...report.validate import validation_page
-from ...tables.destination import REPORT_FILES, Destination
-from ...tables.netcdf import write_netcdf
-from ...tables.storage import record, resolve_seed, stamp, write_json
+from ...tables.writing.destination import REPORT_FILES, Destination
+from ...tables.writing.netcdf import write_netcdf
+from ...tables.writing.storage import record, resolve_seed, stamp, write_json
 from ..runner import Runner
 from ..truth import measured_table, true_plateau, true_recovery, true_values
 from .scoring import SCORED, score

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...tables.names import KEYS
+from ...tables.layouts.names import KEYS
 from ...tables.table import Table
 from ..knowns import Knowns
 from ..observation.prediction import predict

@@ -8,8 +8,8 @@ import xarray as xr
 
 from ...model.errors import InputError, unknown_name
 from ...model.progress import progress_bar
-from ...tables.storage import read_record, record, resolve_seed
 from ...tables.table import Table
+from ...tables.writing.storage import read_record, record, resolve_seed
 from ..fit import numerics
 from ..results import stored_coordinates, stored_mode, stored_table
 from ..selection.laplace import Mode

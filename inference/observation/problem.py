@@ -13,7 +13,7 @@ import pandas as pd
 from ...model.errors import InputError
 from ...model.measures import ALL_TRACK_B, MEASURES, TRACK_A, split_source
 from ...model.rules import Array, namespace
-from ...tables.keys import MAX_CONDITIONS
+from ...tables.layouts.keys import MAX_CONDITIONS
 from ...tables.table import Table
 from ..knowns import Knowns
 from ..process.bands import Bands, make_bands

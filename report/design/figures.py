@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from ...tables.storage import read_record
+from ...tables.writing.storage import read_record
 from ..fit.view import QUANTITIES
 from ..style import BLUE, GREY, INK, ORANGE, axes, styled
 

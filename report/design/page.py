@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...tables.storage import read_record
+from ...tables.writing.storage import read_record
 from ..findings import write_findings
 from ..fit.answers import Answer
 from ..fit.phrases import badge, listed

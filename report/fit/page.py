@@ -8,7 +8,7 @@ from typing import Any
 import xarray as xr
 
 from ...model.measures import TRACK_A
-from ...tables.storage import read_record
+from ...tables.writing.storage import read_record
 from ..page import Page
 from ..style import COLOURS, canvas, styled
 from . import answers as words

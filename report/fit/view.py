@@ -9,7 +9,7 @@ import xarray as xr
 from ...model.errors import unknown_name
 from ...model.measures import ALL_TRACK_B, MEASURES
 from ...model.quantities import QUANTITIES
-from ...tables.storage import read_record
+from ...tables.writing.storage import read_record
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import xarray as xr
 
-from ...tables.storage import read_record
+from ...tables.writing.storage import read_record
 
 _MEANINGS = {
     "tail_mass": "tail_mass (rare tokens)",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
-from ...tables.storage import read_record
+from ...tables.writing.storage import read_record
 from ..page import Badge, Page, Tone, interval, number
 from ..style import canvas, save
 from . import figures as paper_figures

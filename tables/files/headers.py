@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.errors import InputError, unknown_name
+from ...model.errors import InputError, unknown_name
 from .periods import as_labels, day_span, days_or_none
 from .sheets import header_key, some
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from ..model.measures import DECLARED, DRIVERS, MEASURES, SOURCE_PREFIX, TRACK_B
-from .headers import split_unit
+from ...model.measures import DECLARED, DRIVERS, MEASURES, SOURCE_PREFIX, TRACK_B
+from ..files.headers import split_unit
 
 KEYS = ["condition", "series", "generation"]
 CALENDAR = ("date", "period", "year")

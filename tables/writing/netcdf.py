@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 from .seal import ROOM, check_seal, damaged, seal
 from .storage import read_record
 

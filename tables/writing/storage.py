@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 
 FORMAT_VERSION = 1
 RECORD = "interlock"  # the attribute that holds a result's record, as one JSON string

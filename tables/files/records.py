@@ -22,7 +22,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 from .grids import BATCH_BYTES, delimited_rows, under_header, workbook_rows
 from .sheets import header_key
 

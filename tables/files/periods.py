@@ -9,7 +9,7 @@ import pandas as pd
 from dateutil.parser import parse
 from dateutil.relativedelta import relativedelta
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 from .numerals import read_numbers
 from .sheets import cell_error
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 
 _MARK = b"\ninterlock sha256 "
 ROOM = bytes(len(_MARK) + 64)  # a file to be sealed ends in this

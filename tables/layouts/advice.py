@@ -5,11 +5,11 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from ..model.errors import InputError
-from .headers import split_unit
+from ...model.errors import InputError
+from ..files.headers import split_unit
+from ..files.numerals import is_blank
+from ..files.sheets import some
 from .names import DERIVED, FROM_PATH, LIST, NAMES, PLACE, TIMES, UNFITTED, UNNAMED, VALUES, Names
-from .numerals import is_blank
-from .sheets import some
 
 
 def labelling(sheet: pd.DataFrame, among: Iterable[str], names: Names) -> list[str]:

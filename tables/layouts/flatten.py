@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 from .names import ASIDE, CONFIG, UNNAMED, Names
 
 MAX_ROWS = 200_000

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..model.errors import InputError
-from ..model.measures import DECLARED, DRIVERS, SOURCE_PREFIX, split_source
-from .headers import split_unit
+from ...model.errors import InputError
+from ...model.measures import DECLARED, DRIVERS, SOURCE_PREFIX, split_source
+from ..files.headers import split_unit
+from ..files.numerals import is_blank, read_numbers
+from ..files.sheets import cell_error, header_key
 from .names import KEYS, RATIOS, UNFITTED, VALUES
-from .numerals import is_blank, read_numbers
-from .sheets import cell_error, header_key
 
 COUNTS = ("sample_tokens", "types", "training_tokens", "tail_rank", "rare_count")
 _RANGES = {"entropy": (0, np.inf), "perplexity": (1, np.inf), "vocabulary": (0, np.inf)}

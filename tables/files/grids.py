@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 from .sheets import header_key
 
 BATCH_BYTES = 4_000_000  # also the longest cell of a CSV file

@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from ..model.errors import InputError
+from ...model.errors import InputError
+from ..files.headers import match_headers, select_rows, spellings
+from ..files.records import FORMATS, MAX_BYTES, PLAIN, as_batches, file_format, read_records
+from ..files.sheets import as_sheet, header_key
 from .flatten import MAX_ROWS, PATH, POSITION, flatten
-from .headers import match_headers, select_rows, spellings
-from .layouts import Layout, melted
 from .names import CONFIG, NAMES, Names
-from .records import FORMATS, MAX_BYTES, PLAIN, as_batches, file_format, read_records
-from .sheets import as_sheet, header_key
+from .sheet import Layout, melted
 
 MAX_JSON_BYTES = 30_000_000  # a document is parsed whole, into some ten times its size
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 
 type Time = Literal["generation", "date"]
 

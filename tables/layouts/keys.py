@@ -5,8 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..model.errors import InputError
-from .headers import IGNORE, match_headers, split_unit
+from ...model.errors import InputError
+from ..files.headers import IGNORE, match_headers, split_unit
+from ..files.numerals import is_blank
+from ..files.paths import NO_CONDITION, NO_SERIES
+from ..files.periods import as_labels, count_generations, period_days, read_days, read_generations
+from ..files.sheets import cell_error, header_key, some
 from .names import (
     CALENDAR,
     DERIVED,
@@ -20,10 +24,6 @@ from .names import (
     VALUES,
     Names,
 )
-from .numerals import is_blank
-from .paths import NO_CONDITION, NO_SERIES
-from .periods import as_labels, count_generations, period_days, read_days, read_generations
-from .sheets import cell_error, header_key, some
 
 MAX_GENERATIONS = 1_000
 MAX_CONDITIONS = 50

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from ..files.numerals import is_blank
+from ..files.paths import Time, read_paths
+from ..files.periods import as_labels
+from ..files.sheets import header_key, some
 from .flatten import A_LIST, PATH
 from .names import FROM_PATH, LIST, NAMES, PLACE, UNNAMED, VALUES, Names
-from .numerals import is_blank
-from .paths import Time, read_paths
-from .periods import as_labels
-from .sheets import header_key, some
 
 _PERIOD = re.compile(
     r"(?i)(?P<before>.*?)[\W_]*(?<![a-z])(?:gen|generation|iter|iteration|round|cycle|step|g|t)"

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 from .authorship import SUFFIX, author, checksum, read_receipt, receipt_name
 
 REPORT_FILES = ("report.html", "summary.json")

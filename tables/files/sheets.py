@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..model.errors import InputError
+from ...model.errors import InputError
 
 _FORMULA = r"'*[=+\-@\t\r]"  # what a spreadsheet would run, or text that looks already guarded
 

@@ -1,0 +1,1 @@
+"""Results as researchers lay them out, read as condition, series, time and measure."""
