@@ -1,41 +1,32 @@
 """The Mesa model: the only generation loop."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import mesa
 import numpy as np
 
 from ..model import rules
 from ..model.compiled import kernels
-from ..model.compiled.streams import Streams
 from ..model.errors import InputError
-from ..model.instruments import Instruments
-from ..model.scenario import casting
-from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
-from ..model.scenario.traits import level
+from ..model.scenario.settings import ScenarioLike, load_scenario
+from ..model.traits import level
 from ..tables.writing.storage import resolve_seed
-from . import checkpoint, recording
-from .curator import Curator
-from .keyholder import Keyholder
-from .member import Member, drawn
-from .niches import Niches
-from .population import Population
-from .provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Intake, Lot, Offer, Reception, curate
-from .trainer import Trainer
-from .writer import Writer
+from .history import checkpoint
+from .history.recording import Recorded
+from .members.curation import curate
+from .members.member import Member
+from .members.provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Lot, Offer, Reception
+from .members.society import ROLES, AgentClasses
+from .members.trainer import Trainer
+from .results import dataset
 
 if TYPE_CHECKING:
     import xarray as xr
 
-type AgentClasses = type[Member] | Iterable[type[Member]] | None
 
-ROLES = (Writer, Curator, Trainer, Keyholder)
-
-
-class Ecology(mesa.Model):
+class Ecology(Recorded):
     """Writers, curators, trainers and a keyholder. With one of each, it is the paper's toy.
 
     A new Ecology has lived generation 0, and each `step()` is one more. `agents` are subclasses
@@ -54,41 +45,6 @@ class Ecology(mesa.Model):
     ) -> None:
         self.assemble(load_scenario(scenario, settings), resolve_seed(seed), replicate, agents)
         self._live()
-
-    def assemble(self, settings: Scenario, seed: int, replicate: int, agents: AgentClasses) -> None:
-        """Build the world and its agents, up to the moment before generation 0."""
-        self.streams = streams = Streams(seed, int(replicate))
-        super().__init__(rng=streams.number("mesa"))
-        self.settings, self.generation = settings, 0
-        self.history = [(0, settings)]  # each scenario, and the first generation that it governed
-        self.kinds = kinds = agent_classes(agents)
-        self.base = self.fresh = self.pretrained = settings.base_distribution()
-        if settings.pretrained_exponent is not None:
-            self.pretrained = rules.zipf(settings.types, settings.pretrained_exponent)
-        self.instruments = Instruments(settings, self.base)
-        self._remembered: dict[str, tuple[Any, Any]] = {}
-        self.trainers: list[Trainer] = []
-        self.curators: list[Curator] = []
-        for name in casting.trainer_names(settings):
-            traits = drawn(casting.trainer_traits(settings, name), streams, "trainer", name)
-            self.trainers.append(kinds[Trainer](self, name, traits))
-            traits = drawn(casting.curator_traits(settings, name), streams, "curator", name)
-            self.curators.append(kinds[Curator](self, name, traits))
-        traits = {**vars(settings.keyholder), "key_tilt": settings.key_tilt}
-        self.keyholder: Keyholder = kinds[Keyholder](self, "keyholder", traits)
-        self.population = Population(self, kinds[Writer])
-        self.writers = self.population.writers
-        sizes = self.population.capacities["niche"]
-        self.niches = (
-            Niches(sizes, self.base, settings.tail_rank) if self.population.niches else None
-        )
-        self.recorder = recording.Recorder(self)
-        self.datacollector = self.recorder.collector
-
-    @property
-    def row(self) -> dict[str, float]:
-        """The latest measures."""
-        return {name: x[-1] for name, x in self.datacollector.model_vars.items() if x}
 
     def step(self) -> None:
         """Live one more generation."""
@@ -119,7 +75,13 @@ class Ecology(mesa.Model):
     def write(self) -> None:
         """Writers see how diverse the corpora are, and they and the models offer text."""
         population = self.population
-        population.write(self.recorder.read_corpora())
+        population.show(self.recorder.read_corpora())
+        if self.has_removals:
+            self.writers[:] = [writer for writer in self.writers if writer in self.agents]
+            population.postings[0], self.has_removals = 0.0, False
+        for writer in self.writers:
+            writer.step()
+        population.pool()
         self.fresh = self._fresh_text()
         text, keyholder = population.total, self.keyholder
         demand = 1 - level(self.settings.synthetic_share, self.generation)
@@ -145,7 +107,7 @@ class Ecology(mesa.Model):
 
     def curate(self) -> None:
         """Each curator decides, from labels alone, the mixture of its trainer's next corpus."""
-        self.intakes: list[Intake] = []
+        self.intakes = []
         for index, trainer in enumerate(self.trainers):
             intake = curate(self.offer, self.curators[index], self.keyholder.checks(trainer), index)
             if trainer.distillation:
@@ -175,8 +137,6 @@ class Ecology(mesa.Model):
 
     def to_dataset(self) -> xr.Dataset:
         """The generations so far, in the form that `simulate` returns."""
-        from .results import dataset
-
         return dataset([self.recorder.trajectory()])
 
     def save(self, path: str | Path) -> None:
@@ -209,12 +169,6 @@ class Ecology(mesa.Model):
             vars(part).clear()
         vars(self).clear()
 
-    def deregister_agent(self, agent: Any) -> None:
-        """A removed writer writes no more."""
-        super().deregister_agent(agent)
-        if isinstance(agent, Writer):
-            self.population.has_removals = True
-
     def next_text(self, trainer: Trainer) -> tuple[float, np.ndarray, np.ndarray]:
         """The mixture of a trainer's next corpus: its fresh share, the fresh text and the rest."""
         if trainer.tokens:
@@ -223,25 +177,6 @@ class Ecology(mesa.Model):
         if self.settings.start == "collapsed":
             return self.settings.start_fresh, self.base, np.eye(1, self.base.size)[0]
         return 1.0, self.base, self.base
-
-    def blend(self, shares: Sequence[float]) -> np.ndarray:
-        """The models' text in these proportions, as one distribution."""
-        if len(shares) == 1:
-            return self.trainers[0].distribution if shares[0] > 0 else self.base
-        used = [(x, t.distribution) for x, t in zip(shares, self.trainers, strict=True) if x > 0]
-        if len(used) <= 1:
-            return used[0][1] if used else self.base
-        total = sum(shares)
-        blend = used[0][1] * (used[0][0] / total)
-        for share, distribution in used[1:]:
-            blend += distribution * (share / total)
-        return blend
-
-    def remembered(self, name: str, inputs: Any, make: Callable[[], Any]) -> Any:
-        """`make()`, worked out again only when `inputs` change. Checkpoints leave it out."""
-        if name not in self._remembered or self._remembered[name][0] != inputs:
-            self._remembered[name] = (inputs, make())
-        return self._remembered[name][1]
 
     def _fresh_text(self) -> np.ndarray:
         """The distribution of the next corpus's fresh text: H0, with drift and niches."""
@@ -257,19 +192,7 @@ class Ecology(mesa.Model):
         return fresh
 
 
-def agent_classes(agents: AgentClasses) -> dict[type, Any]:
-    """The class that plays each of the four roles."""
-    kinds: dict[type, Any] = {}
-    for kind in [agents] if isinstance(agents, type | str) else agents or ():
-        role = next((r for r in ROLES if isinstance(kind, type) and issubclass(kind, r)), None)
-        if role is None:
-            raise InputError(f"{kind!r} is not a subclass of Writer, Curator, Trainer or Keyholder")
-        if kinds.setdefault(role, kind) is not kind:
-            raise InputError(f"two classes were given for {role.__name__}: give one")
-    return {role: kinds.get(role, role) for role in ROLES}
-
-
-def _checked(agent: Member, method: str, distribution: Any) -> np.ndarray:
+def _checked(agent: Member, method: str, distribution: np.ndarray) -> np.ndarray:
     """Compiled code trusts its input, so check what a user's subclass returns."""
     if type(agent) in ROLES:
         return distribution

@@ -15,11 +15,11 @@ from ..model.progress import progress_bar
 from ..model.scenario.casting import group_sizes, trainer_names
 from ..model.scenario.settings import Scenario
 from .ecology import Ecology
-from .recording import Trajectory
+from .history.recording import Trajectory
 
-type World = Callable[[int], Ecology]
+type Builder = Callable[[int], Ecology]
 
-_inherited: list[World] = []  # in a worker, how to build a replicate
+_inherited: list[Builder] = []  # in a worker, how to build a replicate
 
 
 def useful_workers(scenario: Scenario, replicates: int) -> int:
@@ -31,7 +31,7 @@ def useful_workers(scenario: Scenario, replicates: int) -> int:
 
 
 def forked_trajectories(
-    world: World, numbers: Sequence[int], workers: int, progress: bool
+    world: Builder, numbers: Sequence[int], workers: int, progress: bool
 ) -> list[Trajectory]:
     """The trajectory of each numbered replicate."""
     if not (isinstance(workers, int) and workers >= 1 and _can_fork()):

@@ -5,7 +5,7 @@ from pathlib import Path
 from traceback import extract_tb
 
 from ..model.errors import InputError, unknown_name
-from .ecology import ROLES
+from .members.society import ROLES
 
 
 def load_agent(name: str) -> type:

@@ -12,9 +12,10 @@ from ..model.errors import InputError
 from ..model.measures import ALL_TRACK_B, SETTINGS, split_source
 from ..model.scenario.casting import trainer_names, trainer_traits
 from ..model.scenario.observation import Observation
-from ..model.scenario.settings import Scenario, load_scenario
-from ..tables.writing.storage import read_record, resolve_seed
-from .results import KIND
+from ..model.scenario.settings import Scenario
+from ..tables.writing.storage import resolve_seed
+from .results import Origin
+from .sampling import sampled_measures
 
 RELATIVE = (*ALL_TRACK_B, "perplexity")
 _NOT_SHARES = ("entropy", "vocabulary", "quality", "perplexity")
@@ -36,16 +37,16 @@ def observe(
     3% noise, mediation ±0.01 and the exact synthetic share. `seed` defaults to the run's. A sample
     is drawn by living the run again, so a run of your own agents read from disk needs `agents`.
     """
-    made = read_record(run.attrs, KIND)
-    scenario = load_scenario(made["scenario"])
+    made = Origin.of(run)
+    scenarios = [scenario for _, scenario in made.history]
     chosen = {"columns": columns, "noise": noise, "sample_tokens": sample_tokens, "every": every}
-    plan = observation_plan(scenario, chosen)
-    noise_seed = resolve_seed(made["seed"] if seed is None else seed)
+    plan = observation_plan(scenarios[-1], chosen)
+    noise_seed = resolve_seed(made.seed if seed is None else seed)
     agents = agents or run.encoding.get("agents")
     run = run if "replicate" in run.dims else run.expand_dims("replicate")
     run = run.isel(generation=run["generation"].to_numpy() % plan.every == 0)
     generations = run["generation"].to_numpy()
-    declared = _declared(scenario, made)
+    declared = _declared(scenarios)
     if not any(name.endswith("rare_word_survival") for name in plan.columns):
         del declared["rare_count"]
 
@@ -55,8 +56,6 @@ def observe(
             streams, sampled = Streams(noise_seed, replicate), {}
             table = {"generation": generations, "series": np.full(generations.size, replicate)}
             if plan.sample_tokens:
-                from .sampling import sampled_measures
-
                 sampled = sampled_measures(run.isel(replicate=place), plan, streams, agents)
             for name, values in exact.items():
                 value, error = sampled.get(name, (values[place], 0.0))
@@ -89,16 +88,15 @@ def observation_plan(scenario: Scenario, chosen: Mapping[str, Any]) -> Observati
     return plan
 
 
-def _declared(scenario: Scenario, made: Mapping[str, Any]) -> dict[str, Any]:
+def _declared(scenarios: list[Scenario]) -> dict[str, float | None]:
     """The constants of the world, less any that did not hold throughout."""
-    declared = {name: getattr(scenario, name) for name in SETTINGS}
-    if scenario.base is not None:
+    declared = {name: getattr(scenarios[-1], name) for name in SETTINGS}
+    if scenarios[-1].base is not None:
         del declared["zipf_exponent"]
-    scenarios = [scenario, *(load_scenario(earlier) for _, earlier in made["earlier"])]
     trainers = [trainer_traits(s, name) for s in scenarios for name in trainer_names(s)]
-    sizes = {trainer["training_tokens"] for trainer in trainers}
+    sizes = {trainer.training_tokens for trainer in trainers}
     declared["training_tokens"] = sizes.pop()
-    if sizes or any(trainer["data"] == "accumulate" for trainer in trainers):
+    if sizes or any(trainer.data == "accumulate" for trainer in trainers):
         del declared["training_tokens"]
     return declared
 

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError, unknown_name
+from ..model.scenario.settings import Scenario, load_scenario
 from ..tables.writing.netcdf import write_sealed
 from ..tables.writing.storage import read_record, record
-from .recording import LEVELS, VARIABLES, Trajectory
+from .history.recording import LEVELS, VARIABLES, Trajectory
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,13 +26,27 @@ _NEEDS = {
 }
 
 
+class Origin(NamedTuple):
+    """How a run was made."""
+
+    seed: int
+    history: list[tuple[int, Scenario]]  # each scenario, and the first generation that it governed
+    agents: list[str]  # the names of the user's own classes
+
+    @classmethod
+    def of(cls, run: xr.Dataset) -> Origin:
+        made = read_record(run.attrs, KIND)
+        history = [*made["earlier"], (made["since"], made["scenario"])]
+        return cls(made["seed"], [(n, load_scenario(x)) for n, x in history], made["agents"])
+
+
 def dataset(trajectories: Sequence[Trajectory]) -> xr.Dataset:
     """Replicates of one scenario under one seed, along (replicate, generation)."""
     import xarray as xr  # not above: forked workers start sooner without it
 
     first = trajectories[0]
-    variables: dict[str, Any] = {}
-    coords: dict[str, Any] = {
+    variables: dict[str, xr.Variable] = {}
+    coords: dict[str, object] = {
         "replicate": [trajectory.replicate for trajectory in trajectories],
         "generation": np.arange(len(first.values["tail_mass"])),
     }

@@ -11,11 +11,10 @@ from ..model.errors import InputError
 from ..model.instruments import RareWords
 from ..model.measures import ALL_TRACK_B, TRACK_B, split_source
 from ..model.scenario.observation import Observation
-from ..model.scenario.settings import load_scenario
-from ..tables.writing.storage import read_record
-from . import checkpoint
-from .ecology import AgentClasses, Ecology
-from .results import KIND
+from .ecology import Ecology
+from .history import checkpoint
+from .members.society import AgentClasses
+from .results import Origin
 
 _LARGEST_URN = 10**9  # NumPy draws without replacement only from fewer tokens than this
 
@@ -39,9 +38,9 @@ def sampled_measures(
 
 def replay(run: xr.Dataset, agents: AgentClasses = None) -> Iterator[Ecology]:
     """One replicate's ecology at each of its generations, rebuilt from the run's record."""
-    made = read_record(run.attrs, KIND)
-    (_, first), *later = [*made["earlier"], (made["since"], made["scenario"])]
-    ecology = Ecology(first, seed=made["seed"], replicate=int(run["replicate"]), agents=agents)
+    made = Origin.of(run)
+    (_, first), *later = made.history
+    ecology = Ecology(first, seed=made.seed, replicate=int(run["replicate"]), agents=agents)
     branches = dict(later)
     for generation, entropy in sorted(
         zip(run["generation"].to_numpy(), run["entropy"].to_numpy(), strict=True)
@@ -49,10 +48,10 @@ def replay(run: xr.Dataset, agents: AgentClasses = None) -> Iterator[Ecology]:
         while ecology.generation < generation:
             if scenario := branches.get(ecology.generation + 1):
                 snapshot, kinds = checkpoint.capture(ecology), ecology.kinds.values()
-                ecology = checkpoint.restore(Ecology, snapshot, load_scenario(scenario), kinds)
+                ecology = checkpoint.restore(Ecology, snapshot, scenario, kinds)
             ecology.step()
         if not np.isclose(ecology.row["entropy"], entropy, rtol=1e-9):
-            mend = f"give agents={made['agents']}" if made["agents"] else "simulate it again"
+            mend = f"give agents={made.agents}" if made.agents else "simulate it again"
             raise InputError(f"this run cannot be rebuilt from its record to sample it: {mend}")
         yield ecology
 

@@ -10,9 +10,11 @@ from ..model.progress import progress_bar
 from ..model.scenario import casting
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..tables.writing.storage import resolve_seed
-from . import checkpoint
-from .ecology import AgentClasses, Ecology, agent_classes
-from .recording import VARIABLES, Trajectory
+from .ecology import Ecology
+from .forking import forked_trajectories
+from .history import checkpoint
+from .history.recording import VARIABLES, Trajectory
+from .members.society import AgentClasses, agent_classes
 from .results import dataset
 
 if TYPE_CHECKING:
@@ -50,8 +52,6 @@ def simulate(
         return _finish(map(world, numbers), len(numbers) * scenario.generations, save, progress)
     if save is not None:
         raise InputError("a checkpoint is written by one process: leave workers at 1")
-    from .forking import forked_trajectories
-
     return dataset(forked_trajectories(world, numbers, workers, progress))
 
 

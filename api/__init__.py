@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import Any
 
 _NAMES = {
-    "agents.curator": ["Curator"],
+    "agents.members.curator": ["Curator"],
     "agents.ecology": ["Ecology"],
-    "agents.keyholder": ["Keyholder"],
+    "agents.members.keyholder": ["Keyholder"],
     "agents.observe": ["observe"],
     "agents.results": ["records"],
     "agents.simulate": ["resume", "simulate"],
-    "agents.trainer": ["Trainer"],
-    "agents.writer": ["Writer"],
+    "agents.members.trainer": ["Trainer"],
+    "agents.members.writer": ["Writer"],
     "experiments.audit": ["audit"],
     "experiments.fit": ["fit"],
     "experiments.chains": ["mediation_chains"],

@@ -6,7 +6,7 @@ from typing import Any
 
 import xarray as xr
 
-from ..agents.ecology import AgentClasses
+from ..agents.members.society import AgentClasses
 from ..agents.observe import observe
 from ..agents.simulate import simulate
 from ..inference.fit import DRAWS, fit_table

@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from ..agents.ecology import AgentClasses, Ecology, agent_classes
+from ..agents.ecology import Ecology
+from ..agents.members.society import AgentClasses, agent_classes
 from ..model.errors import InputError
 from ..model.scenario import changes
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario

@@ -6,7 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from ..agents.ecology import AgentClasses, Ecology
+from ..agents.ecology import Ecology
+from ..agents.members.society import AgentClasses
 from ..model.errors import InputError
 from ..model.rules import COLLAPSE_LEVEL, SETTLING_GENERATIONS
 from ..model.scenario.settings import Scenario

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..agents.ecology import Ecology
-from ..agents.writer import Writer
+from ..agents.members.writer import Writer
 from ..model import rules
 from ..model.errors import InputError, unknown_name
 from ..model.progress import progress_bar

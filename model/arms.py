@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from .errors import InputError, unknown_name
 from .scenario import changes
-from .scenario.traits import Settings, Share, Tokens
+from .traits import Settings, Share, Tokens
 
 type ArmsLike = str | Path | Mapping[str, Any]
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from .scenario import roles
 from .scenario.observation import Observation, Probes
 from .scenario.settings import PRESET_FOLDER, PRESETS, Scenario
-from .scenario.traits import Distribution, Logistic
+from .traits import Distribution, Logistic
 
 _INTRODUCTION = """\
 # Scenario settings

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ..model.scenario.settings import Scenario
-from ..model.scenario.traits import Logistic
+from ..model.traits import Logistic
 
 HOLDOUTS = "writers.groups.holdouts"
 

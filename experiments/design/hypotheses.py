@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ...inference.fit import COLLAPSE_LEVEL
-from ...model.scenario.traits import Number, Settings, Share
+from ...model.traits import Number, Settings, Share
 from ...model.turning import TURNING_FALL
 from ...tables.table import Table
 from ..reproduce.claims import PROBES

@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 from ...agents.observe import observe
 from ...agents.simulate import simulate
 from ...model.scenario.settings import Scenario, load_scenario
-from ...model.scenario.traits import Logistic
+from ...model.traits import Logistic
 from ..reproduce.runs import MARK
 from ..runner import Runner
 from .hypotheses import HYPOTHESES, MAIN, RECALLS, RESULTS, RETENTION, UNMARKED, Rules, score

@@ -14,7 +14,7 @@ from pydantic import Field, ValidationError, model_validator
 from ...model.errors import InputError
 from ...model.scenario import changes
 from ...model.scenario.settings import PRESETS, Scenario, load_scenario
-from ...model.scenario.traits import Number, Settings
+from ...model.traits import Number, Settings
 from .sensitivity import unit_samples
 
 MOST_POINTS = 200_000

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...agents.ecology import ROLES, AgentClasses, agent_classes
+from ...agents.members.society import ROLES, AgentClasses, agent_classes
 from ...model.errors import InputError
 from ...model.progress import progress_bar
 from ...model.scenario.settings import Scenario

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...agents.ecology import AgentClasses
+from ...agents.members.society import AgentClasses
 from ...agents.observe import observe
 from ...agents.simulate import simulate
 from ...inference.fit import COLLAPSE_LEVEL, fit_table
 from ...inference.results import summary
 from ...model.errors import InputError, unknown_name
 from ...model.scenario.settings import Scenario
-from ...model.scenario.traits import level
+from ...model.traits import level
 from ...report.validate import validation_page
 from ...tables.writing.destination import REPORT_FILES, Destination
 from ...tables.writing.netcdf import write_netcdf

@@ -208,7 +208,7 @@ def pool(
 ) -> int:
     """Sum the writers' text by cell and in total, as shares of `capacity`.
 
-    The rows of `postings` are agents.population.POSTED, and the columns of `sums` its Text.
+    The rows of `postings` are the population's POSTED, and the columns of `sums` its Text.
     Return a writer whose offer is impossible, or −1.
     """
     sums[:], total[:] = 0.0, 0.0

@@ -1,15 +1,10 @@
 """Which agents a scenario has, and the traits that each inherits."""
 
-from functools import cache
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
+from ..traits import Distribution, Settings, inherit
+from .fields import Fields
 from .roles import CuratorTraits, NamedTrainer, WriterTraits
-from .traits import Distribution, Settings, inherit
-
-if TYPE_CHECKING:
-    from .settings import Scenario
 
 SOLE_TRAINER = "trainer"
 SOLE_GROUP = "all"
@@ -17,36 +12,32 @@ REMAINDER = "others"
 EXITS = ("curatorial_exit", "economic_exit", "infrastructural_exit")
 
 
-def trainer_names(scenario: Scenario) -> list[str]:
+def trainer_names(scenario: Fields) -> list[str]:
     """The trainers, in the scenario's order."""
     return list(scenario.trainers) or [SOLE_TRAINER]
 
 
-def trainer_traits(scenario: Scenario, name: str) -> dict[str, Any]:
+def trainer_traits(scenario: Fields, name: str) -> NamedTrainer:
     """One trainer's traits: its own, else `[trainer]`'s, else the scenario's."""
     return _traits(NamedTrainer, scenario, scenario.trainer, scenario.trainers.get(name))
 
 
-def curator_traits(scenario: Scenario, name: str) -> dict[str, Any]:
+def curator_traits(scenario: Fields, name: str) -> CuratorTraits:
     """The traits of the curator who works for this trainer."""
     own = scenario.trainers[name].curator if scenario.trainers else None
     return _traits(CuratorTraits, scenario, scenario.curator, own)
 
 
-def writer_traits(scenario: Scenario, group: str) -> dict[str, Any]:
+def writer_traits(scenario: Fields, group: str) -> WriterTraits:
     """One group's traits. It has either an `alpha` or a `mediation`, and its own choice wins."""
     own = scenario.writers.groups.get(group)
     traits = _traits(WriterTraits, scenario, scenario.writers, own)
-    if own is not None and own.mediation is not None:
-        traits["alpha"] = None
-    elif scenario.alpha is not None or (own is not None and own.alpha is not None):
-        traits["mediation"] = None
-    else:
-        traits["alpha"] = None
-    return traits
+    fixed = own is not None and own.mediation is not None
+    ratchets = scenario.alpha is not None or (own is not None and own.alpha is not None)
+    return traits.model_copy(update={"mediation" if ratchets and not fixed else "alpha": None})
 
 
-def group_sizes(scenario: Scenario) -> dict[str, int]:
+def group_sizes(scenario: Fields) -> dict[str, int]:
     """The number of writers in each group."""
     writers = scenario.writers
     shares = {name: group.share for name, group in writers.groups.items()}
@@ -70,23 +61,18 @@ def options(choice: str | dict[str, float] | None) -> list[str]:
     return [choice] if isinstance(choice, str) else list(choice or ())
 
 
-def niche_names(scenario: Scenario) -> list[str]:
+def niche_names(scenario: Fields) -> list[str]:
     """The niches, in order of first mention."""
-    choices = (writer_traits(scenario, group)["niche"] for group in group_sizes(scenario))
+    choices = (writer_traits(scenario, group).niche for group in group_sizes(scenario))
     return list(dict.fromkeys(name for choice in choices for name in options(choice)))
 
 
-def _traits(
-    kind: type[Settings], scenario: Scenario, shared: Settings, own: Settings | None
-) -> dict[str, Any]:
-    traits = _defaults(kind).copy()
+def _traits[T: Settings](kind: type[T], scenario: Fields, shared: Settings, own: T | None) -> T:
+    """`kind`, with every trait that it inherits filled in. Each layer has been validated."""
+    traits = kind.model_construct()
+    values = vars(traits)
     layers = [(table, table.model_fields_set) for table in (shared, own) if table]
     for table, names in [(scenario, vars(scenario)), *layers]:
-        for name in traits.keys() & names:
-            traits[name] = inherit(traits[name], getattr(table, name))
+        for name in values.keys() & names:
+            values[name] = inherit(values[name], getattr(table, name))
     return traits
-
-
-@cache
-def _defaults(kind: type[Settings]) -> dict[str, Any]:
-    return {name: field.default for name, field in kind.model_fields.items() if name != "curator"}

@@ -1,15 +1,13 @@
 """Checks between a scenario's settings: what is impossible, too large, or without effect."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from ..errors import InputError, unknown_name
+from ..traits import Distribution, Settings
 from . import casting
+from .fields import Fields
 from .roles import CuratorTraits, NamedTrainer, TrainerTraits, WriterTraits
-from .traits import Distribution
-
-if TYPE_CHECKING:
-    from .settings import Scenario
 
 _UNBOUNDED = ("output", "alpha", "learning", "market_share")
 
@@ -17,7 +15,7 @@ _UNBOUNDED = ("output", "alpha", "learning", "market_share")
 type Idle = tuple[str, str | None, str]
 
 
-def check(scenario: Scenario) -> None:
+def check(scenario: Fields) -> None:
     """Refuse settings that contradict each other, or that are past a size limit."""
     if (scenario.alpha is None) == (scenario.mediation is None):
         raise InputError("give either alpha (the ratchet) or mediation (no ratchet)")
@@ -39,7 +37,7 @@ def check(scenario: Scenario) -> None:
     _check_sizes(scenario)
 
 
-def _check_trainers(scenario: Scenario) -> None:
+def _check_trainers(scenario: Fields) -> None:
     names = casting.trainer_names(scenario)
     for name in ("admission", "admission_decay"):
         if getattr(scenario.curator, name) is not None:
@@ -49,15 +47,15 @@ def _check_trainers(scenario: Scenario) -> None:
     market = []
     for name in names:
         traits = casting.trainer_traits(scenario, name)
-        _check_ranges(traits | casting.curator_traits(scenario, name), f"trainer '{name}'")
-        market.append(traits["market_share"])
-        if traits["distillation"] and not traits["teacher"]:
+        _check_ranges(f"trainer '{name}'", traits, casting.curator_traits(scenario, name))
+        market.append(traits.market_share)
+        if traits.distillation and not traits.teacher:
             raise InputError(f"trainers.{name}.distillation needs a teacher: name one")
     if not any(getattr(share, "mean", share) for share in market):
         raise InputError("market_share must be above 0 for at least one trainer")
 
 
-def _check_writers(scenario: Scenario) -> None:
+def _check_writers(scenario: Fields) -> None:
     writers, sizes = scenario.writers, casting.group_sizes(scenario)
     for name in ("alpha", "novelty", "mediation"):
         spread = getattr(writers, name)
@@ -69,15 +67,15 @@ def _check_writers(scenario: Scenario) -> None:
     if total > 1 + 1e-9 or (total < 1 - 1e-9 and casting.REMAINDER in writers.groups):
         raise InputError(f"the shares of writers.groups add up to {total:g}: make that 1")
     groups = {name: casting.writer_traits(scenario, name) for name in sizes}
-    has_niches = any(traits["niche"] for traits in groups.values())
+    has_niches = any(traits.niche for traits in groups.values())
     for name, traits in groups.items():
         if not sizes[name]:
             raise InputError(f"group '{name}' has no writers: raise writers.count or its share")
-        _check_ranges(traits, f"writers '{name}'")
-        _check_names("trainer", casting.options(traits["model"]), casting.trainer_names(scenario))
-        if has_niches and not traits["niche"]:
+        _check_ranges(f"writers '{name}'", traits)
+        _check_names("trainer", casting.options(traits.model), casting.trainer_names(scenario))
+        if has_niches and not traits.niche:
             raise InputError(f"group '{name}' has no niche: set writers.niche for the rest")
-    if not any(getattr(traits["output"], "mean", traits["output"]) for traits in groups.values()):
+    if not any(getattr(traits.output, "mean", traits.output) for traits in groups.values()):
         raise InputError("output must be above 0 for some writers")
     if len(casting.niche_names(scenario)) > scenario.types - scenario.tail_rank:
         raise InputError("there are more niches than tail types: use fewer")
@@ -89,7 +87,7 @@ def _check_writers(scenario: Scenario) -> None:
             raise InputError(f"writers.network.edges must number writers from 0 to {count - 1}")
 
 
-def _check_sizes(scenario: Scenario) -> None:
+def _check_sizes(scenario: Fields) -> None:
     writers, count = scenario.writers, sum(casting.group_sizes(scenario).values())
     trainers = len(casting.trainer_names(scenario))
     degree = writers.network.degree if writers.network and not writers.network.edges else 0
@@ -112,8 +110,8 @@ def _check_names(kind: str, given: list[str], valid: list[str]) -> None:
             raise unknown_name(kind, name, valid)
 
 
-def _check_ranges(traits: Mapping[str, Any], owner: str) -> None:
-    for name, trait in traits.items():
+def _check_ranges(owner: str, *tables: Settings) -> None:
+    for name, trait in chain.from_iterable(vars(table).items() for table in tables):
         if isinstance(trait, dict) and not sum(trait.values()):
             raise InputError(f"{name} of {owner} needs odds above 0")
         if not isinstance(trait, Distribution):
@@ -131,7 +129,7 @@ def _check_ranges(traits: Mapping[str, Any], owner: str) -> None:
             )
 
 
-def idle_among(scenario: Scenario, given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def idle_among(scenario: Fields, given: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each setting among `given` that could not change this scenario's run, and why."""
     keys = "".join(f"\n{key}." for key in given)
     for idle, switch, reason in _idle(scenario):
@@ -139,7 +137,7 @@ def idle_among(scenario: Scenario, given: Mapping[str, Any]) -> Iterator[tuple[s
             yield idle, reason
 
 
-def _idle(scenario: Scenario) -> Iterator[Idle]:
+def _idle(scenario: Fields) -> Iterator[Idle]:
     if scenario.base is not None:
         yield "zipf_exponent", None, "the base is your own frequencies"
     if scenario.start == "healthy":
@@ -157,15 +155,15 @@ def _idle(scenario: Scenario) -> Iterator[Idle]:
         yield "keyholder.edit_survival", "sweep", "nobody checks for the mark; set keyholder.sweep"
 
 
-def _idle_in_trainers(scenario: Scenario) -> Iterator[Idle]:
+def _idle_in_trainers(scenario: Fields) -> Iterator[Idle]:
     names, own = casting.trainer_names(scenario), list(scenario.trainers.values())
     yield from _overridden(NamedTrainer, TrainerTraits, "trainer", own)
     yield from _overridden(CuratorTraits, CuratorTraits, "curator", [one.curator for one in own])
     trainers = [casting.trainer_traits(scenario, name) for name in names]
-    grains = [casting.curator_traits(scenario, name)["granularity"] for name in names]
-    if not any(traits["leak"] for traits in trainers):
+    grains = [casting.curator_traits(scenario, name).granularity for name in names]
+    if not any(traits.leak for traits in trainers):
         yield "pretrained_exponent", "leak", "no model starts from it; set leak too"
-    if all(traits["truncation"] > 1 for traits in trainers):
+    if all(traits.truncation > 1 for traits in trainers):
         yield "singleton_weight", None, "truncation above 1 loses singletons"
     if set(grains) == {"none"}:
         yield "trainer.disclosure", "granularity", "nobody reads labels; set curator.granularity"
@@ -174,11 +172,11 @@ def _idle_in_trainers(scenario: Scenario) -> Iterator[Idle]:
     places = {"curator": set(grains)}
     for name, traits, grain in zip(scenario.trainers, trainers, grains, strict=False):
         places[f"trainers.{name}.curator"] = {grain}
-        if traits["truncation"] > 1:
+        if traits.truncation > 1:
             yield f"trainers.{name}.singleton_weight", None, "truncation above 1 loses singletons"
         if set(grains) == {"none"}:
             yield f"trainers.{name}.disclosure", "granularity", "set curator.granularity too"
-        if not traits["distillation"]:
+        if not traits.distillation:
             yield f"trainers.{name}.teacher", "distillation", "set its distillation too"
     for place, seen in places.items():
         if "fine" not in seen:
@@ -189,7 +187,7 @@ def _idle_in_trainers(scenario: Scenario) -> Iterator[Idle]:
                 yield f"{place}.{key}", "granularity", f"set {place}.granularity too"
 
 
-def _idle_in_writers(scenario: Scenario) -> Iterator[Idle]:
+def _idle_in_writers(scenario: Fields) -> Iterator[Idle]:
     writers, names = scenario.writers, list(casting.group_sizes(scenario))
     groups = [casting.writer_traits(scenario, name) for name in names]
     own = list(writers.groups.values()) if len(names) == len(writers.groups) else []
@@ -197,7 +195,7 @@ def _idle_in_writers(scenario: Scenario) -> Iterator[Idle]:
     if own and all(_replaces(group, "alpha") or _replaces(group, "mediation") for group in own):
         for key in ("alpha", "mediation"):
             yield key, None, "every group has its own alpha or mediation"
-    if all(traits["alpha"] is None for traits in groups):
+    if all(traits.alpha is None for traits in groups):
         for key in ("mediation_min", "mediation_max", "writers.alpha"):
             yield key, None, "there is no ratchet; set alpha too, or set mediation to fix m"
     if scenario.mediation is None:
@@ -205,15 +203,15 @@ def _idle_in_writers(scenario: Scenario) -> Iterator[Idle]:
     for name, group in writers.groups.items():
         if group.mediation is not None:
             yield f"writers.groups.{name}.alpha", None, "that group's mediation is fixed"
-    if not any(traits["influence"] for traits in groups):
+    if not any(traits.influence for traits in groups):
         yield "writers.network", "influence", "nobody follows it; set writers.influence too"
     curators = [casting.curator_traits(scenario, name) for name in casting.trainer_names(scenario)]
-    labels_read = any(traits["granularity"] == "fine" for traits in curators)
+    labels_read = any(traits.granularity == "fine" for traits in curators)
     places = {f"writers.groups.{n}": [t] for n, t in zip(writers.groups, groups, strict=False)}
     for place, covered in (places | {"writers": groups}).items():
-        if not any(traits["learning"] for traits in covered):
+        if not any(traits.learning for traits in covered):
             yield f"{place}.candour", "learning", "nobody learns; set learning too"
-        if all(traits["declaration"] in (0, 1) for traits in covered):
+        if all(traits.declaration in (0, 1) for traits in covered):
             yield f"{place}.learning", "declaration", "set declaration between 0 and 1 too"
         if not labels_read:
             reason = 'nobody reads labels; set curator.granularity = "fine" too'
@@ -225,13 +223,15 @@ def _idle_in_writers(scenario: Scenario) -> Iterator[Idle]:
         yield "writers.network.rewiring", "kind", "only a small world is rewired"
 
 
-def _overridden(kind: Any, shared: Any, table: str, own: list[Any]) -> Iterator[Idle]:
+def _overridden(
+    kind: type[Settings], shared: type[Settings], table: str, own: Sequence[Settings]
+) -> Iterator[Idle]:
     for name in kind.model_fields if own else ():
         if name != "curator" and all(_replaces(one, name) for one in own):
             for key in (name, f"{table}.{name}") if name in shared.model_fields else (name,):
                 yield key, None, f"each named one among the {table.rstrip('s')}s sets its own"
 
 
-def _replaces(table: Any, name: str) -> bool:
+def _replaces(table: Settings, name: str) -> bool:
     value = getattr(table, name)
     return name in table.model_fields_set and getattr(value, "mean", value) is not None

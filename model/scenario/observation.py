@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from .. import rules
 from ..errors import unknown_name
 from ..measures import MEASURES
-from .traits import Amount, Noise, Settings, Share, Whole
+from ..traits import Amount, Noise, Settings, Share, Whole
 
 Rank = Annotated[Whole, Field(ge=1)]
 Floor = Annotated[Share, Field(ge=1e-300)]

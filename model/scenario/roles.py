@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .traits import (
+from ..traits import (
     AmountTrait,
     Choice,
     Settings,

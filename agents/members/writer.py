@@ -1,18 +1,16 @@
 """Writers: the source of fresh text, and of the ratchet."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model import rules
-from ..model.rules import Array
-from ..model.scenario.traits import level
+from ...model import rules
+from ...model.rules import Array
+from ...model.traits import level
 from .member import Member
 from .provenance import Reception
-
-if TYPE_CHECKING:
-    from .ecology import Ecology
+from .recruiting import Trait
+from .world import World
 
 
 class Writer(Member):
@@ -24,7 +22,7 @@ class Writer(Member):
 
     output: Array
     alpha: Array | None  # None where mediation does not answer to diversity
-    habit: Any  # the mediation that it keeps to without a ratchet
+    habit: Array  # the mediation that it keeps to without a ratchet
     novelty: Array
     niche: Array
     influence: Array
@@ -36,7 +34,7 @@ class Writer(Member):
     infrastructural_exit: Array
 
     def __init__(
-        self, model: Ecology, name: str, traits: Mapping[str, Any], members: int | slice
+        self, model: World, name: str, traits: Mapping[str, Trait], members: int | slice
     ) -> None:
         super().__init__(model, name, traits)
         self.members = members
@@ -73,7 +71,7 @@ class Writer(Member):
 
     def chance(self, decision: str) -> Array:
         """A uniform number for each member, from this generation's stream for `decision`."""
-        return self.model.population.uniforms(decision)[self.members]
+        return self.model.population.uniforms(decision, self.model.generation)[self.members]
 
     def _consider_leaving(self, reception: Reception) -> None:
         mediated = rules.mixture(self.declaration, reception.declared, reception.hidden)

@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model import rules
-from ..model.compiled import kernels
-from ..model.compiled.streams import Streams
+from ...model import rules
+from ...model.compiled import kernels
+from ...model.compiled.streams import Streams
 from .member import Member
+from .recruiting import Trait
 from .trainer import Trainer
-
-if TYPE_CHECKING:
-    from .ecology import Ecology
+from .world import World
 
 _TESTED = 500  # the residue is read off this many of the commonest types
 
@@ -30,7 +28,7 @@ class Keyholder(Member):
     shared_detection: float
     edit_survival: float
 
-    def __init__(self, model: Ecology, name: str, traits: Mapping[str, Any]) -> None:
+    def __init__(self, model: World, name: str, traits: Mapping[str, Trait]) -> None:
         super().__init__(model, name, traits)
         self.has_marked = False
 
@@ -72,7 +70,7 @@ class Keyholder(Member):
             return 0.0, 0.0
         return 4 * agreement / size, agreement / math.sqrt(spread * size / key.size)
 
-    def _key_name(self) -> tuple[Any, ...]:
+    def _key_name(self) -> tuple[int | None, int, int]:
         return self.key_seed, self.contexts, self.model.generation if self.key == "rotating" else 0
 
     def _draw_signs(self) -> np.ndarray:

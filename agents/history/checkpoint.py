@@ -8,27 +8,42 @@ import json
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypedDict
 
+import mesa
 import numpy as np
 
-from ..model.errors import InputError
-from ..model.scenario import casting
-from ..model.scenario.settings import Scenario, load_scenario
-from ..tables.writing.destination import Destination
-from ..tables.writing.seal import ROOM, check_seal, seal
-from ..tables.writing.storage import RECORD, read_record, record
-
-if TYPE_CHECKING:
-    from .ecology import AgentClasses, Ecology
-
-type Snapshot = dict[str, Any]
+from ...model.errors import InputError
+from ...model.scenario import casting
+from ...model.scenario.settings import Scenario, load_scenario
+from ...tables.writing.destination import Destination
+from ...tables.writing.seal import ROOM, check_seal, seal
+from ...tables.writing.storage import RECORD, read_record, record
+from ..members.society import AgentClasses
+from .recording import Recorded
 
 KIND = "checkpoint"
 _ARRAY, _TUPLE = "<array>", "<tuple>"
 
+type Plain = np.ndarray | float | str | list[Plain] | tuple[Plain, ...] | dict[str, Plain] | None
 
-def capture(ecology: Ecology) -> Snapshot:
+
+class Snapshot(TypedDict):
+    """One replicate, under the keys that its JSON has."""
+
+    seed: int
+    replicate: int
+    generation: int
+    history: list[list[Any]]  # pairs of a first generation and the settings from then on
+    classes: list[str]
+    agents: list[dict[str, Plain] | None]  # None for one that was removed
+    fresh: np.ndarray
+    postings: np.ndarray
+    records: dict[str, np.ndarray]
+    random: list[Any]  # the states of Mesa's two generators
+
+
+def capture(ecology: Recorded) -> Snapshot:
     """A copy of everything that the next generation depends on, and of the records so far."""
     new = _assembled(type(ecology), ecology.settings, *ecology.streams, ecology.kinds.values())
     return {
@@ -45,7 +60,7 @@ def capture(ecology: Ecology) -> Snapshot:
     }
 
 
-def restore[E: Ecology](
+def restore[E: Recorded](
     kind: type[E],
     snapshot: Snapshot,
     settings: Mapping[str, Any] | Scenario | None,
@@ -127,7 +142,7 @@ def read(path: str | Path) -> Iterator[Snapshot]:
             if not sealed and (broken := archive.testzip()):
                 raise zipfile.BadZipFile(f"{broken} is damaged")
 
-            def loaded(table: dict[str, Any]) -> Any:
+            def loaded(table: dict[str, str]) -> Any:
                 if _ARRAY in table:
                     with archive.open(table[_ARRAY]) as file:
                         return np.load(file, allow_pickle=False)
@@ -140,7 +155,7 @@ def read(path: str | Path) -> Iterator[Snapshot]:
         raise InputError(f"{path} is not a checkpoint that can be read: {error}") from None
 
 
-def _assembled[E: Ecology](
+def _assembled[E: Recorded](
     kind: type[E], settings: Scenario, seed: int, replicate: int, agents: AgentClasses
 ) -> E:
     ecology = kind.__new__(kind)
@@ -148,13 +163,13 @@ def _assembled[E: Ecology](
     return ecology
 
 
-def _paired(ecology: Ecology, new: Ecology) -> list[tuple[Any, Any]]:
+def _paired(ecology: Recorded, new: Recorded) -> list[tuple[Any, Any]]:
     """Each agent of a new ecology, after the same agent in `ecology` (None if removed)."""
     present = {agent.unique_id: agent for agent in ecology.agents}
     return [(present.get(agent.unique_id), agent) for agent in new.agents]
 
 
-def _changed(agent: Any, new: Any) -> list[str]:
+def _changed(agent: mesa.Agent, new: mesa.Agent) -> list[str]:
     def same(value: Any, other: Any) -> bool:
         if isinstance(value, np.ndarray) or isinstance(other, np.ndarray):
             return np.array_equal(value, other)
@@ -171,14 +186,14 @@ def _changed(agent: Any, new: Any) -> list[str]:
     ]
 
 
-def _state(agent: Any, new: Any) -> dict[str, Any] | None:
+def _state(agent: mesa.Agent | None, new: mesa.Agent) -> dict[str, Plain] | None:
     if agent is None:
         return None
     owner = type(agent).__name__
     return {name: _plain(vars(agent)[name], f"{owner}.{name}") for name in _changed(agent, new)}
 
 
-def _plain(value: Any, owner: str = "") -> Any:
+def _plain(value: object, owner: str = "") -> Plain:
     """A deep copy made of arrays and JSON values."""
     if isinstance(value, np.ndarray) and value.dtype != object:
         return value.copy()
@@ -199,14 +214,14 @@ def _plain(value: Any, owner: str = "") -> Any:
 
 
 def _refuse_new_structure(before: Scenario, after: Scenario) -> None:
-    def structure(scenario: Scenario) -> dict[str, Any]:
+    def structure(scenario: Scenario) -> dict[str, object]:
         groups = [casting.writer_traits(scenario, name) for name in casting.group_sizes(scenario)]
         fixed = ("types", "base", "zipf_exponent", "tail_rank", "start", "start_fresh")
         return {name: getattr(scenario, name) for name in fixed} | {
             "writers.individuals": scenario.writers.individuals,
             "writers.record": scenario.writers.record,
             "the number of writers in each group": list(casting.group_sizes(scenario).items()),
-            "the niches or their output": [(t["niche"], t["output"]) for t in groups if t["niche"]],
+            "the niches or their output": [(t.niche, t.output) for t in groups if t.niche],
             "the trainers' names": casting.trainer_names(scenario),
         }
 

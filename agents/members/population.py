@@ -1,18 +1,17 @@
-"""The writers as a whole: recruiting them, and pooling their text so that it is drawn once."""
+"""The writers as a whole: their text is pooled, so that it is drawn once."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..model.compiled import kernels
-from ..model.errors import InputError
-from ..model.scenario import casting
-from .member import drawn
+from ...model.compiled import kernels
+from ...model.compiled.streams import Streams
+from ...model.errors import InputError
+from ...model.rules import Array
+from ...model.scenario import casting
+from ...model.scenario.settings import Scenario
 from .network import adjacency
-from .writer import Writer
-
-if TYPE_CHECKING:
-    from .ecology import Ecology
+from .recruiting import cohorts
 
 POSTED = ("output", "mediation", "novelty", "declaration", "alpha")
 
@@ -20,41 +19,50 @@ POSTED = ("output", "mediation", "novelty", "declaration", "alpha")
 class Text(NamedTuple):
     """Volumes of some writers' text, as shares of what all could write, and sums over it."""
 
-    fresh: Any
-    derivative: Any  # unmediated but not fresh: distributed as the writer's model
-    declared: Any  # mediated, and labelled so
-    hidden: Any  # mediated, and not labelled
-    novelty_sum: Any
-    alpha_sum: Any
-    alpha_novelty_sum: Any
+    fresh: Array
+    derivative: Array  # unmediated but not fresh: distributed as the writer's model
+    declared: Array  # mediated, and labelled so
+    hidden: Array  # mediated, and not labelled
+    novelty_sum: Array
+    alpha_sum: Array
+    alpha_novelty_sum: Array
 
     @property
-    def volume(self) -> Any:
+    def volume(self) -> Array:
         """All of it."""
         return self.fresh + self.derivative + self.declared + self.hidden
+
+
+class Offering(Protocol):
+    """What a writer posts."""
+
+    members: int | slice
+    output: Array
+    active: Array
+    mediation: Array
+    novelty: Array
+    declaration: Array
+    alpha: Array | None
 
 
 class Population:
     """One column of `postings` a writer, pooled each generation by group, niche and model."""
 
-    def __init__(self, ecology: Ecology, kind: type[Writer]) -> None:
-        self.ecology = ecology
-        settings = ecology.settings
-        sizes = casting.group_sizes(settings)
-        self.groups, self.niches = list(sizes), casting.niche_names(settings)
-        self.count = sum(sizes.values())
-        self.writers: list[Writer] = []
+    def __init__(self, settings: Scenario, streams: Streams) -> None:
+        self.streams, self.cohorts = streams, list(cohorts(settings, streams))
+        self.groups, self.niches = [c.group for c in self.cohorts], casting.niche_names(settings)
+        self.count = self.cohorts[-1].members.stop
         self.postings = np.zeros((len(POSTED), self.count))
         self._rows = tuple(self.postings)
         # Each writer's group, niche and model. One past the last trainer stands for the market.
         self.places = np.zeros((3, self.count), np.int16)
         self.potential = np.zeros(self.count)
-        start = 0
-        for index, (group, size) in enumerate(sizes.items()):
-            self._recruit(kind, index, group, slice(start, start + size))
-            start += size
+        for index, cohort in enumerate(self.cohorts):
+            for row, place in zip(self.places, (index, cohort.niche, cohort.model), strict=True):
+                row[cohort.members] = place
+            self.potential[cohort.members] = cohort.output
         self.capacity = float(self.potential.sum())
-        shape = (len(self.groups), len(self.niches) or 1, len(ecology.trainers) + 1)
+        shape = (len(self.groups), len(self.niches) or 1, len(casting.trainer_names(settings)) + 1)
         used, self._cell = np.unique(
             np.ravel_multi_index(tuple(self.places), shape), return_inverse=True
         )
@@ -68,52 +76,22 @@ class Population:
             place: np.bincount(row, self.potential, self._shape[place]) / self.capacity
             for place, row in zip(self._shape, self.places, strict=True)
         }
-        self.has_removals = False
         self._uniforms: dict[str, np.ndarray] = {}
-        self.network = adjacency(settings.writers.network, self.count, ecology.streams)
-        self.has_ratchet = any(writer.alpha is not None for writer in self.writers)
-        self._influenced = any(casting.writer_traits(settings, g)["influence"] for g in sizes)
+        self.network = adjacency(settings.writers.network, self.count, streams)
+        self._influenced = any(casting.writer_traits(settings, g).influence for g in self.groups)
         self.diversity = np.ones(shape[1])
         self.neighbours_mediation = np.zeros(self.count if self._influenced else 0)
         self.total, self.participation = Text(*self._total.tolist()), 1.0
 
-    def _recruit(self, kind: type[Writer], index: int, group: str, members: slice) -> None:
-        ecology, size = self.ecology, members.stop - members.start
-        traits = casting.writer_traits(ecology.settings, group)
-        traits = drawn(traits, ecology.streams, "writers", group, size=size)
-        traits["habit"] = traits.pop("mediation")
-        names = [trainer.name for trainer in ecology.trainers]
-        model = self._choose(traits.pop("model"), names, len(names), size, group, "model")
-        traits["niche"] = self._choose(traits["niche"], self.niches, 0, size, group, "niche")
-        for row, place in zip(self.places, (index, traits["niche"], model), strict=True):
-            row[members] = place
-        self.potential[members] = traits["output"]
-        if not ecology.settings.writers.individuals:
-            self.writers.append(kind(ecology, group, traits, members))
-            return
-        varied = {name: x.tolist() for name, x in traits.items() if isinstance(x, np.ndarray)}
-        for person in range(size):
-            own = traits | {name: values[person] for name, values in varied.items()}
-            self.writers.append(kind(ecology, group, own, members.start + person))
-
-    def _choose(self, choice: Any, names: list[str], default: int, size: int, *stream: str) -> Any:
-        if not isinstance(choice, dict):
-            return default if choice is None else names.index(choice)
-        odds = np.array([choice.get(name, 0.0) for name in names])
-        generator = self.ecology.streams.generator("trait", "writers", *stream)
-        return generator.choice(len(names), size, p=odds / odds.sum())
-
-    def write(self, diversity: np.ndarray) -> None:
-        """Let every writer write, given each niche's diversity, and pool the text."""
+    def show(self, diversity: np.ndarray) -> None:
+        """Let the writers see each niche's diversity, and what their neighbours last did."""
         self.diversity = diversity
         self._uniforms.clear()
         if self._influenced:
             self._listen()
-        if self.has_removals:
-            self.writers[:] = [writer for writer in self.writers if writer in self.ecology.agents]
-            self.postings[0], self.has_removals = 0.0, False
-        for writer in self.writers:
-            writer.step()
+
+    def pool(self) -> None:
+        """Sum the offers that have been posted."""
         faulty = kernels.pool(self.postings, self._cell, self.capacity, self._sums, self._total)
         if faulty >= 0:
             posted = dict(zip(POSTED, self.postings[:, faulty].tolist(), strict=True))
@@ -124,7 +102,7 @@ class Population:
         self.total = Text(*self._total.tolist())
         self.participation = round(self.total.volume, 9)  # exactly 1 until somebody leaves
 
-    def post(self, writer: Writer) -> None:
+    def post(self, writer: Offering) -> None:
         """Take one writer's offer."""
         members = writer.members
         output, mediation, novelty, declaration, alpha = self._rows
@@ -156,10 +134,10 @@ class Population:
     def _uses(self, market: list[float]) -> np.ndarray:
         return np.vstack([np.eye(len(market)), market])[self._cell_places["model"]]
 
-    def uniforms(self, decision: str) -> np.ndarray:
+    def uniforms(self, decision: str, generation: int) -> np.ndarray:
         """One uniform number a writer, the same whether they are cohorts or individuals."""
         if decision not in self._uniforms:
-            generator = self.ecology.streams.generator("writers", decision, self.ecology.generation)
+            generator = self.streams.generator("writers", decision, generation)
             self._uniforms[decision] = generator.random(self.count)
         return self._uniforms[decision]
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..model.compiled.streams import Streams
-from ..model.scenario.roles import Network
+from ...model.compiled.streams import Streams
+from ...model.scenario.roles import Network
 
 
 def adjacency(network: Network | None, count: int, streams: Streams) -> Any:

@@ -3,17 +3,15 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model import rules
-from ..model.compiled import draws, kernels
-from ..model.lifetime import pruning_probability
+from ...model import rules
+from ...model.compiled import draws, kernels
+from ...model.lifetime import pruning_probability
 from .member import Member
-
-if TYPE_CHECKING:
-    from .ecology import Ecology
+from .recruiting import Trait
+from .world import World
 
 
 class Trainer(Member):
@@ -37,7 +35,7 @@ class Trainer(Member):
     teacher: str | None
     distillation: float
 
-    def __init__(self, model: Ecology, name: str, traits: Mapping[str, Any]) -> None:
+    def __init__(self, model: World, name: str, traits: Mapping[str, Trait]) -> None:
         super().__init__(model, name, traits)
         self.counts = self.learned = self.distribution = self.first_corpus = np.empty(0)
         self.tokens = self.first_tokens = 0

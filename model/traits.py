@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from .. import rules
+from . import rules
 
 
 def _not_a_switch(value: Any) -> Any:

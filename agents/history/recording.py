@@ -2,19 +2,17 @@
 
 import math
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import mesa
 import numpy as np
 
-from ..model import rules
-from ..model.instruments import RareWords, Readings
-from ..model.measures import MEASURES, TRACK_A, TRACK_B
-from ..model.scenario.settings import Scenario
-from .population import POSTED
-
-if TYPE_CHECKING:
-    from .ecology import Ecology
+from ...model import rules
+from ...model.instruments import RareWords, Readings
+from ...model.measures import MEASURES, TRACK_A, TRACK_B
+from ...model.scenario.settings import Scenario
+from ..members.population import POSTED
+from ..members.society import AgentClasses, Society
 
 TRUTHS = ("alpha", "alpha_star", "margin", "p", "w_H", "g0", "floor")
 PROVENANCE = ("declaration", "human_purity", "label_information", "labelled_share")
@@ -52,14 +50,14 @@ class Trajectory(NamedTuple):
     replicate: int
     history: list[tuple[int, Scenario]]
     kinds: list[type]
-    names: dict[str, list[Any]]  # the members of each level
+    names: dict[str, list[str]]  # the members of each level
     values: dict[str, np.ndarray]
 
 
 class Recorder:
     """Keeps the headline row in Mesa's DataCollector, and finer records in `details`."""
 
-    def __init__(self, ecology: Ecology) -> None:
+    def __init__(self, ecology: Society) -> None:
         self.ecology = ecology
         self.collector = mesa.DataCollector({name: partial(_latest, name) for name in VARIABLES})
         self._series = [self.collector.model_vars[name] for name in (*OF_TRAINER, *OF_WRITERS)]
@@ -129,7 +127,7 @@ class Recorder:
         if volume:
             human = ecology.instruments.of_mixture(*self.human_text(), self._rare[0])
         novelty = _ratio(text.fresh, text.fresh + text.derivative, _ratio(text.novelty_sum, volume))
-        alpha = _ratio(text.alpha_sum, volume) if population.has_ratchet else math.nan
+        alpha = _ratio(text.alpha_sum, volume) if ecology.has_ratchet else math.nan
         g0 = _ratio(text.alpha_novelty_sum, text.alpha_sum, novelty)
         declaration = _ratio(text.declared, text.declared + text.hidden)
         offered = (offer.synthetic_share, offer.mediation, population.participation)
@@ -199,7 +197,21 @@ class Recorder:
             self.details.setdefault(f"{level}_{name}", []).append(value)
 
 
-def _latest(name: str, ecology: Ecology) -> float:
+class Recorded(Society):
+    """A society that keeps its records."""
+
+    def assemble(self, settings: Scenario, seed: int, replicate: int, agents: AgentClasses) -> None:
+        super().assemble(settings, seed, replicate, agents)
+        self.recorder = Recorder(self)
+        self.datacollector = self.recorder.collector
+
+    @property
+    def row(self) -> dict[str, float]:
+        """The latest measures."""
+        return {name: x[-1] for name, x in self.datacollector.model_vars.items() if x}
+
+
+def _latest(name: str, ecology: Recorded) -> float:
     return ecology.row[name]
 
 

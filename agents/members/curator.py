@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..model import rules
+from ...model import rules
 from .member import Member
 from .provenance import HUMAN, MARKED, MEDIATED, SYNTHETIC
 

@@ -1,0 +1,64 @@
+"""From a scenario's traits to each agent's own values."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.compiled.streams import Streams
+from ...model.rules import Array
+from ...model.scenario import casting
+from ...model.scenario.settings import Scenario
+from ...model.traits import Distribution, Logistic, Settings
+
+type Trait = float | str | list[str] | np.ndarray | Logistic | None
+type Place = int | np.ndarray  # one index for all, or each member's own
+
+
+class Cohort(NamedTuple):
+    """One group of writers. A trait in which they differ is an array."""
+
+    group: str
+    traits: dict[str, Trait]
+    members: slice
+    output: Array
+    niche: Place
+    model: Place  # a trainer's index, or one past the last for the whole market
+
+    def individuals(self) -> Iterator[tuple[dict[str, Trait], int]]:
+        """Each member's own traits, and its place in the population."""
+        varied = {name: x.tolist() for name, x in self.traits.items() if isinstance(x, np.ndarray)}
+        for person, place in enumerate(range(self.members.start, self.members.stop)):
+            yield self.traits | {name: values[person] for name, values in varied.items()}, place
+
+
+def drawn(table: Settings, streams: Streams, *owner: str, size: int = 0) -> dict[str, Trait]:
+    """A table's traits, with each distribution replaced by one draw, or by `size` draws."""
+    values = {name: trait for name, trait in vars(table).items() if name != "curator"}
+    for name, trait in values.items():
+        if isinstance(trait, Distribution):
+            draws = trait.draw(streams.generator("trait", *owner, name), size or 1)
+            values[name] = draws if size else float(draws[0])
+    return values
+
+
+def cohorts(settings: Scenario, streams: Streams) -> Iterator[Cohort]:
+    """The writers of each group, numbered in the scenario's order."""
+    trainers, niches, start = casting.trainer_names(settings), casting.niche_names(settings), 0
+
+    def chosen(choice: str | dict[str, float], names: list[str], trait: str) -> Place:
+        if isinstance(choice, str):
+            return names.index(choice)
+        odds = np.array([choice.get(name, 0.0) for name in names])
+        generator = streams.generator("trait", "writers", group, trait)
+        return generator.choice(len(names), size, p=odds / odds.sum())
+
+    for group, size in casting.group_sizes(settings).items():
+        given = casting.writer_traits(settings, group)
+        model = len(trainers) if given.model is None else chosen(given.model, trainers, "model")
+        niche = chosen(given.niche, niches, "niche") if given.niche else 0
+        traits = drawn(given, streams, "writers", group, size=size) | {"niche": niche}
+        traits["habit"] = traits.pop("mediation")
+        del traits["model"]
+        yield Cohort(group, traits, slice(start, start + size), traits["output"], niche, model)
+        start += size

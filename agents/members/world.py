@@ -1,0 +1,31 @@
+"""What an agent may sense, as its `model`."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import mesa
+
+from ...model import rules
+from ...model.compiled.streams import Streams
+from ...model.scenario.settings import Scenario
+from .population import Population
+
+
+class World(mesa.Model):
+    """The settings, the generation, the random streams, the base text and the writers' offers."""
+
+    def found(self, settings: Scenario, streams: Streams) -> None:
+        """Make the world as it is before it has any agents."""
+        super().__init__(rng=streams.number("mesa"))
+        self.settings, self.streams, self.generation = settings, streams, 0
+        self.base = self.fresh = self.pretrained = settings.base_distribution()
+        if settings.pretrained_exponent is not None:
+            self.pretrained = rules.zipf(settings.types, settings.pretrained_exponent)
+        self.population = Population(settings, streams)
+        self._remembered: dict[str, tuple[Hashable, Any]] = {}
+
+    def remembered[T](self, name: str, inputs: Hashable, make: Callable[[], T]) -> T:
+        """`make()`, worked out again only when `inputs` change. Checkpoints leave it out."""
+        if name not in self._remembered or self._remembered[name][0] != inputs:
+            self._remembered[name] = (inputs, make())
+        return self._remembered[name][1]
