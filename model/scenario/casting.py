@@ -1,5 +1,7 @@
 """Which agents a scenario has, and the traits that each inherits."""
 
+from copy import copy
+
 import numpy as np
 
 from ..traits import Distribution, Settings, inherit
@@ -11,6 +13,11 @@ SOLE_GROUP = "all"
 REMAINDER = "others"
 EXITS = ("curatorial_exit", "economic_exit", "infrastructural_exit")
 
+# The defaults, made without validation, which would build their schemas on import.
+_CURATOR = CuratorTraits.model_construct()
+_TRAINER = NamedTrainer.model_construct(curator=_CURATOR)
+_WRITER = WriterTraits.model_construct()
+
 
 def trainer_names(scenario: Fields) -> list[str]:
     """The trainers, in the scenario's order."""
@@ -19,19 +26,19 @@ def trainer_names(scenario: Fields) -> list[str]:
 
 def trainer_traits(scenario: Fields, name: str) -> NamedTrainer:
     """One trainer's traits: its own, else `[trainer]`'s, else the scenario's."""
-    return _traits(NamedTrainer, scenario, scenario.trainer, scenario.trainers.get(name))
+    return _traits(_TRAINER, scenario, scenario.trainer, scenario.trainers.get(name))
 
 
 def curator_traits(scenario: Fields, name: str) -> CuratorTraits:
     """The traits of the curator who works for this trainer."""
     own = scenario.trainers[name].curator if scenario.trainers else None
-    return _traits(CuratorTraits, scenario, scenario.curator, own)
+    return _traits(_CURATOR, scenario, scenario.curator, own)
 
 
 def writer_traits(scenario: Fields, group: str) -> WriterTraits:
     """One group's traits. It has either an `alpha` or a `mediation`, and its own choice wins."""
     own = scenario.writers.groups.get(group)
-    traits = _traits(WriterTraits, scenario, scenario.writers, own)
+    traits = _traits(_WRITER, scenario, scenario.writers, own)
     fixed = own is not None and own.mediation is not None
     ratchets = scenario.alpha is not None or (own is not None and own.alpha is not None)
     return traits.model_copy(update={"mediation" if ratchets and not fixed else "alpha": None})
@@ -67,9 +74,9 @@ def niche_names(scenario: Fields) -> list[str]:
     return list(dict.fromkeys(name for choice in choices for name in options(choice)))
 
 
-def _traits[T: Settings](kind: type[T], scenario: Fields, shared: Settings, own: T | None) -> T:
-    """`kind`, with every trait that it inherits filled in. Each layer has been validated."""
-    traits = kind.model_construct()
+def _traits[T: Settings](defaults: T, scenario: Fields, shared: Settings, own: T | None) -> T:
+    """`defaults`, with the scenario and two tables laid over them. Each layer has been validated."""
+    traits = copy(defaults)
     values = vars(traits)
     layers = [(table, table.model_fields_set) for table in (shared, own) if table]
     for table, names in [(scenario, vars(scenario)), *layers]:
