@@ -73,9 +73,9 @@ def simulate(
     destination = Destination("simulate", out.parent, [out.name])
     loaded = load_scenario(scenario, settings) if scenario is not None else None
 
-    from ...agents import checkpoint
     from ...agents import simulate as simulation
     from ...agents.forking import useful_workers
+    from ...agents.history import checkpoint
     from ...agents.loading import load_agent
     from ...agents.results import KIND, write_netcdf
 

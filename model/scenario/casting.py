@@ -75,7 +75,7 @@ def niche_names(scenario: Fields) -> list[str]:
 
 
 def _traits[T: Settings](defaults: T, scenario: Fields, shared: Settings, own: T | None) -> T:
-    """`defaults`, with the scenario and two tables laid over them. Each layer has been validated."""
+    """`defaults`, with the scenario and two tables laid over them. All are valid already."""
     traits = copy(defaults)
     values = vars(traits)
     layers = [(table, table.model_fields_set) for table in (shared, own) if table]
