@@ -8,7 +8,7 @@ import numpy as np
 
 from ..model import rules
 from ..model.errors import InputError, unknown_name
-from ..model.measures import SETTINGS, TRACK_B, split_source
+from ..model.measures import MEASURES, SETTINGS, TRACK_B
 from ..tables.table import Table
 from .parameters import PARAMETERS
 
@@ -44,8 +44,11 @@ def check_knowns(
 ) -> Knowns:
     """Merge the table's declarations with the user's, which take precedence."""
     given = {key: value for key, value in table.declared.items() if key in SETTINGS}
-    if "training_tokens" in table.rows and table.rows["training_tokens"].notna().all():
-        given["training_tokens"] = float(table.rows["training_tokens"].median())
+    if (
+        "training_tokens" in table.rows
+        and not np.isnan(table.rows["training_tokens"].to_numpy()).any()
+    ):
+        given["training_tokens"] = float(np.median(table.rows["training_tokens"]))
     given |= settings
     rare_count = given.pop("rare_count", rules.RARE_COUNT)
     if rare_count not in range(1, rules.MOST_RARE_COUNT + 1):
@@ -74,12 +77,8 @@ def check_knowns(
         )
     own = "training_tokens" in table.rows and "training_tokens" not in settings
     samples = np.nan_to_num(table.rows["sample_tokens"].to_numpy(float))
-    kinds = {split_source(name)[1] for name in table.measures}
-    if (
-        "training_tokens" in assumed
-        and samples.any()
-        and kinds & {"vocabulary", "rare_word_survival"}
-    ):
+    counted = any(MEASURES[name].counts_words for name in table.measures)
+    if "training_tokens" in assumed and samples.any() and counted:
         tokens = samples.max()  # a study that counts words mostly counts all that it trains on
     if {*table.measures} & {*TRACK_B}:
         sizes = table.rows["training_tokens"].fillna(tokens).to_numpy(float) if own else tokens

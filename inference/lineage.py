@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 from ..model.arms import Arm
 from ..model.errors import InputError
-from ..model.measures import DRIVERS, SOURCE_PREFIX, TRACK_B, split_source
+from ..model.measures import DRIVERS, MEASURES, SOURCE_PREFIX, TRACK_B
 from ..tables.table import Table
 
 # In a designed arm no writer stands between the human text and the corpus.
@@ -40,7 +40,7 @@ def fitted_part(table: Table, arms: Mapping[str, Arm], settings: Mapping[str, An
         table = _with_design(table, arms)
     table = _without_late_survival(table)
     designed = "synthetic_share" in settings or "synthetic_share" in table.rows
-    counted = any(split_source(name)[1] == "vocabulary" for name in table.measures)
+    counted = any(MEASURES[name].counts_words for name in table.measures)
     if designed and counted and table.base is not None and "base_tokens" in table.declared:
         table = _with_unseen_words(table, table.base * table.declared["base_tokens"])
     return table
@@ -71,8 +71,8 @@ def _with_design(table: Table, arms: Mapping[str, Arm]) -> Table:
 def _without_late_survival(table: Table) -> Table:
     """The fit follows generation 0's rare words, and a series that starts later chose others."""
     rows = table.rows.copy()
-    series = rows.groupby(["condition", "series"], sort=False)
-    names = [name for name in table.measures if name.endswith("rare_word_survival")]
+    series: Any = rows.groupby(["condition", "series"], sort=False)
+    names = [name for name in table.measures if MEASURES[name].follows_rare_words]
     for name in names:
         late = (series["generation"].transform("min") > 0) & (series[name].transform("first") == 1)
         rows.loc[late, [name, f"{name}_se"]] = np.nan
@@ -81,7 +81,7 @@ def _without_late_survival(table: Table) -> Table:
 
 
 def _without_empty(table: Table) -> Table:
-    return _without(table, [name for name in table.measures if table.rows[name].isna().all()])
+    return _without(table, [name for name in table.measures if table.rows[name].dropna().empty])
 
 
 def _as_source(table: Table, source: str) -> dict[str, str]:
@@ -117,7 +117,7 @@ def _with_unseen_words(table: Table, counts: np.ndarray) -> Table:
     if not surplus(0.5) > 0 > surplus(20):
         return table  # it has hardly any rare words, so hardly any are missing
     base = rates(float(brentq(surplus, 0.5, 20, xtol=1e-3)))  # pyright: ignore[reportArgumentType]
-    ranked = [name for name in table.measures if split_source(name)[1] in ("tail_mass", "coverage")]
+    ranked = [name for name in table.measures if MEASURES[name].ranked]
     note = (
         f"Drawn but not fitted: {' and '.join(ranked)}, since the baseline chose their tail by "
         "chance. The other measures need no ranks."

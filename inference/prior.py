@@ -1,42 +1,17 @@
 """A choice of mechanisms as a prior: coordinates = centre + loading·z, with z standard normal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ..model.mechanisms import EXTRAS, MECHANISMS
+from ..model.mechanisms.record import Context, Mediation
 from ..model.rules import Array, namespace
 from .observation.problem import Condition, Problem
-from .parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS, Z_90
+from .parameters import INDEX, NAMES, PARAMETERS, Z_90
 from .process.dynamics import Inputs
-
-type Mediation = Literal["ratchet", "rising", "steady"]
-
-_ALWAYS_FREE = (
-    "admission", "admission_decay", "novelty", "drift", "temperature", "singleton_weight",
-    "zipf_exponent",
-)  # fmt: skip
-_RISE = ("start", "rise", "midpoint", "steepness")
-MEDIATION: dict[Mediation, tuple[str, ...]] = {
-    "ratchet": ("alpha", "alpha_spread", "mediation_min", "mediation_max"),
-    "rising": tuple(f"mediation_{part}" for part in _RISE),
-    "steady": ("mediation_start",),
-}
-# Mechanisms that are left out unless the data, or the user's prior, ask for them.
-EXTRAS = {
-    "leak": ("leak", "leak_steepening", "leak_fading", "leak_mismatch"),
-    "finite pool": ("pool_depletion",),
-    "bursty words": ("burstiness",),
-    "steeper tail": ("tail_steepening",),
-    "depleted start": ("initial_diversity",),
-    "late start": ("initial_steepening", "initial_clumping"),
-    "keyed tilt": ("key_tilt", *HEAD_TILTS),
-    "slow writers": ("influence",),
-    "deeper truncation": ("doubleton_weight",),
-    "audit bias": ("admission_bias",),
-    "survey bias": ("novelty_bias",),
-    "no ceiling": (),  # m_max is 1, which no prior on log(1 − m_max) reaches
-}
 
 
 @dataclass(frozen=True)
@@ -165,72 +140,48 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
     knowns = problem.knowns
     asked = {
         extra
-        for extra, names in EXTRAS.items()
-        if any(
-            name in knowns.priors
-            or knowns.values.get(name, PARAMETERS[name].absent) != PARAMETERS[name].absent
-            for name in names
-        )
+        for extra, mechanism in EXTRAS.items()
+        for name, parameter in mechanism.parameters.items()
+        if name in knowns.priors or knowns.values.get(name, parameter.absent) != parameter.absent
     }
-    if problem.measured_base and problem.lineage:
-        asked |= {"bursty words", "steeper tail"}
-    elif _may_deplete(problem):
-        asked |= {"finite pool", "steeper tail"}
-    has_writers = any(condition.fixed_mediation is None for condition in problem.conditions)
-    considered = {
-        "leak": True,
-        "steeper tail": "zipf_exponent" not in knowns.values,
-        "depleted start": "zipf_exponent" in knowns.values,
-        "late start": knowns.values.get("initial_diversity") != 1
-        and (has_writers or "zipf_exponent" in knowns.values)
-        and not problem.measured_base,
-        "keyed tilt": problem.keyed,
-        "slow writers": has_writers,
-        "deeper truncation": not knowns.values.get("singleton_weight"),
-        "no ceiling": has_writers and "mediation_max" not in {*knowns.values, *knowns.priors},
-    }
-    undecided = [
-        e
-        for e, open_ in considered.items()
-        if open_ and knowns.values.keys().isdisjoint(EXTRAS[e][:1])
-    ]
-    return frozenset(asked), tuple(extra for extra in undecided if extra not in asked)
-
-
-def _may_deplete(problem: Problem) -> bool:
-    """A laboratory lineage of real text draws on a finite pool, and coverage feels how.
-
-    All-synthetic runs cannot tell that from a steeper tail, so leaving the two to the evidence
-    would hide a real doubt.
-    """
-    laboratory = all(condition.fixed_mediation is not None for condition in problem.conditions)
-    declared = {"zipf_exponent", "pool_depletion"} & {*problem.knowns.values}
-    return laboratory and "coverage" in problem.measures and not declared
+    context = _context(problem, problem.conditions, "ratchet")
+    asked |= {name for name, extra in EXTRAS.items() if extra.kept(context)}
+    undecided = (
+        name
+        for name, extra in EXTRAS.items()
+        if extra.tried(context) and next(iter(extra.parameters), None) not in knowns.values
+    )
+    return frozenset(asked), tuple(name for name in undecided if name not in asked)
 
 
 def fullest_prior(problem: Problem) -> Prior:
     """The prior with the most parameters and walls, whose size every sampler run is padded to."""
     asked, undecided = possible_extras(problem)
-    return make_prior(problem, Structure("ratchet", asked | {*undecided} - {"no ceiling"}))
+    adding = {name for name in undecided if not EXTRAS[name].removes}
+    return make_prior(problem, Structure("ratchet", asked | adding))
+
+
+def _context(problem: Problem, conditions: Sequence[Condition], mediation: Mediation) -> Context:
+    return Context(
+        known=problem.knowns.values,
+        priors=problem.knowns.priors,
+        mediation=mediation if any(c.fixed_mediation is None for c in conditions) else None,
+        synthetic_known=all(c.course.synthetic_known for c in conditions),
+        measured_base=problem.measured_base,
+        real_lineage=problem.measured_base and problem.lineage,
+        covered="coverage" in problem.measures,
+        keyed=problem.keyed,
+    )
 
 
 def _free(problem: Problem, structure: Structure, condition: Condition) -> set[str]:
-    names = {*_ALWAYS_FREE, *(name for extra in structure.extras for name in EXTRAS[extra])}
-    if condition.fixed_mediation is None:
-        names |= {*MEDIATION[structure.mediation]}
-    if "late start" in structure.extras:
-        names |= {"initial_diversity"}
-    if "no ceiling" in structure.extras:
-        names -= {"mediation_max"}
-    if not structure.course(condition).ratchet:
-        names -= {"influence"}
-    if not condition.course.synthetic_known:
-        names |= {f"synthetic_{part}" for part in _RISE}
-    # A toy's pretrained base is another Zipf. A real one differs type by type, and adapts.
-    toy = "zipf_exponent" in problem.knowns.values
-    unused = {"leak_fading", "leak_mismatch"} if toy else {"leak_steepening"}
-    names -= unused - {*problem.knowns.priors}
-    return names - structure.without - {*structure.held, *problem.knowns.values}
+    context = _context(problem, [condition], structure.mediation)
+    present = [each for each in MECHANISMS.values() if not each.optional]
+    present += [EXTRAS[name] for name in structure.extras]
+    names = {name for each in present for name in (*each.parameters, *each.requires)}
+    names -= {name for each in present for name in each.removes}
+    names -= {*structure.without, *structure.held, *problem.knowns.values}
+    return {name for name in names if PARAMETERS[name].free(context)}
 
 
 def _pinned(problem: Problem, condition: Condition, name: str) -> float:

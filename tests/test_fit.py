@@ -94,12 +94,16 @@ def test_neither_a_bound_nor_a_tight_prior_passes_as_identification():
     assert verdicts(tight, "w_H", "g0") == ["unidentified"] * 2
 
 
-def test_retention_holds_where_the_full_loop_collapses_and_neither_could_recover():
+def test_retention_holds_where_the_full_loop_collapses_and_only_it_could_recover():
     answers = [fitted(table(preset, {})) for preset in ("retention", "full-loop")]
     assert [(a["outlook"], a["recovery"]) for a in answers] == [
-        ("holds", "trapped"),
+        ("holds", "recovers"),
         ("collapses", "trapped"),
     ]
+    assert all(answer["quantities"]["margin"]["high"] < 1 for answer in answers)
+    for preset, answer in zip(("retention", "full-loop"), answers, strict=True):
+        run = interlock.simulate(preset, settings={"start": "collapsed"}, seed=1)
+        assert (run["diversity"][0, -1] > 0.1) == (answer["recovery"] == "recovers")
 
 
 def test_an_ecology_well_above_the_threshold_recovers():

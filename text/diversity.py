@@ -6,19 +6,26 @@ them, with k hypergeometric, and its term is the expectation over k of the plug-
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numba import njit
 
+from ..model.measures import MEASURES, TRACK_B, Moment, Weights
 from .tally import Sample
 
 type Terms = Callable[[np.ndarray, int, int], np.ndarray]  # counts, N, n → (measure, word)
 
 
-def diversity_terms(in_tail: np.ndarray, covering: np.ndarray, surviving: np.ndarray) -> Terms:
-    """Terms of Track B. A word that appears adds these weights to coverage and to survival."""
-    return lambda counts, total, size: _terms(counts, total, size, in_tail, covering, surviving)
+def diversity_terms(weights: Weights) -> Terms:
+    """The terms of every Track B measure, for words with these weights."""
+
+    def terms(counts: np.ndarray, total: int, size: int) -> np.ndarray:
+        values = zip(get_args(Moment.__value__), _moments(counts, total, size), strict=True)
+        moments = {name: lambda row=row: row for name, row in values}
+        return np.array([MEASURES[name].term(moments, weights) for name in TRACK_B])
+
+    return terms
 
 
 def rare_chances(counts: np.ndarray, size: int, rare_count: int) -> np.ndarray:
@@ -98,8 +105,9 @@ def _subsampled(count: int, total: int, size: int) -> tuple[float, float]:
 
 
 @njit(cache=True)
-def _terms(counts: Any, total: int, size: int, in_tail: Any, covering: Any, surviving: Any) -> Any:
-    terms = np.empty((6, len(counts)))
+def _moments(counts: Any, total: int, size: int) -> Any:
+    """Shape (moments, words), in the order of `Moment`."""
+    moments = np.empty((4, len(counts)))
     memo = np.full((2048, 2), -1.0)
     pair = (1 - 1 / size) / (float(total) * max(total - 1, 1))
     for word, count in enumerate(counts):
@@ -110,10 +118,6 @@ def _terms(counts: Any, total: int, size: int, in_tail: Any, covering: Any, surv
                 memo[count, 0], memo[count, 1] = _subsampled(count, total, size)
             seen, entropy = memo[count, 0], memo[count, 1]
         share = count * (1 / total)
-        terms[0, word] = in_tail[word] * share
-        terms[1, word] = covering[word] * seen
-        terms[2, word] = entropy
-        terms[3, word] = share * (1 / size) + pair * count * (count - 1.0)
-        terms[4, word] = seen
-        terms[5, word] = surviving[word] * seen
-    return terms
+        moments[0, word], moments[1, word], moments[2, word] = share, seen, entropy
+        moments[3, word] = share * (1 / size) + pair * count * (count - 1.0)
+    return moments

@@ -11,7 +11,7 @@ import xarray as xr
 
 from ..model import rules
 from ..model.errors import InputError, unknown_name
-from ..model.measures import SOURCE_PREFIX, TRACK_B
+from ..model.measures import MEASURES, SOURCE_PREFIX, TRACK_B, Weights
 from ..model.progress import progress_bar
 from ..tables.files.headers import IGNORE, matching
 from ..tables.writing.storage import record
@@ -128,7 +128,7 @@ class _Basis:
     ranks: np.ndarray
     kept: np.ndarray
     baseline: list[Key]
-    biased: list[int]  # the measures that a baseline period cannot give of itself
+    biased: list[str]  # the measures that a baseline period cannot give of itself
     tokens: int | None  # the size of the baseline, if that made the ranking and other words count
 
 
@@ -172,9 +172,9 @@ def _basis(
         )
         tail_rank = ranking.tail_rank(int((places < tail_rank).sum()))
         ranks = ranking.ranks(vocabulary)
-    return _Basis(
-        ranking, tail_rank, ranks, kept, baseline, [0, 1, 2, 3, 4] if freeze else [0, 1], own_tokens
-    )
+    chosen = [name for name in TRACK_B if not MEASURES[name].follows_rare_words]
+    biased = [name for name in chosen if freeze or MEASURES[name].ranked]
+    return _Basis(ranking, tail_rank, ranks, kept, baseline, biased, own_tokens)
 
 
 def _fingerprint(sample: Sample) -> int:
@@ -213,7 +213,7 @@ def _measure_periods(
                 sample.only(basis.kept), basis, survival.size, surviving, key in basis.baseline
             )
             if survival.starts[series] == key and surviving is not None:
-                row["rare_word_survival"], row["rare_word_survival_se"] = 1.0, 0.0
+                row |= {"rare_word_survival": 1.0, "rare_word_survival_se": 0.0}  # by definition
             if markers:
                 row["machine_share"], row["machine_share_se"] = markers.share(sample)
             rows.append(dict(zip(_KEYS, key, strict=True)) | row)
@@ -239,9 +239,12 @@ def _measure_sample(
     tail_types = len(basis.ranking.words) - basis.tail_rank
     covering = (in_tail & (ranks != UNRANKED)) / tail_types
     followed = np.full(len(ranks), np.nan) if surviving is None else surviving[sample.words]
-    terms = diversity_terms(in_tail, covering, followed)
-    comparable = np.array([total > 0] + 5 * [total >= size])  # only tail mass is free of size
-    comparable[basis.biased if in_baseline else []] = False
+    terms = diversity_terms(Weights(in_tail, covering, followed))
+    comparable = [
+        total >= (1 if MEASURES[name].moment == "mass" else size)  # only a mass is free of size
+        and not (in_baseline and name in basis.biased)
+        for name in TRACK_B
+    ]
     blank = np.where(comparable, 0, np.nan)
     values, errors = estimate(sample, terms, size) if total else (blank, blank)
     row: dict[str, Any] = {}
@@ -274,7 +277,7 @@ def _notes(rows: Any, basis: _Basis, size: int, documents: Documents) -> list[st
             "only their tail mass. Lower it with --sample-tokens."
         )
     if basis.baseline:
-        names = ", ".join(TRACK_B[index] for index in basis.biased)
+        names = ", ".join(basis.biased)
         notes.append(
             f"Baseline periods chose the words, which would bias their {names}: left empty."
         )

@@ -103,7 +103,7 @@ def simulate(
             from ...tables.files.sheets import write_csv
 
             exact = not observed and "observation" not in made["scenario"]
-            table = observe(run, columns=MEASURES, noise=0) if exact else observe(run, **chosen)
+            table = observe(run, columns=[*MEASURES], noise=0) if exact else observe(run, **chosen)
             write_csv(table, scratch)
         else:
             write_netcdf(run, scratch)

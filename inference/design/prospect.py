@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...model.measures import ALL_TRACK_B, TRACK_A
+from ...model.mechanisms import EXTRAS
 from ...model.quantities import QUANTITIES
-from ..observation.problem import SEES_HEAD
+from ..observation.problem import shows_key
 from ..parameters import INDEX, decode
 from ..quantities import natural, thresholds
 from ..selection.laplace import Mode
-from ..selection.rivals import DECISIVE, ENOUGH, loop_seen
+from ..selection.rivals import DECISIVE, loop_seen
 from ..verdicts import answers
 from ..verdicts.identification import DATA_RATIO, IDENTIFIED_RATIO, grade
 from ..verdicts.information import on_log_scale
@@ -175,7 +176,7 @@ class Prospect:
     @cached_property
     def _tilt_evidence(self) -> float | None:
         """For the keyed tilt. None if no chosen column can show it, or it is not in question."""
-        seen = any(name in SEES_HEAD for name in self._true.problem.measures)
+        seen = any(shows_key(name) for name in self._true.problem.measures)
         if not seen or (other := self.models.other_tilt) is None:
             return None
         return self._evidence(other.point) * (1 if KEYED in other.point.structure.extras else -1)
@@ -184,7 +185,7 @@ class Prospect:
     def _model(self) -> Model:
         """A fit takes the keyed tilt in where a column could show it and none refutes it."""
         true, evidence = self.models.true, self._tilt_evidence
-        taken = evidence is not None and evidence > ENOUGH[KEYED]
+        taken = evidence is not None and evidence > EXTRAS[KEYED].evidence
         if taken == (KEYED in true.point.structure.extras):
             return true
         return self.models.other_tilt or true

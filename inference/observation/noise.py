@@ -12,20 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ...model.measures import ALL_TRACK_B, split_source
+from ...model.measures import ALL_TRACK_B, MEASURES
 from ..process.dynamics import Inputs
 from ..process.smoothing import smooth_kernel
 from .problem import Condition, Problem
 from .process_noise import ProcessNoise, process_covariance
 
 DISCREPANCY_CAP = 0.04
-_FLOOR = 1e-3  # no cell is trusted beyond this, since the expected course is approximate
-# Coarser: few bands stand for the probes, and few parameters for the key and the writers.
-_COARSE = {"recall_head": 0.02, "benchmark": 0.02, "recall_mid": 0.004, "mediation": 0.003}
-_COARSE |= {"entropy": 0.01, "simpson": 0.01, "machine_share": 0.003}
-_COARSE |= {"vocabulary": 0.003, "rare_word_survival": 0.01}
 _FIRST_SIZE = 0.03
-UNCALIBRATED = ("quality", "perplexity")  # real ones have a scale of their own
+UNCALIBRATED = tuple(name for name, measure in MEASURES.items() if measure.own_scale)
 
 
 class Part(NamedTuple):
@@ -179,7 +174,11 @@ def first_noise(problem: Problem, *, free_drift: bool = False) -> Noise:
 def is_background(problem: Problem, column: str) -> bool:
     """Whether the column moves for reasons of its own: topics, fashions, another scale."""
     fashions = is_of_words(problem, column) and not problem.lineage
-    return fashions or column.startswith("human_") or column in UNCALIBRATED
+    return (
+        fashions
+        or (column in MEASURES and MEASURES[column].source == "human")
+        or column in UNCALIBRATED
+    )
 
 
 def is_of_words(problem: Problem, column: str) -> bool:
@@ -188,30 +187,29 @@ def is_of_words(problem: Problem, column: str) -> bool:
 
 
 def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
+    measure = MEASURES[column]
     if (free := is_background(problem, column)) or is_of_words(problem, column):
         sizes = {"error": 0.03 if unstated else 0.005, "wander": 0.02, "offset": 0.3, "trend": 0.02}
         sizes |= {"gain": 1.0, "offset": 3.0} if column in UNCALIBRATED else {}
         # In a lineage only the level is free, or the discrepancy would stand in for a mechanism.
-        caps = {} if free else dict.fromkeys(("wander", "trend", "error"), DISCREPANCY_CAP)
-        if column == "rare_word_survival" and not free:  # it starts at 1 under any ranking
+        caps = {kind: DISCREPANCY_CAP for kind in sizes if kind != "offset" and not free}
+        if measure.follows_rare_words and measure.source == "corpus" and not free:  # it starts at 1
             sizes["offset"], caps["offset"] = 0.02, DISCREPANCY_CAP
         return [Part(kind, column, size, caps.get(kind, np.inf)) for kind, size in sizes.items()]
-    kind = split_source(column)[1]
-    is_share = column not in (*ALL_TRACK_B, "admission", "novelty")
-    usual = 0.01 if kind.startswith(("recall", "benchmark")) else 0.003
-    parts = [Part("wander", column, usual, DISCREPANCY_CAP)]
+    parts = [Part("wander", column, measure.discrepancy, DISCREPANCY_CAP)]
     if unstated:
-        parts.append(Part("error", column, 0.01 if is_share else 0.03, 0.15 if is_share else 0.4))
+        in_ratio = measure.logged or measure.track == "B"
+        parts.append(Part("error", column, *((0.03, 0.4) if in_ratio else (0.01, 0.15))))
+    of_all_words = measure.track == "B" and measure.over == "all"
     if column in problem.relative:  # every value shares the error of the first
         parts.append(Part("offset", column, 0.1, np.inf))
-    elif kind == "vocabulary" and problem.knowns.assumed:  # its level follows from the sizes
-        parts.append(Part("offset", column, 3.0, np.inf))
-    elif column == "machine_share":
-        parts.append(Part("offset", column, 0.02, DISCREPANCY_CAP))
     elif (
-        kind in ("entropy", "simpson", "vocabulary")
-        and "zipf_exponent" not in problem.knowns.values
-    ):
+        of_all_words and measure.counts_words and problem.knowns.assumed
+    ):  # the sizes set its level
+        parts.append(Part("offset", column, 3.0, np.inf))
+    elif measure.offset:
+        parts.append(Part("offset", column, measure.offset, DISCREPANCY_CAP))
+    elif of_all_words and "zipf_exponent" not in problem.knowns.values:
         parts.append(Part("offset", column, 0.01, np.inf))  # the head of real text is not Zipf's
     return parts
 
@@ -244,9 +242,7 @@ def reshaped(part: Part, block: Block, condition: Condition, chance: ProcessNois
 
 
 def _stated_variance(problem: Problem, condition: Condition) -> np.ndarray:
-    floors = np.array([_COARSE.get(split_source(name)[1], _FLOOR) for name in problem.outputs])[
-        condition.cells.column
-    ]
+    floors = np.array([MEASURES[problem.outputs[at]].precision for at in condition.cells.column])
     return condition.variance * condition.cells.slope(condition.mean) ** 2 + floors**2
 
 

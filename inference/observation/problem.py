@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...model.errors import InputError
-from ...model.measures import ALL_TRACK_B, MEASURES, TRACK_A, split_source
+from ...model.measures import ALL_TRACK_B, MEASURES, TRACK_A, TRACK_B, Measure
 from ...model.rules import Array, namespace
 from ...tables.layouts.keys import MAX_CONDITIONS
 from ...tables.table import Table
@@ -22,12 +22,7 @@ from ..process.smoothing import smooth_share
 
 MAX_CELLS = 5_000  # generations × columns in one condition
 SOME_MODEL_TEXT = 0.05  # a smaller share is within the error of estimating it
-_LOGGED = (
-    "tail_mass", "coverage", "vocabulary", "rare_word_survival", "simpson", "perplexity",
-    "admission", "novelty",
-)  # fmt: skip
 _SMALL_SHARE = 2e-4  # stands for one count in a share of a number that the table does not give
-SEES_HEAD = ("entropy", "simpson", "model_entropy", "model_simpson")  # and so the keyed tilt
 
 
 class Cells(NamedTuple):
@@ -127,6 +122,19 @@ class Problem:
         return bool(self.bands.key.any())
 
 
+def shows_key(column: str) -> bool:
+    """Whether the column would show a keyed tilt."""
+    return MEASURES[column].sees_head and MEASURES[column].source != "human"
+
+
+def one_count(measure: Measure, tokens: Array, knowns: Knowns) -> Array:
+    """What one more token, or one more word, adds to a measure of a sample."""
+    if measure.moment != "presence":
+        return 1 / tokens
+    each = {"tail_share": 1 / (knowns.types - knowns.tail_rank), "rare_share": _SMALL_SHARE}
+    return each.get(measure.over, 1.0)
+
+
 def without_lone_periods(table: Table) -> Table:
     """Set aside, with a note, conditions that have one period, if others have a trend to fit."""
     periods: Any = table.rows.groupby("condition", sort=False)["generation"].nunique()
@@ -146,14 +154,13 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
             "add one such as tail_mass, coverage or entropy"
         )
     columns = tuple(name for name in measures if name not in ALWAYS)
-    sees_head = table.base is None and any(name in SEES_HEAD for name in measures)
+    sees_head = table.base is None and any(shows_key(name) for name in measures)
     keyed = knowns.values.get("key_tilt", sees_head or "key_tilt" in knowns.priors) > 0
-    probed = bool({*measures} & {*TRACK_A} - {"perplexity"})
+    probed = any(MEASURES[name].probed for name in measures)
     bands = make_bands(knowns.types, knowns.tail_rank, table.base, keyed=keyed, probed=probed)
     groups = _split(table)
     length = int(table.rows["generation"].to_numpy().max()) + 1
-    human_text = all(name.startswith("human_") for name in measures if name in ALL_TRACK_B)
-    human_text &= any(name in ALL_TRACK_B for name in measures)
+    human_text = {MEASURES[name].source for name in measures if name in ALL_TRACK_B} == {"human"}
     conditions = tuple(
         _condition(name, rows, table, (*ALWAYS, *columns), knowns, length, human_text)
         for name, rows in groups.items()
@@ -171,7 +178,10 @@ def _split(table: Table) -> dict[str, pd.DataFrame]:
     for name, rows in table.rows.groupby("condition", sort=False):
         by_time: Any = rows.groupby("generation")
         sizes: Any = rows["sample_tokens"].fillna(0).groupby(rows["generation"])
-        unlike = (sizes.max() > 1.05 * sizes.min()).any() and table.measures != ["tail_mass"]
+        sized = any(
+            MEASURES[name].moment != "mass" or name not in TRACK_B for name in table.measures
+        )
+        unlike = (sizes.max() > 1.05 * sizes.min()).any() and sized
         if "synthetic_share" in rows:
             gap = by_time["synthetic_share"].max() - by_time["synthetic_share"].min()
             unlike |= (gap > 0.002 + 7 * by_time["synthetic_share_se"].max().fillna(0.01)).any()
@@ -208,8 +218,9 @@ def _condition(
     for measure in table.measures:
         values[series, generation, outputs.index(measure)] = rows[measure]
         errors[series, generation, outputs.index(measure)] = rows[f"{measure}_se"]
-    kinds = np.array([split_source(output)[1] for output in outputs])
-    by_definition = (kinds == "rare_word_survival") & (values[:, 0] == 1)
+    by_definition = (values[:, 0] == 1) & [
+        name in MEASURES and MEASURES[name].follows_rare_words for name in outputs
+    ]
     values[:, 0][by_definition] = errors[:, 0][by_definition] = np.nan
     sample = np.zeros(length)
     sample[generation] = rows["sample_tokens"].fillna(0)
@@ -241,16 +252,15 @@ def _condition(
             f"condition '{name}' has {len(at[0]):,} measured cells, and a fit takes 1 to "
             f"{MAX_CELLS:,}: pick rows with --where, or leave columns out with --column NAME=none"
         )
-    kinds, relative = kinds[at[1]], np.isin(outputs, table.relative)[at[1]]
+    records = [MEASURES[outputs[column]] for column in at[1]]
     sizes = rows["training_tokens"].dropna() if knowns.sized_by_row else ()
     corpus = float(np.median(sizes)) if len(sizes) else knowns.training_tokens
     tokens = np.where(sample > 0, sample, corpus)[at[0]]
-    one_count = np.select(
-        [relative | (kinds == "rare_word_survival"), kinds == "vocabulary", kinds == "coverage"],
-        [_SMALL_SHARE, 1.0, 1 / (knowns.types - knowns.tail_rank)],
-        1 / tokens,
-    )
-    shift = 5 * one_count / count[at] + np.maximum(4 * np.sqrt(variance[at]) - mean[at], 0)
+    counts = [
+        _SMALL_SHARE if each.name in table.relative else one_count(each, size, knowns)
+        for each, size in zip(records, tokens, strict=True)
+    ]
+    shift = 5 * np.array(counts) / count[at] + np.maximum(4 * np.sqrt(variance[at]) - mean[at], 0)
     shares = present[:, *at] / count[at]
     course = Inputs(
         clock=np.arange(float(length)),
@@ -264,12 +274,12 @@ def _condition(
         human_text=np.float64(human_text),
         probe_weights=np.array(knowns.probe_weights),
         rare_count=np.float64(knowns.rare_count),
-        relative=np.isin(MEASURES, table.relative).astype(float),
+        relative=np.isin([*MEASURES], table.relative).astype(float),
     )
     return Condition(
         name=name,
         course=course,
-        cells=Cells(at[0], at[1], np.isin(kinds, _LOGGED), shift),
+        cells=Cells(at[0], at[1], np.array([each.logged for each in records]), shift),
         mean=mean[at],
         variance=variance[at],
         unstated=unstated[at],

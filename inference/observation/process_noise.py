@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.measures import split_source
+from ...model.measures import MEASURES
 from ..process.dynamics import SHOCKS, Inputs
 from .prediction import STEP, predict
-from .problem import Cells, Problem
+from .problem import Cells, Problem, one_count
 from .trajectories import fluctuations
 
 
@@ -74,19 +74,20 @@ def _sampling_variance(
     problem: Problem, course: Inputs, cells: Cells, expected: np.ndarray
 ) -> np.ndarray:
     """What measuring a sample of independent tokens adds, the least that a real sample can."""
-    sample = course.sample[cells.generation]
-    sources, kinds = np.array([split_source(name) for name in problem.outputs])[cells.column].T
-    tail_types = problem.knowns.types - problem.knowns.tail_rank
-    # A word is in or out of the sample. Half of the vocabulary, and all rare words, may be either.
-    rare_words = sample**0.8  # Heaps' law, roughly
-    per_token = {
-        "tail_mass": expected,
-        "coverage": sample * expected * (1 - expected) / tail_types,
-        "entropy": 1.5 * expected + 1,
-        "simpson": 2 * expected**1.5,
-        "vocabulary": sample * expected / 2,
-        "rare_word_survival": sample * expected * (1 - expected) / np.maximum(rare_words, 1),
-    }
-    per_token = np.select([kinds == kind for kind in per_token], list(per_token.values()))
-    untaken = 1 - (sources == "corpus") * (course.sample / course.tokens)[cells.generation]
-    return np.where(sample > 0, np.maximum(untaken * per_token, 0) / np.maximum(sample, 1), 0.0)
+    variance = np.zeros(len(expected))
+    for column in np.unique(cells.column):
+        measure, own = MEASURES.get(problem.outputs[column]), cells.column == column
+        if measure and measure.moment:
+            sample, level = course.sample[cells.generation[own]], expected[own]
+            # A word is in or out of the sample, and about half of a vocabulary could be either.
+            either = level * (1 - level if measure.range[1] == 1 else 0.5)
+            per_token = {
+                "mass": level,
+                "presence": sample * either * one_count(measure, 1.0, problem.knowns),
+                "entropy": 1.5 * level + 1,
+                "concentration": 2 * level**1.5,
+            }[measure.moment]
+            taken = (course.sample / course.tokens)[cells.generation[own]]
+            per_token = np.maximum((1 - (measure.source == "corpus") * taken) * per_token, 0)
+            variance[own] = np.where(sample > 0, per_token / np.maximum(sample, 1), 0.0)
+    return variance

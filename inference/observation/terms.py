@@ -1,12 +1,13 @@
 """The observation side, Y = M(X): what one type adds to each column, given its count."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from ...model import rules
-from ...model.measures import split_source
+from ...model.measures import MEASURES, Moment, Weights
 from ...model.rules import Array
 from ..process.bands import Bands
 from ..process.counts import EXACT
@@ -14,6 +15,7 @@ from ..process.counts import EXACT
 _UNSAMPLED = 50  # a distribution read whole is taken as a sample of this many corpora
 _LOST_COUNT = 0.5
 _TINY = 1e-30
+_RECALLS = ("benchmark", *(f"recall_{band}" for band in rules.PROBE_BANDS))
 
 
 class TypeStates(NamedTuple):
@@ -39,22 +41,17 @@ class TypeStates(NamedTuple):
 def contribution(column: str, scene: TypeStates, bands: Bands) -> Array:
     """One type's term in `column`, which is the sum over types. Perplexity is given as its log."""
     # Probes and the bands that stand for types never share a column, so half the work is spared.
-    probes = len(bands.blur)
+    measure, probes = MEASURES[column], len(bands.blur)
     real = len(bands.key) - probes
-    if column.startswith("recall_") or column == "benchmark":
+    if column in _RECALLS:
         return jnp.pad(_recall(column, *_part(scene, bands, real, None)), ((0, 0), (real, 0)))
     head_probes, (scene, bands) = bands.probes[0].sum(), _part(scene, bands, 0, real)
-    if column in ("quality", "perplexity"):
-        # Real scores floor a lost type in their own way, so the fit leaves their scale free.
-        floor = _LOST_COUNT / scene.tokens
-        score = scene.base * rules.floored_log(scene.shares["model"] + floor, floor / 2)
-        if column == "perplexity":
-            term = -score
-        else:
-            in_head = bands.log_rank < jnp.log(head_probes)
-            term = in_head * score / (in_head * bands.types * scene.base).sum()
+    if measure.moment:
+        tail = bands.in_tail
+        weights = Weights(tail, tail / (bands.types * tail).sum(), scene.were_rare)
+        term = measure.term(_moments(measure.source, scene), weights)
     else:
-        term = _track_b(*split_source(column), scene, bands)
+        term = _SCORES[column](scene, bands, head_probes)
     return jnp.pad(term, ((0, 0), (0, probes)))
 
 
@@ -67,34 +64,45 @@ def _part(
     return TypeStates._make(seen + scene[5:]), Bands._make((*kept, bands.blur))
 
 
-def _track_b(source: str, measure: str, scene: TypeStates, bands: Bands) -> Array:
-    share = scene.shares[source]
-    if measure == "tail_mass":
-        return bands.in_tail * share
+def _moments(source: str, scene: TypeStates) -> dict[Moment, Callable[[], Array]]:
+    """Each as expected in the sample measured."""
+    signed, share = scene.shares[source], jnp.maximum(scene.shares[source], _TINY)
     whole = scene.tokens * (1 if source == "corpus" else _UNSAMPLED)
     size = jnp.where(scene.sample > 0, scene.sample, whole)
-    # The corpus is sampled without replacement, which leaves no noise when all of it is taken.
-    untaken = (
-        jnp.maximum(1 - size / whole, _TINY) if source == "corpus" else 1.0 * (scene.sample > 0)
-    )
-    counted = {
-        "coverage": bands.in_tail / (bands.types * bands.in_tail).sum(),
-        "vocabulary": 1.0,
-        "rare_word_survival": scene.were_rare,
-    }
-    if measure in counted:
+    if source == "corpus":
+        # It is sampled without replacement, which leaves no noise when all of it is taken.
+        untaken = jnp.maximum(1 - size / whole, _TINY)
+        missed = scene.count * jnp.log(untaken)
+    else:
         # A singleton weight just below 0 gives a share below 0. Clipping it would leave a kink.
-        missed = (
-            scene.count * jnp.log(untaken) if source == "corpus" else jnp.minimum(-size * share, 2)
-        )
-        return counted[measure] * (1 - jnp.exp(missed))
-    share = jnp.maximum(share, _TINY)
-    if measure == "simpson":
-        return share * (share + untaken / size)
-    # For a Poisson count k of mean μ, E[k log k] = μ·log(μ + lift) to within 0.2%.
-    mean = size * share
-    lift = 0.5 + 0.5 / (1 + 0.614 * mean + 0.22 * mean**2)
-    return -share * rules.mixture(untaken, jnp.log(share + lift / size), jnp.log(share))
+        untaken, missed = 1.0 * (scene.sample > 0), jnp.minimum(-size * signed, 2)
+
+    def entropy() -> Array:
+        # For a Poisson count k of mean μ, E[k log k] = μ·log(μ + lift) to within 0.2%.
+        mean = size * share
+        lift = 0.5 + 0.5 / (1 + 0.614 * mean + 0.22 * mean**2)
+        return -share * rules.mixture(untaken, jnp.log(share + lift / size), jnp.log(share))
+
+    return {
+        "mass": lambda: signed,
+        "presence": lambda: 1 - jnp.exp(missed),
+        "entropy": entropy,
+        "concentration": lambda: share * (share + untaken / size),
+    }
+
+
+def _log_likelihood(scene: TypeStates) -> Array:
+    """Real scores floor a lost type in their own way, so the fit leaves their scale free."""
+    floor = _LOST_COUNT / scene.tokens
+    return scene.base * rules.floored_log(scene.shares["model"] + floor, floor / 2)
+
+
+def _quality(scene: TypeStates, bands: Bands, head_probes: Array) -> Array:
+    in_head = bands.log_rank < jnp.log(head_probes)
+    return in_head * _log_likelihood(scene) / (in_head * bands.types * scene.base).sum()
+
+
+_SCORES = {"quality": _quality, "perplexity": lambda scene, *_: -_log_likelihood(scene)}
 
 
 def _recall(column: str, scene: TypeStates, bands: Bands) -> Array:

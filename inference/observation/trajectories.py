@@ -63,7 +63,7 @@ def _run(
     changing = coordinates.ndim > 1
     first = at(0)[0] if changing else World(coordinates, course, bands)
     inputs = jnp.arange(len(shocks)) if changing else first.schedule(), shocks
-    start = first.start(any(name.endswith("rare_word_survival") for name in columns))
+    start = first.start(any(MEASURES[name].follows_rare_words for name in columns))
     always, states = jax.lax.scan(step, start, inputs)[1]
     # Reading after the loop lets XLA keep the loop as one small kernel.
     return always, jax.vmap(reread)(*_pick((states, inputs), times))
@@ -100,10 +100,11 @@ def trajectory(
     values = _pick(values, times) | read
     if "perplexity" in values:
         values["perplexity"] = jnp.exp(values["perplexity"])
-    if "rare_word_survival" in values:  # generation 0's sample is the one that chose the words
-        values["rare_word_survival"] = values["rare_word_survival"].at[0].set(1.0)
+    for measure in map(MEASURES.__getitem__, columns):
+        if measure.follows_rare_words and measure.source == "corpus":  # its first sample chose them
+            values[measure.name] = values[measure.name].at[0].set(1.0)
     for name in values.keys() & {*ALL_TRACK_B, *TRACK_A}:
-        values[name] /= jnp.where(course.relative[MEASURES.index(name)], values[name][0], 1.0)
+        values[name] /= jnp.where(course.relative[[*MEASURES].index(name)], values[name][0], 1.0)
     return values
 
 

@@ -7,23 +7,21 @@ from typing import Any
 import numpy as np
 
 from ...model import rules
-from ...model.measures import ALL_TRACK_B
+from ...model.measures import ALL_TRACK_B, MEASURES
+from ...model.mechanisms import EXTRAS
+from ...model.mechanisms.record import DECISIVE, Mediation
 from ..observation.noise import first_noise, is_background
 from ..observation.prediction import predict
 from ..observation.problem import SOME_MODEL_TEXT, Problem
 from ..parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
-from ..prior import MEDIATION, Mediation, Structure, possible_extras
+from ..prior import Structure, possible_extras
 from ..quantities import courses_of
 from .laplace import Mode, climb, moved_to, with_fitted_noise
 from .search import search, with_extra
 
-DECISIVE = 3.0  # a log Bayes factor: odds of 20 to 1
 _OVERWHELMING, _HOPELESS = 10.0, 150.0
 _LEAST_PRUNING = 0.02
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
-_OF_THE_RATCHET: tuple[str, ...] = ("slow writers", "no ceiling")
-# Left out, these bias α and T, while put in they only widen them. So they need less evidence.
-ENOUGH = {"slow writers": 1.0, "keyed tilt": -DECISIVE}
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,10 @@ def compare_rivals(problem: Problem) -> Comparison:
     best, extras, remaining = _preferred(modes), {}, list(undecided)
     trials: dict[str, Mode] = {}
     while remaining:
-        bases = dict.fromkeys(_OF_THE_RATCHET, modes.get("ratchet", best))
-        trials = {extra: with_extra(bases.get(extra, best), extra) for extra in remaining}
+        bases = {True: modes.get("ratchet", best), False: best}
+        trials = {extra: with_extra(bases[EXTRAS[extra].of_ratchet], extra) for extra in remaining}
         extras |= {extra: trial.log_evidence - best.log_evidence for extra, trial in trials.items()}
-        shown = [extra for extra in remaining if extras[extra] > ENOUGH.get(extra, DECISIVE)]
+        shown = [extra for extra in remaining if extras[extra] > EXTRAS[extra].evidence]
         if not shown:
             break
         winner = max(shown, key=extras.__getitem__)
@@ -177,8 +175,9 @@ def in_the_wild(problem: Problem) -> bool:
 
 def _is_dated_text(problem: Problem) -> bool:
     """Text in the wild, unless it comes by generation and its words can be seen to die out."""
-    followed = {"rare_word_survival", "model_rare_word_survival"} & {*problem.measures}
-    return in_the_wild(problem) and (problem.dated or not followed)
+    followed = any(MEASURES[name].follows_rare_words for name in problem.measures)
+    human = any(MEASURES[name].source == "human" for name in problem.measures)
+    return in_the_wild(problem) and (problem.dated or human or not followed)
 
 
 def _has_model_text(problem: Problem) -> bool:
@@ -195,7 +194,7 @@ def _has_model_text(problem: Problem) -> bool:
 def mediation_forms(problem: Problem) -> tuple[Mediation, ...]:
     if all(condition.fixed_mediation is not None for condition in problem.conditions):
         return ("steady",)
-    return ("ratchet",) if "alpha" in problem.knowns.values else tuple(MEDIATION)
+    return ("ratchet",) if "alpha" in problem.knowns.values else ("ratchet", "rising", "steady")
 
 
 def _preferred(modes: Mapping[Any, Mode]) -> Mode:

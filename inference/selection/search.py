@@ -1,32 +1,24 @@
 """Where to start looking for a model's mode, so that the best one is found."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from ...model.mechanisms import EXTRAS
 from ..observation.noise import Noise
 from ..observation.problem import Problem
-from ..parameters import HEAD_TILTS, INDEX, NAMES, with_values
+from ..parameters import INDEX, NAMES, with_values
 from ..prior import Structure, make_prior
 from .laplace import Mode, climb, locate, moved_to, with_fitted_noise
 
 _STARTS = 4
 _MAKESHIFTS = ("temperature", "singleton_weight", "admission", "novelty")
-_EXTRA_STARTS = {
-    "leak": [{"leak": 0.01}, {"leak": 0.3}],
-    "steeper tail": [{"tail_steepening": 0.0}],
-    "depleted start": [{"initial_diversity": 0.9}, {"initial_diversity": 0.1}],
-    "keyed tilt": [{"key_tilt": 0.04} | dict.fromkeys(HEAD_TILTS, 0.0)],
-    "late start": [{"initial_diversity": d, "singleton_weight": 0.1} for d in (0.6, 0.15)],
-    "slow writers": [{"influence": 0.3}],
-    "deeper truncation": [{"doubleton_weight": 0.2, "singleton_weight": 0.0}],
-    "no ceiling": [{}, {"drift": 0.0, "admission_decay": 0.0}],
-}
 
 
 def with_extra(point: Mode, extra: str) -> Mode:
     structure = replace(point.structure, extras=point.structure.extras | {extra})
-    starts = [moved_to(point, structure, _as_coordinates(start)) for start in _EXTRA_STARTS[extra]]
+    starts = [moved_to(point, structure, _as_coordinates(start)) for start in EXTRAS[extra].starts]
     best = min(map(climb, starts), key=lambda trial: trial.cost)
     # Refitting the noise is the costly part, and cannot rescue a mechanism that changed nothing.
     return best if best.misfit > point.misfit - 0.5 else with_fitted_noise(best)
@@ -65,5 +57,5 @@ def _guesses(problem: Problem, attempt: int) -> np.ndarray:
     return np.array(rows)
 
 
-def _as_coordinates(values: dict[str, float]) -> np.ndarray:
+def _as_coordinates(values: Mapping[str, float]) -> np.ndarray:
     return with_values(np.full(len(NAMES), np.nan), values)

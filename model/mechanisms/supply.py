@@ -1,0 +1,189 @@
+"""The mechanisms that decide how much fresh text reaches a corpus."""
+
+from collections.abc import Callable
+from math import inf, nan
+
+from .record import ANY, POSITIVE, Context, Mechanism, Parameter, Peak
+
+_WHOLE = (Peak(1.0, 0.05, 4),)
+
+
+def _ratchet(context: Context) -> bool:
+    return context.mediation == "ratchet"
+
+
+def _rise(
+    name: str, what: str, level: Callable[[Context], bool], rises: Callable[[Context], bool]
+) -> dict[str, Parameter]:
+    return {
+        f"{name}_start": Parameter(
+            f"{what} before its rise", "remainder", (-0.3, 0.75), softness=0.02, free=level
+        ),
+        f"{name}_rise": Parameter(
+            "share of the rest that the rise takes",
+            "remainder",
+            (-0.3, 0.95),
+            softness=0.05,
+            free=rises,
+        ),
+        f"{name}_midpoint": Parameter(
+            "when it is half done, in observed spans",
+            "linear",
+            (0.0, 1.1),
+            ANY,
+            absent=0.5,
+            free=rises,
+        ),
+        f"{name}_steepness": Parameter(
+            "its logistic rate, per observed span",
+            "log",
+            (2.0, 20.0),
+            POSITIVE,
+            absent=6.0,
+            free=rises,
+        ),
+    }
+
+
+MECHANISMS = {
+    "admission": Mechanism(
+        "Admission",
+        "Curators admit only some human text at par.",
+        {
+            "admission": Parameter(
+                "w_H before any decay", "log", (0.3, 2.5), softness=0.025, absent=1.0, peaks=_WHOLE
+            )
+        },
+    ),
+    "remapping": Mechanism(
+        "Remapping",
+        "Less human text is admitted each generation.",
+        {
+            "admission_decay": Parameter(
+                "share of w_H lost a generation",
+                "remainder",
+                (-0.025, 0.055),
+                (-inf, 1.0),
+                peaks=(Peak(0.0, 0.002, 10),),
+            )
+        },
+        size="admission_decay",
+        negligible=0.01,
+        one_way=True,
+    ),
+    "novelty": Mechanism(
+        "Novelty",
+        "Only some unmediated text is fresh.",
+        {
+            "novelty": Parameter(
+                "g₀", "log", (0.3, 2.5), softness=0.025, pooling=0.7, absent=1.0, peaks=_WHOLE
+            )
+        },
+    ),
+    "drift": Mechanism(
+        "Background drift",
+        "Fresh text gains or loses rare words for reasons of its own.",
+        {
+            "drift": Parameter(
+                "growth a generation of the fresh text's tail",
+                "linear",
+                (-0.033, 0.033),
+                ANY,
+                pooling=0.7,
+            )
+        },
+        size="drift",
+        negligible=0.005,
+    ),
+    "ratchet": Mechanism(
+        "II. The ratchet",
+        "As diversity falls, people write more through models.",
+        {
+            "alpha": Parameter(
+                "α, the writers' mean",
+                "log",
+                (0.3, 4.0),
+                POSITIVE,
+                pooling=0.7,
+                absent=1.0,
+                free=_ratchet,
+            ),
+            "alpha_spread": Parameter(
+                "standard deviation of log α among writers",
+                "linear",
+                (-0.35, 0.55),
+                POSITIVE,
+                0.04,
+                pooling=0.7,
+                free=_ratchet,
+            ),
+            "mediation_min": Parameter(
+                "the ratchet's m_min",
+                "remainder",
+                (-0.1, 0.4),
+                softness=0.01,
+                pooling=0.7,
+                free=_ratchet,
+            ),
+            "mediation_max": Parameter(
+                "the ratchet's m_max",
+                "remainder",
+                (0.5, 0.995),
+                softness=0.05,
+                pooling=0.7,
+                absent=1.0,
+                free=_ratchet,
+            ),
+        },
+        size="alpha",
+        off=nan,
+        component=2,
+    ),
+    "no_ceiling": Mechanism(
+        "No ceiling",
+        "Mediation can reach 1, which no prior on log(1 − m_max) does.",
+        {},
+        optional=True,
+        tried=lambda c: c.has_writers and "mediation_max" not in {*c.known, *c.priors},
+        starts=({}, {"drift": 0.0, "admission_decay": 0.0}),
+        of_ratchet=True,
+        removes=("mediation_max",),
+    ),
+    "slow_writers": Mechanism(
+        "Slow writers",
+        "Writers move only part of the way to the mediation that diversity calls for.",
+        {
+            "influence": Parameter(
+                "weight of the last generation's m in this one's",
+                "linear",
+                (0.0, 0.8),
+                softness=0.02,
+                pooling=0.7,
+                free=_ratchet,
+            )
+        },
+        optional=True,
+        tried=lambda c: c.has_writers,
+        evidence=1.0,  # left out it biases α, while put in it only widens it
+        starts=({"influence": 0.3},),
+        of_ratchet=True,
+    ),
+    "adoption": Mechanism(
+        "Adoption",
+        "With no ratchet, mediation is steady or rises with time.",
+        _rise(
+            "mediation",
+            "m without a ratchet,",
+            lambda c: c.mediation in ("rising", "steady"),
+            lambda c: c.mediation == "rising",
+        ),
+    ),
+    "opacity": Mechanism(
+        "I. Opacity",
+        "Text that models wrote enters the corpus unrecognized.",
+        _rise("synthetic", "s, where it is not measured,", *2 * [lambda c: not c.synthetic_known]),
+        size="synthetic_share",
+        negligible=0.03,
+        component=1,
+    ),
+}

@@ -1,0 +1,125 @@
+"""What human text is like, where a table begins, and how its audits err."""
+
+from .record import ANY, POSITIVE, Context, Mechanism, Parameter
+
+
+def _may_deplete(context: Context) -> bool:
+    """A laboratory lineage of real text draws on a finite pool, and coverage feels how.
+
+    All-synthetic runs cannot tell that from a steeper tail, so leaving the two to the evidence
+    would hide a real doubt. Where the words are ranked, their bursts are fitted instead.
+    """
+    declared = context.toy or "pool_depletion" in context.known
+    return context.covered and not (context.has_writers or declared or context.real_lineage)
+
+
+MECHANISMS = {
+    "finite_pool": Mechanism(
+        "Finite pool",
+        "Fresh text is drawn from a pool without replacement.",
+        {
+            "pool_depletion": Parameter(
+                "fresh text drawn with replacement (0) or without (1)",
+                "linear",
+                (-0.3, 1.3),
+                softness=0.03,
+                pooling=1.0,
+            )
+        },
+        optional=True,
+        kept=_may_deplete,
+    ),
+    "bursty_words": Mechanism(
+        "Bursty words",
+        "A real word that appears once tends to appear again.",
+        {
+            "burstiness": Parameter(
+                "variance ÷ mean of a word's count in fresh text, less 1",
+                "log",
+                (0.05, 4.0),
+                POSITIVE,
+                pooling=1.0,
+            )
+        },
+        optional=True,
+        kept=lambda c: c.real_lineage,
+    ),
+    "base": Mechanism(
+        "The base",
+        "Human words' rates fall as a power of their rank.",
+        {
+            "zipf_exponent": Parameter(
+                "of H0; with a measured base, the extra exponent",
+                "linear",
+                (0.85, 1.35),
+                POSITIVE,
+                pooling=1.0,
+            )
+        },
+    ),
+    "steeper_tail": Mechanism(
+        "Steeper tail",
+        "Those rates fall faster in the tail.",
+        {
+            "tail_steepening": Parameter(
+                "H0's extra exponent past tail_rank", "linear", (-0.3, 0.8), ANY, pooling=1.0
+            )
+        },
+        optional=True,
+        kept=lambda c: c.real_lineage or _may_deplete(c),
+        tried=lambda c: not c.toy,
+        starts=({"tail_steepening": 0.0},),
+    ),
+    "depleted_start": Mechanism(
+        "Depleted start",
+        "Generation 0 has already lost some of its tail.",
+        {
+            "initial_diversity": Parameter(
+                "D of generation 0", "log", (0.01, 1.0), softness=0.03, absent=1.0
+            )
+        },
+        optional=True,
+        tried=lambda c: c.toy,
+        starts=({"initial_diversity": 0.9}, {"initial_diversity": 0.1}),
+    ),
+    "late_start": Mechanism(
+        "Late start",
+        "The loop was at work before the first row.",
+        {
+            "initial_steepening": Parameter(
+                "its extra exponent before the tail", "log", (0.02, 0.5), POSITIVE, absent=50.0
+            ),
+            "initial_clumping": Parameter(
+                "its counts' variance ÷ mean, less 1", "log", (0.3, 10.0), POSITIVE
+            ),
+        },
+        optional=True,
+        tried=lambda c: (
+            c.known.get("initial_diversity") != 1
+            and (c.has_writers or c.toy)
+            and not c.measured_base
+        ),
+        starts=tuple({"initial_diversity": d, "singleton_weight": 0.1} for d in (0.6, 0.15)),
+        requires=("initial_diversity",),
+    ),
+    "audit_bias": Mechanism(
+        "Audit bias",
+        "The audit of w_H is off by a constant factor.",
+        {
+            "admission_bias": Parameter(
+                "log error of the audit", "linear", (-0.2, 0.2), ANY, pooling=1.0
+            )
+        },
+        optional=True,
+    ),
+    "survey_bias": Mechanism(
+        "Survey bias",
+        "The survey of g₀ is off by a constant factor.",
+        {
+            "novelty_bias": Parameter(
+                "log error of the survey", "linear", (-0.2, 0.2), ANY, pooling=1.0
+            )
+        },
+        optional=True,
+    ),
+}

@@ -1,0 +1,131 @@
+"""The mechanisms that turn a corpus into what a model writes."""
+
+from collections.abc import Callable
+
+from .record import ANY, DECISIVE, POSITIVE, Context, Mechanism, Parameter, Peak
+
+_HEAD_TILTS = [f"head_tilt_{rank}" for rank in range(1, 7)]  # whose own keys decide concentration
+
+
+def _of_leak(name: str, *, toy: bool) -> Callable[[Context], bool]:
+    """A toy's pretrained base is another Zipf. A real one differs type by type, and adapts."""
+    return lambda context: context.toy == toy or name in context.priors
+
+
+MECHANISMS = {
+    "sharpening": Mechanism(
+        "Sharpening",
+        "Training makes common words commoner.",
+        {
+            "temperature": Parameter(
+                "T, the trainer's sharpening",
+                "linear",
+                (0.945, 1.01),
+                (0.5, 1.0),
+                0.003,
+                0.9,
+                absent=1.0,
+            )
+        },
+        size="temperature",
+        off=1.0,
+        negligible=0.003,
+    ),
+    "truncation": Mechanism(
+        "Truncation",
+        "Training loses words that it saw once.",
+        {
+            "singleton_weight": Parameter(
+                "weight on types seen once (0: lost)",
+                "linear",
+                (-0.5, 1.3),
+                softness=0.05,
+                pooling=0.9,
+                absent=1.0,
+                peaks=(Peak(0.0, 0.05, 7), Peak(1.0, 0.05, 5)),
+            )
+        },
+        size="singleton_weight",
+        off=1.0,
+        negligible=0.15,
+    ),
+    "deeper_truncation": Mechanism(
+        "Deeper truncation",
+        "Training loses words that it saw twice.",
+        {
+            "doubleton_weight": Parameter(
+                "the same for types seen twice",
+                "linear",
+                (-0.6, 1.0),
+                softness=0.05,
+                pooling=0.9,
+                absent=1.0,
+            )
+        },
+        optional=True,
+        tried=lambda c: not c.known.get("singleton_weight"),
+        starts=({"doubleton_weight": 0.2, "singleton_weight": 0.0},),
+    ),
+    "keyed_tilt": Mechanism(
+        "III. The keyed tilt",
+        "A watermark favours the same half of the words in every model.",
+        {
+            "key_tilt": Parameter("δ, the keyed tilt", "log", (0.01, 0.3), POSITIVE, pooling=0.9),
+            **dict.fromkeys(
+                _HEAD_TILTS,
+                Parameter(
+                    "δ·k for one of the commonest types", "linear", (-0.15, 0.15), ANY, pooling=0.9
+                ),
+            ),
+        },
+        size="key_tilt",
+        negligible=0.01,
+        component=3,
+        optional=True,
+        tried=lambda c: c.keyed,
+        evidence=-DECISIVE,  # left out it passes for sharpening, so it stays unless refuted
+        starts=({"key_tilt": 0.04} | dict.fromkeys(_HEAD_TILTS, 0.0),),
+    ),
+    "leak": Mechanism(
+        "Leak from a pretrained model",
+        "A pretrained base brings lost words back.",
+        {
+            "leak": Parameter(
+                "share of the model that is its pretrained base",
+                "log",
+                (0.003, 0.7),
+                softness=0.03,
+                pooling=0.9,
+            ),
+            "leak_steepening": Parameter(
+                "the pretrained base's extra Zipf exponent",
+                "linear",
+                (-0.1, 0.3),
+                ANY,
+                pooling=0.9,
+                free=_of_leak("leak_steepening", toy=True),
+            ),
+            "leak_fading": Parameter(
+                "the power of D that scales its tail",
+                "linear",
+                (-0.3, 1.3),
+                softness=0.03,
+                pooling=0.9,
+                free=_of_leak("leak_fading", toy=False),
+            ),
+            "leak_mismatch": Parameter(
+                "M ÷ its Dirichlet concentration around H0",
+                "log",
+                (0.2, 6.0),
+                POSITIVE,
+                pooling=0.9,
+                free=_of_leak("leak_mismatch", toy=False),
+            ),
+        },
+        size="leak",
+        negligible=0.003,
+        optional=True,
+        tried=lambda c: True,
+        starts=({"leak": 0.01}, {"leak": 0.3}),
+    ),
+}
