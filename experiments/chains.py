@@ -19,6 +19,7 @@ from ..tables.writing.storage import record, resolve_seed
 DETECTED = NormalDist().inv_cdf(0.99)  # the keyholder's test has 1% false alarms
 BOUNDS = ("low", "median", "high")
 _RESAMPLES = 1000
+MAX_GENERATIONS = 1_000_000  # in all chains together, which takes about an hour
 
 
 def mediation_chains(
@@ -48,6 +49,11 @@ def mediation_chains(
         )
     if not all(0 <= rate <= 1 for rate in label_rates) or min(key_tilts) <= 0:
         raise InputError("label_rates must be from 0 to 1, and key_tilts above 0")
+    if len(key_tilts) * len(label_rates) * replicates * (marked_for + hops) > MAX_GENERATIONS:
+        raise InputError(
+            f"these chains are over the limit of {MAX_GENERATIONS:,} generations in all: "
+            "lower hops, marked_for or replicates, or give fewer rates or tilts"
+        )
     worlds = [
         scenario.changed(
             {

@@ -55,12 +55,12 @@ def fit(
     measurements = read_table(table, where=where, columns=columns, period=period)
     scores = None
     if plan is not None:
-        frozen, content = read_plan(plan)
+        frozen, digest = read_plan(plan)
         selection = {"where": where, "period": period}
         analysis = Analysis(settings or {}, priors or {}, collapse_level, selection).under(frozen)
         settings, priors = analysis.known, analysis.priors
         check_knowns(measurements, settings, priors)
-        scores = score_plan(frozen, content, measurements, analysis)
+        scores = score_plan(frozen, digest, measurements, analysis)
     result = fit_table(
         measurements,
         settings=settings,
@@ -73,7 +73,7 @@ def fit(
     )
     if scores is not None:
         fields = read_record(result.attrs, "fit")
-        fields["summary"]["plan"] = scores
+        fields["summary"]["plan"] = scores.model_dump()
         result.attrs = record(**fields)
     if destination:
         with destination.writing() as folder:

@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from ..tables.writing.destination import Destination
 from ..tables.writing.storage import read_record
-from .findings import span, write_findings
+from .findings import publish, span
 from .page import Page
 from .style import GREY, INK, axes, canvas, styled
 
@@ -96,7 +97,7 @@ def _answer(page: Page, result: xr.Dataset, max_lag: int) -> None:
         page.answer(question, "It is there already." if moved == 0 else "No weighting can.")
 
 
-def write_audit(result: xr.Dataset, folder: Path) -> list[str]:
+def write_audit(result: xr.Dataset, destination: Destination) -> list[str]:
     """Write the report of an audit, and return its answers."""
     settings = read_record(result.attrs, "audit")
     page = Page(
@@ -167,4 +168,4 @@ def write_audit(result: xr.Dataset, folder: Path) -> list[str]:
         **{name: result[name] for name in ("monotone", "monotone_share", "monotone_for_any_split")},
     }
     curves = result[["tokens_up_to", "rarest_up_to"]].to_dataframe().reset_index()
-    return write_findings(folder, "audit", result, page, summary, curves)
+    return publish(destination, result, page, summary, curves)

@@ -1,7 +1,7 @@
 """The files that a hook's report consists of."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from ..tables.files.sheets import write_csv
-from ..tables.writing.destination import REPORT_FILES
+from ..tables.writing.destination import REPORT_FILES, Destination
 from ..tables.writing.storage import read_record, write_json
 from .page import Page, number
 
@@ -19,25 +19,32 @@ def findings_files(kind: str) -> tuple[str, ...]:
     return (*REPORT_FILES, f"{kind}.csv")
 
 
-def write_findings(
-    folder: Path,
-    kind: str,
+def findings_destination(kind: str, out: Path, inputs: Iterable[object]) -> Destination:
+    return Destination(kind, out, findings_files(kind), inputs)
+
+
+def publish(
+    destination: Destination,
     result: xr.Dataset,
     page: Page,
-    summary: Mapping[str, Any],
+    summary: Mapping[str, object],
     rows: pd.DataFrame,
+    more: Callable[[Path], None] | None = None,
 ) -> list[str]:
-    """Write report.html, summary.json and KIND.csv. Returns the page's answers as lines of text."""
-    settings = read_record(result.attrs, kind)
+    """Write report.html, summary.json, KIND.csv and any `more`. Returns lines for the terminal."""
+    settings = read_record(result.attrs, destination.command)
     if settings["notes"]:
         page.heading("Notes").bullets(settings["notes"])
-    report, summary_file, table = (folder / name for name in findings_files(kind))
-    page.write(report)
-    write_json(summary_file, _plain({**summary, **settings}))
-    write_csv(rows, table)
+    report, summary_file, table = findings_files(destination.command)
+    with destination.writing() as folder:
+        page.write(folder / report)
+        write_json(folder / summary_file, plain({**summary, **settings}))
+        write_csv(rows, folder / table)
+        if more:
+            more(folder)
     answers = [block for block in page.blocks if block["kind"] == "answer"]
     lines = [f"{block['question']} {block['answer']} {block['detail']}" for block in answers]
-    return [*lines, *settings["notes"]]
+    return [*lines, *settings["notes"], f"Report: {destination.folder / report}"]
 
 
 def span(bounds: xr.DataArray, never: str = "never") -> str:
@@ -47,12 +54,12 @@ def span(bounds: xr.DataArray, never: str = "never") -> str:
     return estimate if low == estimate == high else f"{estimate} ({low} to {high})"
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """JSON has no infinity and no NaN: both become null."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, np.generic | xr.DataArray):
-        return _plain(value.item())
+        return plain(value.item())
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -16,7 +16,7 @@ from ..tables.reference import WORDFREQ
 from ..tables.table import measured_rows
 from ..tables.writing.destination import Destination
 from ..tables.writing.storage import read_record
-from .style import COLOURS, axes, band, canvas, colour, literal, save, styled
+from .style import COLOURS, axes, band, colour, literal, panels, save, styled
 
 _LABELS = {
     "tail_mass": "Tail mass (share of tokens)",
@@ -80,13 +80,11 @@ def write_measured(measured: xr.Dataset, out: str | Path) -> list[Path]:
     own_base = frozen or not measured["base"].item().startswith(WORDFREQ)
     destination, rows = measured_destination(Path(out), own_base=own_base), measured_rows(measured)
     names = [name for name in MEASURES if name in rows]
-    figure, panels = canvas(-(-len(names) // 2), 2, size=(10, 3.0 * -(-len(names) // 2)))
-    for name, ax in zip(names, panels, strict=False):
+    figure, places = panels(len(names), 3.0)
+    for name, ax in zip(names, places, strict=True):
         plot_measure(measured, name, ax)
-    for spare in panels[len(names) :]:
-        spare.remove()
     if 1 < measured.sizes["condition"] <= len(COLOURS) * len(_DASHES):
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
+        figure.legend(*places[0].get_legend_handles_labels(), loc="outside right upper")
     figure.suptitle(f"With 90% intervals, at {rows['sample_tokens'].max():,} tokens a period")
     with destination.writing() as folder:
         table, plot, words, *bases = (folder / name for name in destination.names)

@@ -1,12 +1,11 @@
 """The report of `panel`."""
 
-from pathlib import Path
-
 import xarray as xr
 from matplotlib.axes import Axes
 
+from ..tables.writing.destination import Destination
 from ..tables.writing.storage import read_record
-from .findings import write_findings
+from .findings import publish
 from .page import Page, Tone, interval
 from .style import BLUE, GREY, axes, canvas, styled
 
@@ -58,7 +57,7 @@ def plot_panel(result: xr.Dataset, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def write_panel(result: xr.Dataset, folder: Path) -> list[str]:
+def write_panel(result: xr.Dataset, destination: Destination) -> list[str]:
     """Write the report of a panel, and return its answers."""
     settings = read_record(result.attrs, "panel")
     table = result.drop_vars(["hook_1", "hook_2"]).to_dataframe()
@@ -100,4 +99,4 @@ def write_panel(result: xr.Dataset, folder: Path) -> list[str]:
         header = ["Measure", "Marked", "Unmarked", "Difference (90%)", "p"]
         page.heading(title).table(header, rows, caption)
     summary = verdicts | {"measures": table.to_dict("index")}
-    return write_findings(folder, "panel", result, page, summary, table.reset_index())
+    return publish(destination, result, page, summary, table.reset_index())

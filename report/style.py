@@ -82,6 +82,15 @@ def canvas(
     return figure, list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
 
 
+def panels(count: int, height: float = PANEL_SIZE[1]) -> tuple[Figure, list[Axes]]:
+    """A canvas of `count` axes, two abreast, in rows of this `height`."""
+    rows = -(-count // 2)
+    figure, places = canvas(rows, min(count, 2), size=(10 if count > 1 else 7, height * rows))
+    for spare in places[count:]:
+        spare.remove()
+    return figure, places[:count]
+
+
 def colour(index: int) -> str:
     """The palette's colours in turn."""
     return COLOURS[index % len(COLOURS)]

@@ -13,9 +13,10 @@ from matplotlib.axes import Axes
 from ..model import turning
 from ..model.errors import InputError, unknown_name
 from ..tables.writing.storage import read_record
+from ..tables.writing.sweeps import sweep_record
 from .page import Page, interval, number
 from .runs import MOST_LINES
-from .style import BLUE, SKY, axes, band, canvas, colour, literal, styled
+from .style import BLUE, SKY, axes, band, canvas, colour, literal, panels, styled
 
 MOST_PRINTED, MOST_TABULATED, MOST_DOTS, MOST_FIGURES = 30, 500, 5000, 24
 _READING = "Medians with the range of 90% of runs. ∞ is “never”, and a dash is “undefined”."
@@ -30,11 +31,11 @@ def plot_sweep(
     A grid setting gives medians with a 90% band, and a sampled one a dot for each run. Runs in
     which the event never came are crosses along the top.
     """
-    spec = read_record(sweep.attrs, "sweep")["spec"]
+    spec = sweep_record(sweep.attrs).spec
     for kind, name, valid in (
-        ("outcome", outcome, spec["outcomes"]),
-        ("swept setting", along, [*spec["grid"], *spec["ranges"]]),
-        ("grid setting", by, [key for key in spec["grid"] if key != along]),
+        ("outcome", outcome, spec.outcomes),
+        ("swept setting", along, [*spec.grid, *spec.ranges]),
+        ("grid setting", by, [key for key in spec.grid if key != along]),
     ):
         if name is not None and name not in valid:
             raise unknown_name(kind, name, valid)
@@ -47,7 +48,7 @@ def plot_sweep(
         runs = values.transpose(..., *sweep[along].dims).values.reshape(-1, x.size)
         look = {"color": colour(at), "label": literal(values[by].item()) if by else None}
         order = np.argsort(places)
-        if along in spec["grid"]:
+        if along in spec.grid:
             low, heights, high = _spread(runs)[:, order]
             if named:
                 ax.vlines(places, low, np.where(np.isinf(high), heights, high), color=colour(at))
@@ -106,25 +107,22 @@ def summary_text(sweep: xr.Dataset, indices: xr.Dataset | None) -> str:
 
 def sweep_page(sweep: xr.Dataset, indices: xr.Dataset | None) -> Page:
     """Tables of the outcomes and indices, and each outcome against each setting."""
-    made = read_record(sweep.attrs, "sweep")
-    spec = made["spec"]
-    page = Page("Sweep", f"{sweep['done'].size:,} runs, seed {made['seed']}.")
+    made = sweep_record(sweep.attrs)
+    spec = made.spec
+    page = Page("Sweep", f"{sweep['done'].size:,} runs, seed {made.seed}.")
     for header, rows, caption in _tables(sweep, indices, MOST_TABULATED):
         page.table(header, rows, caption)
-    for outcome in spec["outcomes"][:MOST_FIGURES]:
-        settings = [*spec["grid"], *spec["ranges"]]
-        if indices is not None and not spec["grid"]:
+    for outcome in spec.outcomes[:MOST_FIGURES]:
+        settings = [*spec.grid, *spec.ranges]
+        if indices is not None and not spec.grid:
             figure, (ax,) = canvas()
             plot_sensitivity(indices, outcome, ax)
             page.figure(figure, f"What drives {outcome}: Sobol' indices with 90% intervals.")
         elif settings:
-            columns = min(len(settings), 2)
-            figure, places = canvas(math.ceil(len(settings) / columns), columns)
-            for along, ax in zip(settings, places, strict=False):
-                few = (key for key in spec["grid"] if sweep.sizes[key] <= MOST_LINES)
+            figure, places = panels(len(settings))
+            for along, ax in zip(settings, places, strict=True):
+                few = (key for key in spec.grid if sweep.sizes[key] <= MOST_LINES)
                 plot_sweep(sweep, outcome, along, ax, by=next((k for k in few if k != along), None))
-            for spare in places[len(settings) :]:
-                spare.remove()
             page.figure(figure, f"{outcome}, pooled over other settings. A cross is “never”.")
     return page
 
@@ -132,8 +130,8 @@ def sweep_page(sweep: xr.Dataset, indices: xr.Dataset | None) -> Page:
 def _tables(
     sweep: xr.Dataset, indices: xr.Dataset | None, most: int
 ) -> Iterator[tuple[list[str], list[list[Any]], str]]:
-    spec = read_record(sweep.attrs, "sweep")["spec"]
-    grid, outcomes = list(spec["grid"]), spec["outcomes"]
+    spec = sweep_record(sweep.attrs).spec
+    grid, outcomes = list(spec.grid), spec.outcomes
     shape = [sweep.sizes[key] for key in grid]
     points = [dict(zip(grid, at, strict=True)) for at in islice(np.ndindex(*shape), most)]
     labels = [[str(sweep[key].values[at]) for key, at in point.items()] for point in points]
@@ -157,7 +155,7 @@ def _tables(
         "Total Sobol' indices with 90% intervals. “Never” counts as the outcome's largest value. "
         "An outcome that is constant or ever undefined has none: change the ranges."
     )
-    yield [*grid, "outcome", *spec["ranges"], "never", "undefined"], rows, caption
+    yield [*grid, "outcome", *spec.ranges, "never", "undefined"], rows, caption
 
 
 def _spread(runs: np.ndarray) -> np.ndarray:

@@ -1,16 +1,15 @@
 """The report of `tracks`."""
 
-from pathlib import Path
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ..tables.writing.destination import Destination
 from ..tables.writing.storage import read_record
-from .findings import span, write_findings
+from .findings import publish, span
 from .page import Badge, Page, Tone
-from .style import GREY, TRACK_A, TRACK_B, axes, band, canvas, literal, styled
+from .style import GREY, TRACK_A, TRACK_B, axes, band, literal, panels, styled
 
 _ANSWERS: dict[str, tuple[str, Tone]] = {
     "supported": ("Supported: Track B turns first.", "plain"),
@@ -47,7 +46,7 @@ def plot_tracks(result: xr.Dataset, condition: str | None = None, ax: Axes | Non
 
 
 @styled
-def write_tracks(result: xr.Dataset, folder: Path) -> list[str]:
+def write_tracks(result: xr.Dataset, destination: Destination) -> list[str]:
     """Write the report of a two-track test, and return its answers."""
     settings = read_record(result.attrs, "tracks")
     conditions = {name: result.sel(condition=name) for name in result["condition"].to_numpy()}
@@ -74,14 +73,11 @@ def write_tracks(result: xr.Dataset, folder: Path) -> list[str]:
         f"the prediction. Noise is judged from {' and '.join(np.unique(result['noise']))}.",
     )
     plotted = list(conditions)[:_PLOTTED]
-    height = -(-len(plotted) // 2)
-    figure, panels = canvas(height, min(len(plotted), 2), size=(10, 0.6 + 2.8 * height))
-    for name, ax in zip(plotted, panels, strict=False):
+    figure, places = panels(len(plotted), 3.2)
+    for name, ax in zip(plotted, places, strict=True):
         plot_tracks(result, name, ax)
-    for spare in panels[len(plotted) :]:
-        spare.remove()
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
+    figure.legend(*places[0].get_legend_handles_labels(), loc="outside upper left", ncols=2)
     page.figure(figure, "Each track's change since the start, with 90% intervals.")
     changes = result["change"].to_series().unstack("bound").dropna(how="all").reset_index()
     content = {"verdict": result["overall"], "conditions": summary}
-    return write_findings(folder, "tracks", result, page, content, changes)
+    return publish(destination, result, page, content, changes)

@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from interlock import InputError
-from interlock.experiments.design.hypotheses import Rules
-from interlock.experiments.design.preregistration import freeze, read_plan
+from interlock.experiments.design.preregistration import read_plan
 from interlock.tables.writing import netcdf
 from interlock.tables.writing.seal import ROOM
 
@@ -110,8 +109,7 @@ def test_a_sweep(tmp_path):
 
 
 def test_a_plan(tmp_path):
-    fields = {"condition": "", "generations": [0, 1], "series": 1, "seen_until": None}
-    plan = freeze(Rules(), {}, measurements={}, declared={}, known={}, priors={}, **fields)
+    plan = json.loads(OLD_FIT.with_name("plan_0.1.0.json").read_bytes())
     path = tmp_path / "plan.json"
     path.write_text(json.dumps(plan))
     assert read_plan(tmp_path)[0].series == 1

@@ -6,8 +6,8 @@ import interlock
 import numpy as np
 import pytest
 from interlock.cli.app import app
+from interlock.experiments.design.request import Request, of_fit, of_scenario
 from interlock.experiments.design.scenario import fitted_scenario
-from interlock.experiments.design.setting import Request, of_fit, of_scenario
 from interlock.inference.design.linear import linear_mode, narrowed, posterior_draws
 from interlock.inference.design.models import Models
 from interlock.inference.design.search import Search
@@ -42,9 +42,9 @@ def written(folder):
 
 
 @pytest.fixture(scope="module")
-def campaign():
+def experiment():
     with numerics():
-        return of_scenario(interlock.load_scenario(WORLD), request(), 1).campaign
+        return of_scenario(interlock.load_scenario(WORLD), request(), 1).experiment
 
 
 @pytest.fixture(scope="module")
@@ -112,34 +112,34 @@ def test_a_design_from_a_fit_starts_from_its_table(fitted):
 
 def test_the_agents_can_live_a_fitted_world(fitted, table):
     with numerics():
-        setting = of_fit(interlock.load_fit(fitted[0]), None, request(generations=40, start=0))
-        scenario = fitted_scenario(setting.campaign)
+        setup = of_fit(interlock.load_fit(fitted[0]), None, request(generations=40, start=0))
+        scenario = fitted_scenario(setup.experiment)
     run = interlock.simulate(scenario, seed=3, replicates=4)
     relived = run["tail_mass"].mean("replicate").to_numpy()
     assert np.median(abs(np.log(relived / table["tail_mass"]))) < 0.1
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_the_cheapest_set_is_the_one_that_trying_all_finds(campaign, seed):
+def test_the_cheapest_set_is_the_one_that_trying_all_finds(experiment, seed):
     costs = np.random.default_rng(seed).integers(0, 6, len(CANDIDATES))
-    priced = zip(campaign.candidates.items(), costs, strict=True)
-    candidates = {name: each._replace(cost=cost) for (name, each), cost in priced}
-    search = Search(replace(campaign, candidates=candidates), frozenset(), "g0", 1.3)
+    priced = zip(experiment.candidates.items(), costs, strict=True)
+    candidates = {name: replace(each, cost=cost) for (name, each), cost in priced}
+    search = Search(replace(experiment, candidates=candidates), frozenset(), "g0", 1.3)
     with numerics():
         sets = [chosen for size in range(6) for chosen in combinations(CANDIDATES, size)]
-        enough = [chosen for chosen in sets if search.prospect(chosen).reaches("g0", 1.3)]
+        enough = [chosen for chosen in sets if search.preposterior(chosen).reaches("g0", 1.3)]
         assert 1 < len(enough) < len(sets)
         assert search.cost(search.cheapest) == min(map(search.cost, enough))
 
 
-def test_a_tight_prior_does_not_reach_the_aim(campaign):
-    knowns = check_knowns(campaign.source, KNOWN, {"novelty": (0.59, 0.61)})
+def test_a_tight_prior_does_not_reach_the_aim(experiment):
+    knowns = check_knowns(experiment.source, KNOWN, {"novelty": (0.59, 0.61)})
     with numerics():
-        prospect = Search(replace(campaign, knowns=knowns), frozenset(), "g0", 1.5).prospect(
-            PRESENT
-        )
-        assert prospect.ratios["g0"] < 1.1
-        assert not prospect.reaches("g0", 1.5)
+        preposterior = Search(
+            replace(experiment, knowns=knowns), frozenset(), "g0", 1.5
+        ).preposterior(PRESENT)
+        assert preposterior.ratios["g0"] < 1.1
+        assert not preposterior.reaches("g0", 1.5)
 
 
 def test_an_aim_out_of_reach_is_said_to_be(tmp_path):
@@ -150,22 +150,22 @@ def test_an_aim_out_of_reach_is_said_to_be(tmp_path):
     assert not (tmp_path / "plan.json").exists()
 
 
-def test_a_subset_has_the_information_of_its_own_table(campaign):
-    fewer = {name: campaign.candidates[name] for name in PRESENT}
+def test_a_subset_has_the_information_of_its_own_table(experiment):
+    fewer = {name: experiment.candidates[name] for name in PRESENT}
     with numerics():
         whole, own = (
-            Models(c, True).true.point for c in (campaign, replace(campaign, candidates=fewer))
+            Models(c, True).true.point for c in (experiment, replace(experiment, candidates=fewer))
         )
         columns = np.array(whole.problem.outputs)[whole.problem.conditions[0].cells.column]
-        part = narrowed(whole, 0, np.isin(columns, PRESENT), campaign.last)
+        part = narrowed(whole, 0, np.isin(columns, PRESENT), experiment.last)
     np.testing.assert_allclose(part.sensitivities, own.sensitivities, rtol=1e-4, atol=1e-4)
 
 
-def test_draws_with_no_data_are_the_walled_prior(campaign):
+def test_draws_with_no_data_are_the_walled_prior(experiment):
     with numerics():
-        point = Models(campaign, True).true.point
+        point = Models(experiment, True).true.point
         nothing = np.zeros(len(point.problem.conditions[0].mean), bool)
-        drawn = posterior_draws(linear_mode(narrowed(point, 0, nothing, campaign.last)))
+        drawn = posterior_draws(linear_mode(narrowed(point, 0, nothing, experiment.last)))
     expected = point.prior.draw(np.random.default_rng(0), 5_000)
     np.testing.assert_allclose(drawn.mean(axis=0), expected.mean(axis=0), atol=0.15)
     np.testing.assert_allclose(drawn.std(axis=0), expected.std(axis=0), rtol=0.15)

@@ -12,8 +12,8 @@ from interlock.experiments.truth import true_recovery
 from interlock.model.scenario.settings import PRESETS
 from interlock.report.page import number
 from interlock.report.style import canvas
-from interlock.viewer import launch, watching
-from interlock.viewer.dials import dials
+from interlock.viewer import figures, launch
+from interlock.viewer.sliders import sliders
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 needs_extra = pytest.mark.skipif(not find_spec("solara_assets"), reason="needs the explore extra")
@@ -37,23 +37,23 @@ def test_a_busy_or_impossible_port_is_refused():
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_slider_sets_what_it_shows_and_comes_back(preset):
     scenario = interlock.load_scenario(preset)
-    for dial in dials(scenario):
-        moved = scenario.changed(dial.change(dial.high))
-        assert {d.key: d.value for d in dials(moved)}[dial.key] == dial.high
-        assert dials(moved.changed(dial.change(dial.value))) == dials(scenario)
+    for slider in sliders(scenario):
+        moved = scenario.changed(slider.change(slider.high))
+        assert {d.key: d.value for d in sliders(moved)}[slider.key] == slider.high
+        assert sliders(moved.changed(slider.change(slider.value))) == sliders(scenario)
 
 
 def test_figures_show_the_ecologys_own_state():
     holdouts = {"writers.groups.holdouts": {"share": 0.2, "mediation": 0}}
     ecology = interlock.Ecology("full-loop", seed=1, settings=holdouts)
-    picture = watching.picture_of(ecology)
+    snapshot = figures.snapshot_of(ecology)
     for _ in range(12):
         ecology.step()
-        picture = watching.picture_of(ecology, picture)
+        snapshot = figures.snapshot_of(ecology, snapshot)
     _, (ranks, tracks, writers, threshold) = canvas(2, 2)
 
-    widths = np.diff(picture.ranks, append=50_001)
-    base, corpus = (line.get_ydata() for line in watching.plot_ranks(picture, ranks).lines)
+    widths = np.diff(snapshot.ranks, append=50_001)
+    base, corpus = (line.get_ydata() for line in figures.plot_ranks(snapshot, ranks).lines)
     assert base @ widths == pytest.approx(1)
     assert corpus @ widths == pytest.approx(1)
     assert corpus[-1] < base[-1] / 2
@@ -61,12 +61,12 @@ def test_figures_show_the_ecologys_own_state():
     def last(ax):
         return {line.get_label(): line.get_ydata()[-1] for line in ax.lines}
 
-    row, start = ecology.row, picture.series["tail_mass"][0]
-    assert last(watching.plot_tracks(picture, tracks))["B: tail_mass"] == row["tail_mass"] / start
-    groups = last(watching.plot_writers(picture, writers))
+    row, start = ecology.row, snapshot.series["tail_mass"][0]
+    assert last(figures.plot_tracks(snapshot, tracks))["B: tail_mass"] == row["tail_mass"] / start
+    groups = last(figures.plot_writers(snapshot, writers))
     assert groups["holdouts"] == 0
     assert 0.8 * groups["others"] == pytest.approx(row["mediation"])
-    sides = last(watching.plot_threshold(picture, threshold))
+    sides = last(figures.plot_threshold(snapshot, threshold))
     assert sides["α(1 − s)"] / sides["threshold α*"] == pytest.approx(row["margin"])
     assert "collapse" not in threshold.get_title("left")
 
@@ -74,9 +74,9 @@ def test_figures_show_the_ecologys_own_state():
 @pytest.mark.parametrize(("preset", "lasts"), [("retention", False), ("full-loop", True)])
 def test_the_claim_about_a_collapse_is_what_the_agents_do_whatever_the_margin(preset, lasts):
     ecology = interlock.Ecology(preset, seed=1).run()
-    picture = watching.picture_of(ecology)
-    recovery = true_recovery(picture.scenario, picture.generation, 1, None)
-    ax = watching.plot_threshold(picture, canvas(1, 1)[1][0], recovery)
+    snapshot = figures.snapshot_of(ecology)
+    recovery = true_recovery(snapshot.scenario, snapshot.generation, 1, None)
+    ax = figures.plot_threshold(snapshot, canvas(1, 1)[1][0], recovery)
 
     held = ecology.settings.frozen(ecology.generation)
     collapsed = interlock.simulate(held, seed=2, settings={"start": "collapsed"})

@@ -1,16 +1,18 @@
 import json
+from pathlib import Path
 
 import interlock
 import numpy as np
 import pandas as pd
 import pytest
-from interlock.experiments.design.hypotheses import HYPOTHESES, RECALLS, Rules, arms_of, score
+from interlock.experiments.design.hypotheses import HYPOTHESES, RECALLS, arms_of, score
 from interlock.experiments.design.plan_scores import Analysis, score_plan
-from interlock.experiments.design.power import Trial
+from interlock.experiments.design.power import PowerAnalysis
 from interlock.experiments.design.preregistration import digest, freeze, read_plan
 from interlock.experiments.runner import Runner
 from interlock.report.fit.plan_scores import add_plan_scores
 from interlock.report.page import Page
+from interlock.tables.writing.plans import Aim, Candidate, Rates, Rules, Study
 
 TIMES = np.arange(20)
 FALLING, FLAT = 0.9**TIMES, np.ones(20)
@@ -87,48 +89,50 @@ def test_series_that_disagree_leave_a_rule_undecided():
 def test_the_agents_give_power_and_few_false_positives():
     noise = dict.fromkeys(("tail_mass", "benchmark", "mediation", "admission"), 0.01)
     scenario = interlock.load_scenario("recursion", {"types": 5_000, "training_tokens": 100_000})
-    trial = Trial(scenario, noise, dict.fromkeys(noise, range(31)), 1, Rules(), 0)
-    rates = trial.rates(8, Runner(workers=1))
+    power = PowerAnalysis(scenario, noise, dict.fromkeys(noise, range(31)), 1, Rules(), 0)
+    rates = power.rates(8, Runner(workers=1))
     assert list(rates) == ["F1", "F2", "F5"]
     for name in ("F1", "F2"):  # F2's mechanisms are not in this scenario, and must be put in
-        assert rates[name]["power"]["estimate"] >= 7 / 8
-    assert max(rate["false_positive_rate"]["estimate"] for rate in rates.values()) <= 1 / 8
+        assert rates[name].power.estimate >= 7 / 8
+    assert max(rate.false_positive_rate.estimate for rate in rates.values()) <= 1 / 8
 
 
 @pytest.fixture
 def plan():
-    return freeze(
-        Rules(),
-        {"F1": {}},
+    study = Study(
+        source="",
+        scenario={},
         condition="",
-        measurements={
-            name: {"error": 0.001, "relative": False} for name in ("tail_mass", "benchmark")
-        },
         generations=TIMES.tolist(),
         series=1,
         seen_until=None,
         declared={},
         known={"drift": 0.0},
         priors={"alpha": (0.5, 2.0)},
+        seed=0,
     )
+    aim = Aim(target="p", precision=1.5, ratio=1.2, verdict="identified")
+    measurements = dict.fromkeys(("tail_mass", "benchmark"), Candidate(1, 0.001, False))
+    frozen = freeze(study, aim, measurements, Rules(), {"F1": Rates()}, 0)
+    return frozen.model_dump(exclude_unset=True)
 
 
 AS_PLANNED = rows(tail_mass=FALLING, benchmark=LATE)
 
 
 def scored(plan, frame=AS_PLANNED, known=(), priors=(), level=0.1, where=None):
-    frozen, content = read_plan(plan)
+    frozen, true_digest = read_plan(plan)
     analysis = Analysis(dict(known), dict(priors), level, {"where": where}).under(frozen)
-    return score_plan(frozen, content, interlock.read_table(frame), analysis)
+    return score_plan(frozen, true_digest, interlock.read_table(frame), analysis)
 
 
 def test_a_plan_that_was_followed_has_no_deviation(plan, tmp_path):
     text = json.dumps(plan, sort_keys=True, indent=7).replace('"drift": 0.0', '"drift": 0')
     (tmp_path / "plan.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
     scores = scored(tmp_path)
-    assert (scores["intact"], scores["deviations"]) == (True, [])
-    assert list(scores["hypotheses"]) == list(HYPOTHESES)
-    assert scores["hypotheses"]["F1"]["result"] == "supported"
+    assert (scores.intact, scores.deviations) == (True, [])
+    assert list(scores.hypotheses) == list(HYPOTHESES)
+    assert scores.hypotheses["F1"].result == "supported"
 
 
 @pytest.mark.parametrize(
@@ -150,7 +154,7 @@ def test_a_plan_that_was_followed_has_no_deviation(plan, tmp_path):
     ],
 )
 def test_each_deviation_is_listed_once(plan, change, expected):
-    (deviation,) = scored(plan, **change)["deviations"]
+    (deviation,) = scored(plan, **change).deviations
     assert expected in deviation
 
 
@@ -159,9 +163,17 @@ def test_an_edit_to_any_part_of_a_plan_changes_its_digest(plan):
         assert digest(plan | {key: "edited"}) != plan["digest"]
     plan["rules"]["turning_fall"] = 0.5
     scores = scored(plan)
-    assert not scores["intact"]
-    assert "edited" in scores["deviations"][0]
-    assert "turns at generation 7" in scores["hypotheses"]["F1"]["reason"]
+    assert not scores.intact
+    assert "edited" in scores.deviations[0]
+    assert "turns at generation 7" in scores.hypotheses["F1"].reason
+
+
+def test_a_plan_of_the_first_release_is_intact_and_is_scored():
+    stored = Path(__file__).with_name("plan_0.1.0.json")
+    scores, written = scored(stored), json.loads(stored.read_bytes())
+    assert (scores.intact, scores.digest) == (True, written["digest"])
+    assert (scores.hypotheses["F1"].result, scores.hypotheses["F1"].planned) == ("supported", True)
+    assert json.loads(read_plan(stored)[0].model_dump_json(exclude_unset=True)) == written
 
 
 def test_a_condition_name_stays_text_on_the_page(plan):

@@ -21,13 +21,13 @@ from ..model.errors import InputError
 from ..model.scenario.settings import PRESETS, Scenario, load_scenario
 from ..report.page import number
 from ..report.style import save, styled
-from . import watching
-from .dials import Dial, dials
+from . import figures
+from .sliders import Slider, sliders
 
 _FIGURES = {
-    "Rank–frequency curve": watching.plot_ranks,
-    "Track A beside Track B": watching.plot_tracks,
-    "Writers by group": watching.plot_writers,
+    "Rank–frequency curve": figures.plot_ranks,
+    "Track A beside Track B": figures.plot_tracks,
+    "Writers by group": figures.plot_writers,
 }
 # Of Mesa's own cards, only the controls stay. Its one tab needs no bar.
 _STYLE = """
@@ -52,30 +52,30 @@ def offer(name: str, scenario: Scenario, seed: int) -> None:
     _start.update(name=name, seed=seed)
 
 
-class Watched(Ecology):
+class LiveEcology(Ecology):
     """The chosen scenario. It takes no arguments, since Mesa's Reset button passes none."""
 
     def __init__(self) -> None:
         super().__init__(chosen.peek() or _offered[_start["name"]], seed=_start["seed"])
-        self.picture = watching.picture_of(self)
+        self.snapshot = figures.snapshot_of(self)
 
     def step(self) -> None:
         super().step()
-        self.picture = watching.picture_of(self, self.picture)
+        self.snapshot = figures.snapshot_of(self, self.snapshot)
 
 
 @solara.component
 def Page() -> None:
     name = solara.use_reactive(_start["name"])
-    model: Any = solara.use_reactive(solara.use_memo(Watched, []))
+    model: Any = solara.use_reactive(solara.use_memo(LiveEcology, []))
 
     def choose(new_name: str) -> None:
         chosen.set(_offered[new_name])
-        model.set(Watched())
+        model.set(LiveEcology())
         name.set(new_name)
 
-    figures = [partial(_panel, title) for title in _FIGURES]
-    panels: Any = [(panel, 0) for panel in (*figures, Threshold)]
+    drawn = [partial(_panel, title) for title in _FIGURES]
+    panels: Any = [(panel, 0) for panel in (*drawn, Threshold)]
     solara.Title("interlock")
     solara.Style(_STYLE)
     # A new key gives a new scenario fresh controls.
@@ -87,16 +87,16 @@ def Page() -> None:
 
 
 @solara.component
-def Status(model: Watched) -> None:
+def Status(model: LiveEcology) -> None:
     update_counter.get()
-    picture = model.picture
-    text = f"Generation {picture.generation} of {picture.scenario.generations}, "
-    diversity = number(picture.series["diversity"][-1])
+    snapshot = model.snapshot
+    text = f"Generation {snapshot.generation} of {snapshot.scenario.generations}, "
+    diversity = number(snapshot.series["diversity"][-1])
     solara.Text(f"{text}diversity D = {diversity}", style="font-weight: bold")
 
 
 @solara.component
-def Settings(model: solara.Reactive[Watched]) -> None:
+def Settings(model: solara.Reactive[LiveEcology]) -> None:
     refusal = solara.use_reactive("")
     scenario = model.value.settings
 
@@ -107,7 +107,7 @@ def Settings(model: solara.Reactive[Watched]) -> None:
         except InputError as error:
             refusal.set(str(error))
             return
-        replay = Watched()
+        replay = LiveEcology()
         while replay.generation < model.peek().generation:
             replay.step()
         refusal.set("")
@@ -119,48 +119,50 @@ def Settings(model: solara.Reactive[Watched]) -> None:
     solara.Switch(
         label="Mediation ratchet", value=scenario.alpha is not None, on_value=switch_ratchet
     )
-    for dial in dials(scenario):
-        _slider(dial, change)
+    for slider in sliders(scenario):
+        _control(slider, change)
     if refusal.value:
         solara.Error(refusal.value)
     contents = f"# Explored with --seed {_start['seed']}\n{scenario.to_toml()}"
     solara.FileDownload(contents, filename="scenario.toml", label="Save as scenario.toml")
 
 
-def _slider(dial: Dial, change: Callable[[dict[str, Any]], None]) -> None:
+def _control(slider: Slider, change: Callable[[dict[str, Any]], None]) -> None:
     solara.v.Slider(
-        label=f"{dial.label}: {dial.value:g}",
-        v_model=dial.value,
-        on_v_model=lambda value: change(dial.change(value)),
-        min=dial.low,
-        max=dial.high,
-        step=dial.step,
+        label=f"{slider.label}: {slider.value:g}",
+        v_model=slider.value,
+        on_v_model=lambda value: change(slider.change(value)),
+        min=slider.low,
+        max=slider.high,
+        step=slider.step,
         dense=True,
         hide_details=True,
-    ).key(dial.key)
+    ).key(slider.key)
 
 
 @solara.component
-def Threshold(model: Watched) -> None:
+def Threshold(model: LiveEcology) -> None:
     """Recovery takes a long run of the agents, so it is found on a thread once the view rests."""
     update_counter.get()
-    picture = model.picture
+    snapshot = model.snapshot
 
-    def find(moved_on: threading.Event) -> dict[watching.Picture, str | None]:
+    def find(moved_on: threading.Event) -> dict[figures.Snapshot, str | None]:
         if moved_on.wait(_PAUSE):
             return {}
-        return {picture: true_recovery(picture.scenario, picture.generation, _start["seed"], None)}
+        return {
+            snapshot: true_recovery(snapshot.scenario, snapshot.generation, _start["seed"], None)
+        }
 
-    # Solara keeps the last result until the next is ready, so it is looked up by its picture.
-    found: Any = solara.use_thread(find, [picture], intrusive_cancel=False).value or {}
-    recovery = found.get(picture)
-    plot = partial(watching.plot_threshold, recovery=recovery)
-    png = solara.use_memo(lambda: _drawn(plot, picture), [picture, recovery])
-    _image(watching.THRESHOLD_TITLES[recovery], png)
+    # Solara keeps the last result until the next is ready, so it is looked up by its snapshot.
+    found: Any = solara.use_thread(find, [snapshot], intrusive_cancel=False).value or {}
+    recovery = found.get(snapshot)
+    plot = partial(figures.plot_threshold, recovery=recovery)
+    png = solara.use_memo(lambda: _drawn(plot, snapshot), [snapshot, recovery])
+    _image(figures.THRESHOLD_TITLES[recovery], png)
 
 
-def _panel(title: str, model: Watched) -> Any:
-    return _image(title, _drawn(_FIGURES[title], model.picture))
+def _panel(title: str, model: LiveEcology) -> Any:
+    return _image(title, _drawn(_FIGURES[title], model.snapshot))
 
 
 def _image(alt: str, png: bytes) -> Any:
@@ -168,15 +170,15 @@ def _image(alt: str, png: bytes) -> Any:
     return solara.HTML("img", attributes=image, style="max-width: 100%; max-height: 390px")
 
 
-def _drawn(plot: Callable[..., Any], picture: watching.Picture) -> bytes:
+def _drawn(plot: Callable[..., Any], snapshot: figures.Snapshot) -> bytes:
     with _drawing:
-        return _png(plot, picture)
+        return _png(plot, snapshot)
 
 
 @styled
-def _png(plot: Callable[..., Any], picture: watching.Picture) -> bytes:
+def _png(plot: Callable[..., Any], snapshot: figures.Snapshot) -> bytes:
     figure, png = Figure(figsize=(5.2, 3.9)), BytesIO()
     # Fixed margins keep the axes still from frame to frame, and halve the time to draw one.
-    plot(picture, figure.add_axes((0.16, 0.13, 0.81, 0.78)))
+    plot(snapshot, figure.add_axes((0.16, 0.13, 0.81, 0.78)))
     save(figure, png, dpi=120)
     return png.getvalue()

@@ -14,13 +14,12 @@ def design(
     candidates: Annotated[
         str | None, typer.Option(metavar="A,B", help="The columns that could be measured.")
     ] = None,
-    cost: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN=COST", help="What a candidate costs. Repeatable."),
+    costs: Annotated[
+        options.Repeated, options.repeated("--cost", "COLUMN=COST", "What a candidate costs.")
     ] = None,
     noise: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN=SD", help="Its error, relative for Track B. Repeatable."),
+        options.Repeated,
+        options.repeated("--noise", "COLUMN=SD", "Its error, relative for Track B."),
     ] = None,
     target: Annotated[
         str, typer.Option(help="alpha_star, margin, alpha, p, floor, w_H, g0 or split (w_H/g0).")
@@ -37,15 +36,10 @@ def design(
         typer.Option("--from", help="The first one measured. Default: 0, or the next after a fit."),
     ] = None,
     series: Annotated[int, typer.Option(help="Independent series of a scenario.")] = 1,
-    condition: Annotated[
-        str | None, typer.Option(help="Which of a fit's conditions. Default: the first.")
-    ] = None,
-    changes: options.Set = None,
-    known: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="The fit will be told this value. Repeatable."),
-    ] = None,
-    prior: options.Prior = None,
+    condition: options.Condition = None,
+    settings: options.Set = None,
+    known: options.Known = None,
+    priors: options.Prior = None,
     worlds: Annotated[
         int, typer.Option(help="Simulated studies behind the plan's power. 0: no plan.")
     ] = 100,
@@ -54,28 +48,10 @@ def design(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Say which measurements would identify what, and write a plan to preregister."""
+    given = options.arguments(**locals())
+
     from ...experiments.design import design as designing
     from ...report.design.page import design_lines
 
-    result = designing.design(
-        source,
-        out=out,
-        candidates=None if candidates is None else candidates.replace(",", " ").split(),
-        costs=options.settings(cost),
-        noise=options.settings(noise),
-        target=target,
-        precision=precision,
-        generations=generations,
-        start=start,
-        series=series,
-        condition=condition,
-        settings=options.settings(changes),
-        known=options.settings(known),
-        priors=options.ranges(prior),
-        worlds=worlds,
-        seed=seed,
-        workers=workers,
-        scheduler=scheduler,
-        progress=True,
-    )
+    result = designing.design(**given, progress=True)
     typer.echo("\n".join(design_lines(result, out)))

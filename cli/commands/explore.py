@@ -7,13 +7,14 @@ from .. import options
 
 def explore(
     scenario: options.ScenarioName = "full-loop",
-    setting: options.Set = None,
+    settings: options.Set = None,
     seed: options.Seed = None,
     port: Annotated[int, typer.Option(help="The port on this machine. 0 takes a free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
 ) -> None:
     """Watch an ecology live in your browser. Needs the `explore` extra."""
+    given = options.arguments(**locals())
+
     from ...viewer import launch
 
-    settings = options.settings(setting)
-    launch.explore(scenario, settings=settings, seed=seed, port=port, browser=browser)
+    launch.explore(**given)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -7,12 +7,10 @@ from .. import options
 
 
 def fit(
-    tables: Annotated[
-        list[Path], typer.Argument(metavar="TABLE...", help="Files or folders of results.")
-    ],
+    table: options.Tables,
     out: options.OutFolder,
-    known: options.Set = None,
-    prior: options.Prior = None,
+    settings: options.Set = None,
+    priors: options.Prior = None,
     arms: Annotated[
         Path | None,
         typer.Option(
@@ -20,10 +18,8 @@ def fit(
         ),
     ] = None,
     where: options.Where = None,
-    column: options.Column = None,
-    period: Annotated[
-        str | None, typer.Option(help='Calendar time that makes one generation, such as "2 years".')
-    ] = None,
+    columns: options.Column = None,
+    period: options.Period = None,
     plan: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Follow and score the plan.json that design wrote."),
@@ -35,34 +31,19 @@ def fit(
     ] = 0.1,
 ) -> None:
     """Fit α* to measurements, and say what they identify. --set declares a value as known."""
+    given = options.arguments(**locals())
+
     from ...tables.table import read_table
     from ...tables.writing.destination import FIT_FILES, Destination
 
-    table = tables if len(tables) > 1 else tables[0]
-    Destination("fit", out, FIT_FILES, tables)  # here too: a table once read has no path
-    declared, priors = options.settings(known), options.ranges(prior)
-    reading: dict[str, Any] = {
-        "where": options.selections(where),
-        "columns": dict(options.pairs(column)),
-        "period": period,
-    }
-    measurements = read_table(table, **reading)  # a bad table is refused before the slow imports
+    Destination("fit", out, FIT_FILES, table)  # here too: a table once read has no path
+    if not plan:  # a plan must see how the rows were chosen
+        reading = {name: given.pop(name) for name in ("where", "columns", "period")}
+        given["table"] = read_table(given["table"], **reading)  # refused before the slow imports
 
     from ...experiments import fit as calibration
     from ...report.fit.terminal import terminal_summary
 
-    result = calibration.fit(
-        table if plan else measurements,
-        **(reading if plan else {}),  # how rows were chosen is held against the plan
-        out=out,
-        settings=declared,
-        priors=priors,
-        arms=arms,
-        plan=plan,
-        seed=seed,
-        draws=draws,
-        collapse_level=collapse_level,
-        progress=True,
-    )
+    result = calibration.fit(**given, progress=True)
     typer.echo(terminal_summary(result))
     typer.echo(f"Report: {out / 'report.html'}")

@@ -12,12 +12,12 @@ def forecast(
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="A .csv or .nc file. The plot goes beside it.")
     ],
-    changes: options.Set = None,
+    settings: options.Set = None,
     start: Annotated[
         int | None,
         typer.Option("--from", help="Go on from this generation, not the last. 0: a new run."),
     ] = None,
-    condition: Annotated[str | None, typer.Option(help="Which of the fit's conditions.")] = None,
+    condition: options.Condition = None,
     solve: Annotated[
         str | None, typer.Option(metavar="KEY", help="Find the value of this that meets --keep.")
     ] = None,
@@ -27,33 +27,19 @@ def forecast(
     measure: Annotated[str | None, typer.Option(help="Keep this measure, not the tail.")] = None,
     against: Annotated[
         Path | None,
-        typer.Option(metavar="TABLE", help="Score on this table, read with --where and --column."),
+        typer.Option(metavar="TABLE", help="Score on this table, JSON file or folder of results."),
     ] = None,
     where: options.Where = None,
-    column: options.Column = None,
-    period: Annotated[str | None, typer.Option(help="The fit's period, for a dated table.")] = None,
+    columns: options.Column = None,
+    period: options.Period = None,
     seed: options.Seed = None,
 ) -> None:
     """Carry a fit forward. --set changes a setting, and the rest stay as at the last row."""
+    given = options.arguments(**locals())
+
     from ...experiments import forecast as forecasting
     from ...report.forecast.terminal import terminal_summary
 
-    result = forecasting.forecast(
-        fit,
-        generations=generations,
-        settings=options.settings(changes),
-        start=start,
-        condition=condition,
-        solve=solve,
-        keep=keep,
-        measure=measure,
-        against=against,
-        where=options.selections(where),
-        columns=dict(options.pairs(column)),
-        period=period,
-        out=out,
-        seed=seed,
-        progress=True,
-    )
+    result = forecasting.forecast(**given, progress=True)
     typer.echo(terminal_summary(result))
     typer.echo(f"\nWrote {out} and {out.with_suffix('.png')}")

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..options import Column, Where, pairs, selections
-from ..text_options import Encoding, Language, TailRank, TokenKind, word_list
+from .. import options
 
 Reference = Annotated[
     Path | None,
@@ -21,16 +20,16 @@ def measure(
         str, typer.Option(metavar="KIND", help="What the text is: corpus, model or human.")
     ],
     out: Annotated[Path, typer.Option(metavar="TABLE", help="The CSV file to write.")],
-    column: Column = None,
-    where: Where = None,
+    columns: options.Column = None,
+    where: options.Where = None,
     period: Annotated[
         str, typer.Option(metavar="TIME", help="Time to pool, such as month or '5 years'.")
     ] = "year",
-    language: Language = "en",
+    language: options.Language = "en",
     ranks: Annotated[
         str, typer.Option(metavar="SOURCE", help="Word ranks: wordfreq, baseline or a file.")
     ] = "wordfreq",
-    tail_rank: TailRank = None,
+    tail_rank: options.TailRank = None,
     baseline: Annotated[
         str | None,
         typer.Option(metavar="PERIODS", help="Such as 2018..2021. Default: the first period."),
@@ -46,33 +45,17 @@ def measure(
     ] = 2,
     human_reference: Reference = None,
     model_reference: Reference = None,
-    tokens: TokenKind = "letters",
-    encoding: Encoding = "utf-8",
+    tokens: options.TokenKind = "letters",
+    encoding: options.Encoding = "utf-8",
 ) -> None:
     """Turn dated texts or word counts into a table that `fit` reads."""
+    given = options.arguments(**locals())
+
     from ...report.measure import describe_measured, measured_destination, write_measured
     from ...text import measure as measuring
 
-    inputs = [texts, word_list(ranks), human_reference, model_reference]
-    measured_destination(out, own_base=freeze or ranks != "wordfreq", inputs=inputs)
-    measured = measuring.measure(
-        texts,
-        source=source,
-        columns=dict(pairs(column)),
-        where=selections(where),
-        period=period,
-        language=language,
-        ranks=ranks,
-        tail_rank=tail_rank,
-        baseline=baseline,
-        freeze=freeze,
-        sample_tokens=sample_tokens,
-        rare_count=rare_count,
-        human_reference=human_reference,
-        model_reference=model_reference,
-        tokens=tokens,
-        encoding=encoding,
-        progress=True,
-    )
+    inputs = [texts, options.word_list(ranks), human_reference, model_reference]
+    measured_destination(given.pop("out"), own_base=freeze or ranks != "wordfreq", inputs=inputs)
+    measured = measuring.measure(**given, progress=True)
     files = write_measured(measured, out)
     print(*describe_measured(measured), f"Wrote {', '.join(map(str, files))}", sep="\n")

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ..options import Column, OutFolder, Seed, pairs
-from ..text_options import Encoding, Language, Ranks, TailRank, TokenKind, word_list
+from .. import options
 
 Vectors = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A .npy array with a vector for each text.")
@@ -16,40 +15,27 @@ def panel(
     unmarked: Annotated[
         Path, typer.Argument(help="The unmarked generator's, for the same prompts.")
     ],
-    out: OutFolder,
-    column: Column = None,
+    out: options.OutFolder,
+    columns: options.Column = None,
     marked_vectors: Vectors = None,
     unmarked_vectors: Vectors = None,
-    language: Language = "en",
-    ranks: Ranks = "wordfreq",
-    tail_rank: TailRank = None,
-    tokens: TokenKind = "alphanumeric",
-    encoding: Encoding = "utf-8",
-    seed: Seed = None,
+    language: options.Language = "en",
+    ranks: options.Ranks = "wordfreq",
+    tail_rank: options.TailRank = None,
+    tokens: options.TokenKind = "alphanumeric",
+    encoding: options.Encoding = "utf-8",
+    seed: options.Seed = None,
 ) -> None:
     """Test whether a watermark narrows a generator's output (Hooks 1 and 2)."""
-    from ...report.findings import findings_files
+    given = options.arguments(**locals())
+
+    from ...report.findings import findings_destination
     from ...report.panel import write_panel
-    from ...tables.writing.destination import Destination
     from ...text import panel as panels
 
-    destination = Destination(
-        "panel", out, findings_files("panel"), [marked, unmarked, word_list(ranks)]
+    destination = findings_destination(
+        "panel",
+        given.pop("out"),
+        [marked, unmarked, marked_vectors, unmarked_vectors, options.word_list(ranks)],
     )
-    result = panels.panel(
-        marked,
-        unmarked,
-        columns=dict(pairs(column)),
-        marked_vectors=marked_vectors,
-        unmarked_vectors=unmarked_vectors,
-        language=language,
-        ranks=ranks,
-        tail_rank=tail_rank,
-        tokens=tokens,
-        encoding=encoding,
-        seed=seed,
-        progress=True,
-    )
-    with destination.writing() as folder:
-        lines = write_panel(result, folder)
-    print(*lines, f"Report: {out / 'report.html'}", sep="\n")
+    print(*write_panel(panels.panel(**given, progress=True), destination), sep="\n")

@@ -1,5 +1,3 @@
-"""`interlock reproduce`."""
-
 from typing import Annotated
 
 import typer
@@ -17,12 +15,12 @@ def reproduce(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Regenerate the paper's findings and figures, and test how far they hold."""
+    given = options.arguments(**locals())
+
     from ...experiments.reproduce import reproduce as reproduction
     from ...report.reproduce.page import answers
 
-    result = reproduction.reproduce(
-        out=out, seed=seed, scale=scale, workers=workers, scheduler=scheduler, progress=True
-    )
+    result = reproduction.reproduce(**given, progress=True)
     for answer in answers(result):
         typer.echo(f"{answer.question}\n  {answer.answer} {answer.detail}")
     typer.echo(f"Wrote {out / 'report.html'}")

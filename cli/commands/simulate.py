@@ -1,5 +1,3 @@
-"""`interlock simulate`."""
-
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,19 +21,19 @@ def simulate(
         int | None, typer.Option(min=1, help="How many runs. Default: 1.")
     ] = None,
     seed: options.Seed = None,
-    changes: options.Set = None,
+    settings: options.Set = None,
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="Observe these measures, with noise (.csv).")
     ] = None,
     noise: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[COLUMN=]SD", help="Noise of one column, or of all. Repeatable."),
+        options.Repeated,
+        options.repeated("--noise", "[COLUMN=]SD", "Noise of one column, or of all."),
     ] = None,
     sample_tokens: Annotated[
         int | None, typer.Option(help="Measure Track B on a sample of this size.")
     ] = None,
     every: Annotated[int | None, typer.Option(help="Observe every so many generations.")] = None,
-    agent: options.Agent = None,
+    agents: options.Agent = None,
     save: Annotated[
         Path | None, typer.Option(metavar="CHECKPOINT", help="Also save the final state.")
     ] = None,
@@ -53,7 +51,7 @@ def simulate(
         "every": every,
     }
     observed = any(value is not None for value in chosen.values())
-    as_table, settings = out.suffix.lower() == ".csv", options.settings(changes)
+    as_table, changes = out.suffix.lower() == ".csv", options.settings(settings)
     if not as_table and out.suffix.lower() != ".nc":
         raise InputError(f"--out {out} must end in .nc or .csv")
     if not as_table and observed:
@@ -71,19 +69,18 @@ def simulate(
     from ...tables.writing.storage import read_record
 
     destination = Destination("simulate", out.parent, [out.name])
-    loaded = load_scenario(scenario, settings) if scenario is not None else None
+    loaded = load_scenario(scenario, changes) if scenario is not None else None
 
     from ...agents import simulate as simulation
     from ...agents.forking import useful_workers
     from ...agents.history import checkpoint
-    from ...agents.loading import load_agent
     from ...agents.results import KIND, write_netcdf
 
     if as_table and loaded is not None:
         from ...agents.observe import observation_plan
 
         observation_plan(loaded, chosen)
-    common: dict[str, Any] = {"agents": [load_agent(x) for x in agent or ()]}
+    common = options.arguments(agents=agents)
     with ExitStack() as writing:  # neither file is replaced until both are written
         if save:
             saved = writing.enter_context(checkpoint.destination(save).writing())
@@ -96,7 +93,7 @@ def simulate(
                 loaded, seed=seed, replicates=count, workers=workers, progress=True, **common
             )
         else:
-            run = simulation.resume(str(resume), settings=settings, progress=True, **common)
+            run = simulation.resume(str(resume), settings=changes, progress=True, **common)
         made = read_record(run.attrs, KIND)
         if as_table:
             from ...agents.observe import observe

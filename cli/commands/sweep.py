@@ -1,5 +1,3 @@
-"""`interlock sweep`."""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +14,8 @@ def sweep(
         typer.Option(metavar="PATH", help="A Zarr store. An unfinished one is resumed."),
     ],
     seed: options.Seed = None,
-    changes: options.Set = None,
-    agent: options.Agent = None,
+    settings: options.Set = None,
+    agents: options.Agent = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write an HTML page of the results.")
     ] = None,
@@ -25,31 +23,24 @@ def sweep(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Run a scenario over grids, Sobol' samples and replicates."""
-    from ...agents.loading import load_agent
+    given = options.arguments(**locals())
+    del given["report"]
+
     from ...experiments.sweep import sweep as sweeping
     from ...experiments.sweep.sensitivity import sensitivity
     from ...report import sweep as sweeps
     from ...tables.writing.destination import Destination
-    from ...tables.writing.storage import read_record
+    from ...tables.writing.sweeps import sweep_record
 
     store, page = out.resolve(), report and report.resolve()
     if page and (page.is_relative_to(store) or store.is_relative_to(page)):
         raise InputError(f"--report {report} and --out {out} overlap: put them side by side")
     destination = report and Destination("sweep", report.parent, [report.name], [spec])
-    result = sweeping.sweep(
-        spec,
-        out=out,
-        seed=seed,
-        settings=options.settings(changes),
-        agents=[load_agent(name) for name in agent or ()],
-        workers=workers,
-        scheduler=scheduler,
-        progress=True,
-    )
-    made = read_record(result.attrs, "sweep")
-    indices = sensitivity(result) if made["spec"]["sensitivity"] else None
+    result = sweeping.sweep(**given, progress=True)
+    made = sweep_record(result.attrs)
+    indices = sensitivity(result) if made.spec.sensitivity else None
     typer.echo(sweeps.summary_text(result, indices))
-    typer.echo(f"Wrote {out}: {result['done'].size:,} runs, seed {made['seed']}")
+    typer.echo(f"Wrote {out}: {result['done'].size:,} runs, seed {made.seed}")
     if destination:
         with destination.writing() as folder:
             sweeps.sweep_page(result, indices).write(folder / destination.names[0])

@@ -1,9 +1,8 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..options import Column, OutFolder, Where, pairs, selections
+from .. import options
 
 Track = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column to use, if the table has several.")
@@ -11,36 +10,23 @@ Track = Annotated[
 
 
 def tracks(
-    table: Annotated[Path, typer.Argument(help="A table with Track A and Track B columns.")],
-    out: OutFolder,
+    table: options.Tables,
+    out: options.OutFolder,
     track_a: Track = None,
     track_b: Track = None,
     fall: Annotated[
-        float | None, typer.Option(help="How much worse than its start a series is when it turns.")
-    ] = None,
-    where: Where = None,
-    column: Column = None,
-    period: Annotated[
-        str | None, typer.Option(metavar="TIME", help="The time that makes one generation.")
-    ] = None,
+        float, typer.Option(help="How much worse than its start a series is when it turns.")
+    ] = 0.054,
+    where: options.Where = None,
+    columns: options.Column = None,
+    period: options.Period = None,
 ) -> None:
     """Test whether diversity turns before the benchmark does."""
-    from ...experiments import tracks as tracking
-    from ...model.turning import TURNING_FALL
-    from ...report.findings import findings_files
-    from ...report.tracks import write_tracks
-    from ...tables.writing.destination import Destination
+    given = options.arguments(**locals())
 
-    destination = Destination("tracks", out, findings_files("tracks"), [table])
-    result = tracking.tracks(
-        table,
-        track_a=track_a,
-        track_b=track_b,
-        fall=TURNING_FALL if fall is None else fall,
-        where=selections(where),
-        columns=dict(pairs(column)),
-        period=period,
-    )
-    with destination.writing() as folder:
-        lines = write_tracks(result, folder)
-    print(*lines, f"Report: {out / 'report.html'}", sep="\n")
+    from ...experiments import tracks as tracking
+    from ...report.findings import findings_destination
+    from ...report.tracks import write_tracks
+
+    destination = findings_destination("tracks", given.pop("out"), table)
+    print(*write_tracks(tracking.tracks(**given), destination), sep="\n")

@@ -2,30 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from filecmp import cmp
+from functools import partial
 from itertools import count
+from math import isfinite
 from pathlib import Path
 from shutil import copy2
 from typing import Any
 
 import xarray as xr
 
-from ...inference.design.prospect import TARGETS
+from ...inference.design.preposterior import TARGETS
 from ...inference.design.search import Search
 from ...inference.fit import numerics
 from ...inference.results import load_fit
 from ...model.errors import InputError, unknown_name
 from ...model.progress import progress_bar
 from ...model.scenario.settings import PRESETS, Scenario, ScenarioLike, load_scenario
-from ...report.design.page import write_design_page
+from ...report.design.page import write_design
 from ...report.design.plan_page import plan_page
 from ...report.findings import findings_files
 from ...tables.writing.destination import Destination
+from ...tables.writing.plans import Aim, Design, Plan, Rules, Study
 from ...tables.writing.storage import record, resolve_seed, write_json
 from ..runner import Runner
-from . import setting as design_setting
-from .hypotheses import HYPOTHESES, Rules
-from .power import MAX_WORLDS, Trial
+from .hypotheses import HYPOTHESES
+from .power import MAX_WORLDS, PowerAnalysis
 from .preregistration import FILE_NAME, freeze
+from .request import Request, of_fit, of_scenario
 from .scenario import fitted_scenario
 
 PRECISION = 1.5
@@ -81,63 +84,50 @@ def design(
     files = (*findings_files("design"), *(_PLAN_FILES if worlds else ()))
     destination = None if out is None else Destination("design", out, files, stale=_PLAN_FILES)
     runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
-    candidates = [candidates] if isinstance(candidates, str) else candidates
-    request = design_setting.Request(
+    request = Request(
         candidates, costs or {}, noise or {}, generations, start, series, known or {}, priors or {}
     )
     world = _load(source, settings, condition)
     with numerics(), progress_bar("Designing", 5, progress) as advance:
         if isinstance(world, Scenario):
-            setting = design_setting.of_scenario(world, request, seed)
+            setup = of_scenario(world, request, seed)
         else:
-            setting = design_setting.of_fit(world, condition, request)
+            setup = of_fit(world, condition, request)
         advance()
-        search = Search(setting.campaign, setting.baseline, target, precision)
+        search = Search(setup.experiment, setup.baseline, target, precision)
         result, chosen = search.results(advance), _to_measure(search)
-        aim = {"target": target, "precision": precision}
-        expected = search.prospect(chosen)
-        forecast = {
-            "ratio": round(expected.ratios[target], 2),
-            "verdict": expected.verdicts[target],
-        }
-        scenario = world if isinstance(world, Scenario) else fitted_scenario(setting.campaign)
+        expected = search.preposterior(chosen)
+        ratio, verdict = round(expected.ratios[target], 2), expected.verdicts[target]
+        scenario = world if isinstance(world, Scenario) else fitted_scenario(setup.experiment)
 
-    campaign, plan = setting.campaign, None
-    fields = {
-        "source": str(source) if isinstance(source, str | Path) else "",
-        "scenario": {key: x for key, x in scenario.to_mapping().items() if key != "base"},
-        "condition": campaign.world.problem.conditions[campaign.index].name,
-        "generations": campaign.generations.tolist(),
-        "series": len(campaign.labels),
-        "seen_until": campaign.seen_until,
-        "declared": campaign.source.declared,
-        "known": setting.known,
-        "priors": {name: campaign.knowns.priors[name] for name in setting.priors},
-        "seed": seed,
-    }
+    experiment, plan = setup.experiment, None
+    study = Study(
+        source=str(source) if isinstance(source, str | Path) else "",
+        scenario={key: x for key, x in scenario.to_mapping().items() if key != "base"},
+        condition=experiment.world.problem.conditions[experiment.index].name,
+        generations=experiment.generations.tolist(),
+        series=len(experiment.labels),
+        seen_until=experiment.seen_until,
+        declared=experiment.source.declared,
+        known=setup.known,
+        priors={name: experiment.knowns.priors[name] for name in setup.priors},
+        seed=seed,
+    )
     if worlds:
-        planned = {name: each for name, each in campaign.candidates.items() if name in chosen}
+        planned = {name: each for name, each in experiment.candidates.items() if name in chosen}
         errors = {name: each.error for name, each in planned.items()}
-        trial = Trial(scenario, errors, campaign.readings(planned), fields["series"], Rules(), seed)
-        with runner:
-            rates = trial.rates(worlds, runner)
-        measurements = {name: each._asdict() for name, each in planned.items()}
-        plan = freeze(
-            trial.rules,
-            rates,
-            **fields,
-            aim=aim | forecast,
-            measurements=measurements,
-            worlds=worlds,
+        power = PowerAnalysis(
+            scenario, errors, experiment.readings(planned), study.series, Rules(), seed
         )
-    result.attrs = record("design", **fields, **aim, notes=setting.notes, plan=plan)
+        with runner:
+            rates = power.rates(worlds, runner)
+        finite = ratio if isfinite(ratio) else None  # JSON has no other numbers
+        aim = Aim(target=target, precision=precision, ratio=finite, verdict=verdict)
+        plan = freeze(study, aim, planned, power.rules, rates, worlds)
+    made = Design(**dict(study), target=target, precision=precision, notes=setup.notes, plan=plan)
+    result.attrs = record("design", **made.model_dump(exclude_unset=True))
     if destination:
-        with destination.writing() as folder:
-            write_design_page(result, folder)
-            if plan is not None:
-                write_json(folder / FILE_NAME, plan)
-                plan_page(plan).write(folder / "plan.html")
-            _keep_earlier_plan(destination, folder)
+        write_design(result, destination, partial(_write_plan, plan, destination))
     return result
 
 
@@ -160,13 +150,16 @@ def _to_measure(search: Search) -> frozenset[str]:
     chosen = set(search.baseline if search.cheapest is None else search.cheapest)
     for hypothesis in HYPOTHESES.values():
         needed = {name for columns in hypothesis.needs.values() for name in columns}
-        chosen |= needed if needed <= search.campaign.candidates.keys() else set()
-    return frozenset(chosen or search.campaign.candidates)
+        chosen |= needed if needed <= search.experiment.candidates.keys() else set()
+    return frozenset(chosen or search.experiment.candidates)
 
 
-def _keep_earlier_plan(destination: Destination, folder: Path) -> None:
+def _write_plan(plan: Plan | None, destination: Destination, folder: Path) -> None:
     """An earlier plan may be registered already, so it stays, under a name of its own."""
     out, new = destination.folder, folder / FILE_NAME
+    if plan is not None:
+        write_json(new, plan.model_dump(exclude_unset=True))
+        plan_page(plan).write(folder / "plan.html")
     if not destination.owns(FILE_NAME) or (new.exists() and cmp(new, out / FILE_NAME, False)):
         return
     number = next(n for n in count(1) if not any(out.glob(f"earlier-plan-{n}.*")))

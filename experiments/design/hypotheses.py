@@ -7,14 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ...inference.fit import COLLAPSE_LEVEL
-from ...model.traits import Number, Settings, Share
-from ...model.turning import TURNING_FALL
 from ...tables.table import Table
+from ...tables.writing.plans import Result, Rules
 from ..reproduce.claims import PROBES
 from ..tracks import tracks
 
-RESULTS = ("supported", "contradicted", "undecided", "untestable")
 MAIN, UNMARKED, RETENTION = "main", "unmarked", "retention"
 RECALLS = ("recall_head", "recall_mid", "recall_tail")
 _FEWEST_PERIODS = 4
@@ -23,18 +20,8 @@ _RISK = 0.05  # of each one-sided bound
 type Arms = dict[str, pd.DataFrame]
 
 
-class Rules(Settings):
-    """The numbers in the decision rules."""
-
-    turning_fall: Share = TURNING_FALL
-    smallest_change: Number = 0.1
-    collapse_level: Share = COLLAPSE_LEVEL
-    synthetic_cap: Share = 0.45
-    mediation_cap: Share = 0.5
-
-
 class Score(NamedTuple):
-    result: str
+    result: Result
     reason: str
 
 

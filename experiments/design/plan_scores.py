@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...tables.table import Table
+from ...tables.writing.plans import Plan, PlanScores, Scored
 from .hypotheses import HYPOTHESES, MAIN, arms_of, score
-from .preregistration import Plan, default_priors, digest, rule_in_words
+from .preregistration import default_priors, rule_in_words
 
 _NOISIER = 1.5  # a stated error this many times the planned one is a deviation
 
@@ -34,33 +35,31 @@ class Analysis:
         return Analysis(known, priors, self.collapse_level, self.selection)
 
 
-def score_plan(
-    plan: Plan, content: Mapping[str, Any], table: Table, analysis: Analysis
-) -> dict[str, Any]:
-    """What `summary["plan"]` holds."""
-    arms, actual = arms_of(table.rows, plan.rules, plan.condition), digest(content)
+def score_plan(plan: Plan, digest: str, table: Table, analysis: Analysis) -> PlanScores:
+    """`digest` is that of the plan as it was given."""
+    arms = arms_of(table.rows, plan.rules, plan.condition)
     hypotheses = {
-        name: {
-            "claim": hypothesis.claim,
+        name: Scored(
+            claim=hypothesis.claim,
             **score(name, arms, plan.rules)._asdict(),
-            "planned": name in plan.hypotheses and plan.hypotheses[name].planned,
-        }
+            planned=name in plan.hypotheses and plan.hypotheses[name].planned,
+        )
         for name, hypothesis in HYPOTHESES.items()
     }
-    intact = content.get("digest") == actual
+    intact = plan.digest == digest
     deviations = [] if intact else ["The plan was edited after it was frozen: its digest is wrong."]
     deviations += _of_rules(plan, hypotheses)
     deviations += _of_table(plan, table, arms)
     deviations += _of_analysis(plan, table, analysis)
-    return {"digest": actual, "intact": intact, "hypotheses": hypotheses, "deviations": deviations}
+    return PlanScores(digest=digest, intact=intact, hypotheses=hypotheses, deviations=deviations)
 
 
-def _of_rules(plan: Plan, hypotheses: Mapping[str, Any]) -> Iterator[str]:
+def _of_rules(plan: Plan, hypotheses: Mapping[str, Scored]) -> Iterator[str]:
     for name, entry in hypotheses.items():
-        untested = entry["result"] == "untestable"
-        if entry["planned"] and untested:
+        untested = entry.result == "untestable"
+        if entry.planned and untested:
             yield f"{name} was planned, but could not be tested."
-        elif not entry["planned"] and not untested:
+        elif not entry.planned and not untested:
             yield f"{name} was not planned, so its result is exploratory."
         if name in plan.hypotheses and plan.hypotheses[name].rule != rule_in_words(
             name, plan.rules

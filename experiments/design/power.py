@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,26 +14,34 @@ from ...agents.observe import observe
 from ...agents.simulate import simulate
 from ...model.scenario.settings import Scenario, load_scenario
 from ...model.traits import Logistic
+from ...tables.writing.plans import Rate, Rates, Result, Rules
 from ..reproduce.runs import MARK
 from ..runner import Runner
-from .hypotheses import HYPOTHESES, MAIN, RECALLS, RESULTS, RETENTION, UNMARKED, Rules, score
+from .hypotheses import HYPOTHESES, MAIN, RECALLS, RETENTION, UNMARKED, score
 
 MAX_WORLDS = 10_000
 
-type Case = dict[str, str]  # the variant of the scenario that each arm lives in
+
+class Case(NamedTuple):
+    """The variant of the scenario that each arm lives in. `tied` makes the tracks turn alike."""
+
+    variants: dict[str, str]
+    tied: bool = False
+
 
 # For each hypothesis, the case in which the paper expects it, then those in which it is false.
-_CASES: dict[str, list[Case]] = {
-    "F1": [{MAIN: "given"}, {MAIN: "given, in step"}],
-    "F2": [{MAIN: "coupled"}, {MAIN: "steady mediation"}, {MAIN: "steady admission"}],
-    "F3": [{MAIN: "given"}, {MAIN: "given, in step"}],
-    "F4": [{MAIN: "marked", UNMARKED: "control"}, {MAIN: "unmarked", UNMARKED: "control"}],
-    "F5": [{RETENTION: "retention"}, {RETENTION: "eroding"}],
+_LAG = [Case({MAIN: "given"}, tied) for tied in (False, True)]
+_CASES = {
+    "F1": _LAG,
+    "F2": [Case({MAIN: name}) for name in ("coupled", "steady mediation", "steady admission")],
+    "F3": _LAG,
+    "F4": [Case({MAIN: name, UNMARKED: "unmarked"}) for name in ("marked", "unmarked")],
+    "F5": [Case({RETENTION: name}) for name in ("retention", "eroding")],
 }
 
 
 @dataclass(frozen=True)
-class Trial:
+class PowerAnalysis:
     """The planned measurements of a scenario: each column's `noise` and `generations`."""
 
     scenario: Scenario
@@ -51,7 +59,7 @@ class Trial:
             if all({*columns} <= {*self.noise} for columns in hypothesis.needs.values())
         ]
 
-    def rates(self, worlds: int, runner: Runner) -> dict[str, dict[str, Any]]:
+    def rates(self, worlds: int, runner: Runner) -> dict[str, Rates]:
         """Each testable hypothesis's shares of results, and its worst false-positive rate."""
         if not self.testable:
             return {}
@@ -60,39 +68,33 @@ class Trial:
         for name in self.testable:
             expected, *nulls = np.array([world[name] for world in scored]).T
             false = max(int((null == "supported").sum()) for null in nulls)
-            rates[name] = {
-                "power": _share(int((expected == "supported").sum()), worlds),
-                "false_positive_rate": _share(false, worlds),
-                "results": {result: float(np.mean(expected == result)) for result in RESULTS},
-            }
+            rates[name] = Rates(
+                power=_rate(int((expected == "supported").sum()), worlds),
+                false_positive_rate=_rate(false, worlds),
+                results={x: float(np.mean(expected == x)) for x in get_args(Result.__value__)},
+            )
         return rates
 
-    def world(self, number: int) -> dict[str, list[str]]:
+    def world(self, number: int) -> dict[str, list[Result]]:
         """Each testable hypothesis's result in each of its cases."""
         variants = self._variants
 
         @cache
-        def run(name: str, arm: int) -> xr.Dataset:
-            first = (2 * number + arm) * self.series
+        def run(name: str, control: bool) -> xr.Dataset:
+            first = (2 * number + control) * self.series  # a control has chance of its own
             replicates = range(first, first + self.series)
             return simulate(variants[name], seed=self.seed, replicates=replicates)
 
         @cache
-        def rows(variant: str) -> pd.DataFrame:
-            name, _, in_step = variant.partition(", ")
+        def rows(name: str, control: bool, tied: bool) -> pd.DataFrame:
             alike = next(other for other in variants if variants[other] == variants[name])
-            lived = run(alike, name == "control")  # a control has chance of its own
-            return self._measured(_in_step(lived) if in_step else lived)
+            return self._measured(_in_step(run(alike, control)) if tied else run(alike, control))
 
-        return {
-            name: [
-                score(
-                    name, {arm: rows(variant) for arm, variant in case.items()}, self.rules
-                ).result
-                for case in _CASES[name]
-            ]
-            for name in self.testable
-        }
+        def result(name: str, case: Case) -> Result:
+            arms = {arm: rows(x, arm == UNMARKED, case.tied) for arm, x in case.variants.items()}
+            return score(name, arms, self.rules).result
+
+        return {name: [result(name, case) for case in _CASES[name]] for name in self.testable}
 
     def _measured(self, run: xr.Dataset) -> pd.DataFrame:
         rows = observe(run, columns=list(self.noise), noise=self.noise, every=1)
@@ -110,7 +112,6 @@ class Trial:
         coupled = _changed(
             given, admission_decay=given.admission_decay or paper.admission_decay, **ratchet
         )
-        unmarked = _changed(given, key_tilt=0.0)
         retention = _changed(
             given,
             synthetic_share=_capped(given.synthetic_share, rules.synthetic_cap),
@@ -126,8 +127,7 @@ class Trial:
             "steady mediation": _changed(coupled, mediation_max=coupled.mediation_min),
             "steady admission": _changed(coupled, admission_decay=0.0),
             "marked": _changed(given, key_tilt=given.key_tilt or MARK),
-            "unmarked": unmarked,
-            "control": unmarked,
+            "unmarked": _changed(given, key_tilt=0.0),
             "retention": retention,
             "eroding": _changed(
                 retention, drift=float(np.log(1 - 2 * rules.smallest_change) / quarter)
@@ -153,6 +153,6 @@ def _in_step(run: xr.Dataset) -> xr.Dataset:
     return run.assign(dict.fromkeys(RECALLS, run["benchmark"]) | {"benchmark": 0.9 * tail})
 
 
-def _share(count: int, worlds: int) -> dict[str, float]:
+def _rate(count: int, worlds: int) -> Rate:
     low, high = binomtest(count, worlds).proportion_ci(0.9)
-    return {"estimate": count / worlds, "low": round(float(low), 4), "high": round(float(high), 4)}
+    return Rate(estimate=count / worlds, low=round(low, 4), high=round(high, 4))

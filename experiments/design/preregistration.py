@@ -4,15 +4,16 @@ import json
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import xarray as xr
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
 from ...inference.parameters import PARAMETERS
 from ...model.errors import InputError
-from ...tables.writing.storage import FORMAT_VERSION, read_record, stamp
-from .hypotheses import HYPOTHESES, Rules
+from ...tables.writing.plans import Aim, Candidate, Plan, Priors, Rates, Registered, Rules, Study
+from ...tables.writing.storage import read_record, stamp
+from .hypotheses import HYPOTHESES
 
 FILE_NAME = "plan.json"
 MAX_BYTES = 1_000_000
@@ -20,35 +21,7 @@ MAX_BYTES = 1_000_000
 type PlanLike = str | Path | Mapping[str, Any] | xr.Dataset
 
 
-class Measurement(BaseModel):
-    error: float
-    relative: bool
-
-
-class Registered(BaseModel):
-    rule: str
-    planned: bool
-
-
-class Plan(BaseModel):
-    """The parts of a plan that scoring reads. docs/preregistration.md describes the file."""
-
-    kind: Literal["plan"]
-    format_version: Annotated[int, Field(le=FORMAT_VERSION)]
-    condition: str
-    measurements: dict[str, Measurement]
-    generations: Annotated[list[int], Field(min_length=1)]
-    series: int
-    seen_until: int | None
-    declared: dict[str, Any]
-    known: dict[str, Any]
-    priors: dict[str, tuple[float, float]]
-    default_priors: dict[str, tuple[float, float]]
-    rules: Rules
-    hypotheses: dict[str, Registered]
-
-
-def default_priors() -> dict[str, tuple[float, float]]:
+def default_priors() -> Priors:
     return {name: parameter.prior for name, parameter in PARAMETERS.items()}
 
 
@@ -56,23 +29,37 @@ def rule_in_words(name: str, rules: Rules) -> str:
     return HYPOTHESES[name].rule.format(**dict(rules))
 
 
-def freeze(rules: Rules, rates: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
+def freeze(
+    study: Study,
+    aim: Aim,
+    measurements: Mapping[str, Candidate],
+    rules: Rules,
+    rates: Mapping[str, Rates],
+    worlds: int,
+) -> Plan:
     """A plan with its digest. `rates` has an entry for each hypothesis that will be tested."""
     hypotheses = {
-        name: {
-            "claim": hypothesis.claim,
-            "rule": rule_in_words(name, rules),
-            "needs": hypothesis.needs,
-            "null": hypothesis.null,
-            "planned": name in rates,
-            **rates.get(name, {}),
-        }
+        name: Registered(
+            claim=hypothesis.claim,
+            rule=rule_in_words(name, rules),
+            needs=hypothesis.needs,
+            null=hypothesis.null,
+            planned=name in rates,
+            **dict(rates.get(name, ())),
+        )
         for name, hypothesis in HYPOTHESES.items()
     }
-    content = stamp(
-        "plan", **fields, default_priors=default_priors(), rules=dict(rules), hypotheses=hypotheses
+    plan = Plan(
+        **stamp("plan", **dict(study)),
+        aim=aim,
+        measurements=dict(measurements),
+        worlds=worlds,
+        default_priors=default_priors(),
+        rules=Rules(**dict(rules)),  # with every number stated, so that none rests on a default
+        hypotheses=hypotheses,
     )
-    return {"digest": digest(content), **json.loads(json.dumps(content))}
+    plan.digest = digest(plan.model_dump(exclude_unset=True))
+    return plan
 
 
 def digest(content: Mapping[str, Any]) -> str:
@@ -82,8 +69,8 @@ def digest(content: Mapping[str, Any]) -> str:
     return sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def read_plan(source: PlanLike) -> tuple[Plan, dict[str, Any]]:
-    """A plan, checked and as written, from its file or folder, its content or a design."""
+def read_plan(source: PlanLike) -> tuple[Plan, str]:
+    """A plan and its true digest, from its file or folder, its content or a design."""
     name = "the plan"
     if isinstance(source, xr.Dataset):
         content = read_record(source.attrs, "design")["plan"]
@@ -107,7 +94,7 @@ def read_plan(source: PlanLike) -> tuple[Plan, dict[str, Any]]:
                 f'{FILE_NAME} that `interlock design` wrote, or set "digest" to null to own an edit'
             )
     try:
-        return Plan.model_validate(content), content
+        return Plan.model_validate(content), digest(content)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
-from ...inference.design.campaign import Campaign
+from ...inference.design.experiment import Experiment
 from ...inference.parameters import decode
 from ...inference.quantities import natural
 from ...model import rules
@@ -23,29 +23,29 @@ _AS_FITTED = (
 _CURVE = ("start", "end", "rate", "midpoint")
 
 
-def fitted_scenario(campaign: Campaign) -> Scenario:
+def fitted_scenario(experiment: Experiment) -> Scenario:
     """The mode's values within their bounds, with s and a scheduled m as logistic curves."""
-    knowns, coordinates = campaign.world.problem.knowns, campaign.coordinates[campaign.index]
+    knowns, coordinates = experiment.world.problem.knowns, experiment.coordinates[experiment.index]
     value = {name: round(float(x), 9) for name, x in natural(coordinates).items()}
     settings: dict[str, Any] = {name: value[name] for name in _AS_FITTED} | {
-        **_base(campaign),
+        **_base(experiment),
         "tail_rank": knowns.tail_rank,
         "training_tokens": int(knowns.training_tokens),
         "admission_decay": max(value["admission_decay"], 0.0),
-        "synthetic_share": _curve(campaign.expected["synthetic_share"]),
+        "synthetic_share": _curve(experiment.expected["synthetic_share"]),
         "probes": {"weights": knowns.probe_weights},
     }
     if value["initial_diversity"] < 1:
         settings |= {"start": "collapsed", "start_fresh": value["initial_diversity"]}
-    if not campaign.world.courses[campaign.index].ratchet:
-        return Scenario(**settings, mediation=_curve(campaign.expected["mediation"]))
+    if not experiment.world.courses[experiment.index].ratchet:
+        return Scenario(**settings, mediation=_curve(experiment.expected["mediation"]))
     lowest, highest = sorted((value["mediation_min"], value["mediation_max"]))
     return Scenario(**settings, alpha=value["alpha"], mediation_min=lowest, mediation_max=highest)
 
 
-def _base(campaign: Campaign) -> dict[str, Any]:
-    knowns, measured = campaign.world.problem.knowns, campaign.source.base
-    value = decode(campaign.coordinates[campaign.index])
+def _base(experiment: Experiment) -> dict[str, Any]:
+    knowns, measured = experiment.world.problem.knowns, experiment.source.base
+    value = decode(experiment.coordinates[experiment.index])
     exponent, steepening = float(value["zipf_exponent"]), value["tail_steepening"]
     if measured is None and not steepening:
         return {"types": knowns.types, "zipf_exponent": exponent}

@@ -13,6 +13,7 @@ from ..series import run_series, take_series
 from ..thresholds import LARGEST_ALPHA, STARTS, Bisection, Start, held
 
 type Series = Mapping[str, np.ndarray]
+type Run = tuple[Mapping[str, object], int]  # its changes to the scenario, and its replicate
 
 TIMINGS: dict[str, Callable[[Series], np.ndarray]] = {
     "half_life": lambda run: turning.half_life(run["model_tail_mass"]),
@@ -52,8 +53,8 @@ class Outcomes:
         """The value at which each outcome's "never" begins."""
         return {x: self.generations + 1 if x in TIMINGS else LARGEST_ALPHA for x in self.outcomes}
 
-    def of_runs(self, runs: Sequence[tuple[dict, int]]) -> dict[str, np.ndarray]:
-        """Each kept value, along these (settings, replicate) pairs."""
+    def of_runs(self, runs: Sequence[Run]) -> dict[str, np.ndarray]:
+        """Each kept value, along these runs."""
         rows, previous, scenario = [], None, self.scenario
         for settings, replicate in runs:
             if settings != previous:

@@ -8,6 +8,7 @@ from scipy.stats import qmc, sobol_indices
 
 from ...model.errors import InputError
 from ...tables.writing.storage import read_record, record
+from ...tables.writing.sweeps import sweep_record
 from .store import open_sweep
 
 RESAMPLES = 400
@@ -37,20 +38,20 @@ def sensitivity(sweep: xr.Dataset | str | Path) -> xr.Dataset:
     of such runs. An outcome that is `undefined` in any run, or never varies, gets no indices.
     """
     result = sweep if isinstance(sweep, xr.Dataset) else open_sweep(sweep)
-    fields = read_record(result.attrs, "sweep")
-    spec = fields["spec"]
-    if not spec["sensitivity"]:
+    made = sweep_record(result.attrs)
+    spec = made.spec
+    if not spec.sensitivity:
         raise InputError("this sweep has no indices: run it with `sensitivity = true` and [ranges]")
     if not result["done"].all():
         raise InputError("this sweep is unfinished: run the same command again to finish it")
 
-    runs, settings = ("sample", "replicate"), list(spec["ranges"])
-    values = result[spec["outcomes"]].to_dataarray("outcome").load()
-    ceilings = xr.DataArray([fields["ceilings"][name] for name in spec["outcomes"]], dims="outcome")
+    runs, settings = ("sample", "replicate"), list(spec.ranges)
+    values = result[spec.outcomes].to_dataarray("outcome").load()
+    ceilings = xr.DataArray([made.ceilings[name] for name in spec.outcomes], dims="outcome")
     indices = xr.apply_ufunc(
         _indices,
         values.where(~np.isinf(values), np.sign(values) * ceilings).mean("replicate", skipna=False),
-        kwargs={"settings": len(settings), "seed": fields["seed"]},
+        kwargs={"settings": len(settings), "seed": made.seed},
         input_core_dims=[["sample"]],
         output_core_dims=[["order", "statistic", "setting"]],
         vectorize=True,
@@ -66,7 +67,7 @@ def sensitivity(sweep: xr.Dataset | str | Path) -> xr.Dataset:
             coords={"setting": settings, "statistic": ["low", "estimate", "high"]},
         )
         .drop_attrs()
-        .assign_attrs(record("sensitivity", sweep=fields))
+        .assign_attrs(record("sensitivity", sweep=read_record(result.attrs, "sweep")))
     )
 
 

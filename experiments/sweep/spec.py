@@ -5,16 +5,16 @@ import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
-from pydantic import Field, ValidationError, model_validator
+from pydantic import ValidationError, model_validator
 
 from ...model.errors import InputError
 from ...model.scenario import changes
 from ...model.scenario.settings import PRESETS, Scenario, load_scenario
-from ...model.traits import Number, Settings
+from ...tables.writing.sweeps import SweepDesign
 from .sensitivity import unit_samples
 
 MOST_POINTS = 200_000
@@ -22,30 +22,12 @@ MOST_RUNS = 10_000_000
 MOST_AXES = 16
 
 
-class Spec(Settings):
-    """A sweep. Every grid point is crossed with every sample and every replicate."""
+class Spec(SweepDesign):
+    """A sweep, as its user gives it."""
 
     scenario: Any
     """A preset, a scenario file (relative to the spec) or a table of settings."""
-    set: dict[str, Any] = Field(default_factory=dict)
-    """Settings changed in every run."""
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
-    """The values of each setting to cross."""
-    ranges: dict[str, tuple[Number, Number]] = Field(default_factory=dict)
-    """The lowest and highest value of each setting to sample, uniformly."""
-    samples: Annotated[int, Field(ge=2)] = 64
-    """The number of Sobol' points: a power of 2."""
-    sensitivity: bool = False
-    """Add the runs that Sobol' indices need: samples × (ranges + 2) points in all."""
-    replicates: Annotated[int, Field(ge=1)] = 1
-    """Runs at each point. A replicate has the same noise at every point."""
     seed: int | None = None
-    outcomes: list[str] = Field(
-        default=["half_life", "detection", "detection_lag", "final_diversity"], min_length=1
-    )
-    """The numbers to keep from each run."""
-    trajectories: list[str] = Field(default_factory=list)
-    """The series to keep whole."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -83,7 +65,7 @@ class Spec(Settings):
         return sizes | {"replicate": self.replicates}
 
 
-class Plan:
+class Points:
     """A spec under one seed: the settings at each of its points."""
 
     def __init__(self, spec: Spec, seed: int) -> None:
@@ -97,7 +79,7 @@ class Plan:
                 else:
                     self.sampled[key] = low + column * (high - low)
 
-    def settings(self, index: tuple[int, ...]) -> dict[str, Any]:
+    def settings(self, index: tuple[int, ...]) -> dict[str, object]:
         """The changes to the scenario at a position along the axes."""
         at = dict(zip(self.sizes, index, strict=False))
         point = {key: values[at[key]] for key, values in self.spec.grid.items()}
@@ -106,8 +88,8 @@ class Plan:
 
     def coordinates(self) -> xr.Dataset:
         """The axes, with the sampled settings along `sample`."""
-        axes: dict[str, Any] = {name: np.arange(size) for name, size in self.sizes.items()}
-        axes |= {key: _labels(values) for key, values in self.spec.grid.items()}
+        counted = {name: np.arange(size) for name, size in self.sizes.items()}
+        axes = counted | {key: _labels(values) for key, values in self.spec.grid.items()}
         return xr.Dataset(coords=axes | {key: ("sample", x) for key, x in self.sampled.items()})
 
 

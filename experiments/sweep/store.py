@@ -21,19 +21,20 @@ from ...model.errors import InputError
 from ...tables.writing.authorship import checksum
 from ...tables.writing.destination import explained, scratch_folder
 from ...tables.writing.seal import damaged
-from ...tables.writing.storage import RECORD, read_record
+from ...tables.writing.storage import RECORD
+from ...tables.writing.sweeps import SweepRecord, sweep_record
 
 type Block = tuple[slice, ...]
 
 _CHECKSUMS = Path("done", "checksums")
 
 
-def stored_record(path: Path) -> dict[str, Any] | None:
+def stored_record(path: Path) -> SweepRecord | None:
     """The record of the sweep at `path`, or None where there is nothing yet."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return None
     try:
-        return read_record(zarr.open_group(path, mode="r").attrs, "sweep")
+        return sweep_record(zarr.open_group(path, mode="r").attrs)
     except Exception as error:  # damaged metadata fails in many ways
         raise InputError(
             f"{path} exists and is not a sweep that this version can resume, or is damaged: "
@@ -88,8 +89,8 @@ class SweepStore:
             whole = not self._sealed or self._layout_is_whole(group)
             if whole:
                 self.arrays = dict(group.arrays())
-                spec = read_record(group.attrs, "sweep")["spec"]
-                self._kept = [*spec["outcomes"], *spec["trajectories"]]
+                spec = sweep_record(group.attrs).spec
+                self._kept = [*spec.outcomes, *spec.trajectories]
                 self._done = np.asarray(self.arrays["done"][...])
                 whole = all(map(self._block_is_whole, self.blocks(done=True)))
         except Exception as error:  # as do damaged chunks

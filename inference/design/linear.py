@@ -68,8 +68,8 @@ def linear_mode(point: Mode) -> Mode:
             break
         expected, jacobians = point.linearized
         moved = [cells + slopes @ step for cells, slopes in zip(expected, jacobians, strict=True)]
-        trial = replace(point, z=point.z + step, linearized=Linearized(moved, jacobians))
-        point, reach = (trial, min(2 * reach, 1)) if trial.cost < point.cost else (point, reach / 3)
+        power = replace(point, z=point.z + step, linearized=Linearized(moved, jacobians))
+        point, reach = (power, min(2 * reach, 1)) if power.cost < point.cost else (point, reach / 3)
     return point
 
 

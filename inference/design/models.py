@@ -1,4 +1,4 @@
-"""The true model and its rivals, each linearized over all that a campaign could measure."""
+"""The true model and its rivals, each linearized over all that an experiment could measure."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from ..quantities import thresholds
 from ..selection.laplace import Mode, climb, locate, moved_to
 from ..selection.rivals import may_sit_at_a_bound, mediation_forms
 from ..verdicts.information import Information, on_log_scale
-from .campaign import Campaign
+from .experiment import Experiment
 
 KEYED = "keyed tilt"
 _SHARE_CURVE = [position for name, position in INDEX.items() if name.startswith("synthetic_")]
@@ -87,30 +87,30 @@ class Model:
 class Models:
     """The models that a fit would compare, with s among the candidates measured or not."""
 
-    campaign: Campaign
+    experiment: Experiment
     with_share: bool
 
     @cached_property
     def true(self) -> Model:
-        campaign, world = self.campaign, self.campaign.world
-        problem = campaign.problem(with_share=self.with_share)
+        experiment, world = self.experiment, self.experiment.world
+        problem = experiment.problem(with_share=self.with_share)
         extras = world.structure.extras | possible_extras(problem)[0]
         structure = Structure(world.structure.mediation, extras)
         prior, noise = make_prior(problem, structure), first_noise(problem)
         fitted = dict(zip((part[:2] for part in world.noise.parts), world.noise.sizes, strict=True))
-        fitted = fitted if campaign.measured else {}
+        fitted = fitted if experiment.measured else {}
         noise = replace(noise, sizes=np.array([fitted.get(p[:2], p.usual) for p in noise.parts]))
         declared = np.isin(NAMES, [*world.problem.knowns.values])
-        coordinates = np.where(world.prior.free | declared, campaign.coordinates, np.nan)
+        coordinates = np.where(world.prior.free | declared, experiment.coordinates, np.nan)
         point = locate(structure, prior, noise, prior.nearest(coordinates))
-        if not (campaign.measured or point.courses[0].synthetic_known):
+        if not (experiment.measured or point.courses[0].synthetic_known):
             point = locate(structure, prior, noise, self._with_share_curve(point))
         noise = noise.along(point.courses, point.coordinates)
-        return Model(replace(point, noise=noise), campaign.index)
+        return Model(replace(point, noise=noise), experiment.index)
 
     @cached_property
     def planned(self) -> np.ndarray:
-        return self.campaign.planned(self.true.point.problem)
+        return self.experiment.planned(self.true.point.problem)
 
     @cached_property
     def other_tilt(self) -> Model | None:
@@ -119,7 +119,7 @@ class Models:
         if KEYED not in possible_extras(point.problem)[1]:
             return None
         structure = replace(point.structure, extras=point.structure.extras ^ {KEYED})
-        return Model(moved_to(point, structure), self.campaign.index)
+        return Model(moved_to(point, structure), self.experiment.index)
 
     @cached_property
     def forms(self) -> dict[str, Mode]:
@@ -141,7 +141,7 @@ class Models:
         return self._rival(replace(plain.structure, loop=False), plain)
 
     def _rival(self, structure: Structure, near: Mode | None = None) -> Mode:
-        first = np.clip(self.campaign.expected["mediation"][0], 0, 0.98)
+        first = np.clip(self.experiment.expected["mediation"][0], 0, 0.98)
         start = np.full(len(NAMES), np.nan)
         for name, value in (("mediation_start", first), ("mediation_min", first), ("alpha", 3.0)):
             start[INDEX[name]] = PARAMETERS[name].encode(value)
@@ -152,7 +152,7 @@ class Models:
 
     def _with_share_curve(self, point: Mode) -> np.ndarray:
         """The z whose logistic s comes closest to the true path."""
-        problem, path = point.problem, self.campaign.expected["synthetic_share"]
+        problem, path = point.problem, self.experiment.expected["synthetic_share"]
         axes = point.prior.loading[0, _SHARE_CURVE].any(axis=0)
 
         def moved(values: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ import numpy as np
 import xarray as xr
 
 from ...model.measures import ALL_TRACK_B, TRACK_A
-from .campaign import Campaign
+from ...tables.writing.plans import CHEAPEST, EVERY, ONLY_A, ONLY_B, PRESENT
+from .experiment import Experiment
 from .models import Models
-from .prospect import MAPPED, TARGETS, Prospect
+from .preposterior import MAPPED, TARGETS, Preposterior
 
 _HORIZONS = 14  # end points tried first, when asking how many generations are needed
 
@@ -25,23 +26,23 @@ class Search:
         baseline: The candidates in the present plan.
     """
 
-    campaign: Campaign
+    experiment: Experiment
     baseline: Chosen
     target: str
     precision: float
-    _made: dict[tuple[Chosen, int], Prospect] = field(default_factory=dict)
+    _made: dict[tuple[Chosen, int], Preposterior] = field(default_factory=dict)
 
-    def prospect(self, chosen: Iterable[str], last: int | None = None) -> Prospect:
-        key = frozenset(chosen), int(last or self.campaign.last)
-        return self._made.get(key) or Prospect(self._models["synthetic_share" in key[0]], *key)
+    def preposterior(self, chosen: Iterable[str], last: int | None = None) -> Preposterior:
+        key = frozenset(chosen), int(last or self.experiment.last)
+        return self._made.get(key) or Preposterior(self._models["synthetic_share" in key[0]], *key)
 
     def cost(self, chosen: Iterable[str]) -> float:
-        return float(sum(self.campaign.candidates[name].cost for name in chosen))
+        return float(sum(self.experiment.candidates[name].cost for name in chosen))
 
     @cached_property
     def cheapest(self) -> Chosen | None:
         """By branch and bound: a set cannot reach the aim if a larger one does not."""
-        candidates, aim = self.campaign.candidates, (self.target, self.precision)
+        candidates, aim = self.experiment.candidates, (self.target, self.precision)
         # Costly candidates are left out first, which soon gives a low cost to beat.
         order = sorted(candidates, key=lambda name: -candidates[name].cost)
         best: list[tuple[float, float, Chosen | None]] = [(np.inf, np.inf, None)]
@@ -49,37 +50,37 @@ class Search:
         def explore(taken: Chosen, rest: list[str], *, grown: bool) -> None:
             if self.cost(taken) > best[0][0]:
                 return
-            if grown and (prospect := self.prospect(taken)).reaches(*aim):
-                found = (self.cost(taken), prospect.ratios[self.target], taken)
+            if grown and (expected := self.preposterior(taken)).reaches(*aim):
+                found = (self.cost(taken), expected.ratios[self.target], taken)
                 best[0] = min(best[0], found, key=lambda entry: entry[:2])
                 return
             rest = [name for name in rest if self.cost(taken | {name}) <= best[0][0]]
             if not rest:
                 return
-            if len(rest) > 1 and self.prospect(taken | {*rest[1:]}).may_reach(*aim):
+            if len(rest) > 1 and self.preposterior(taken | {*rest[1:]}).may_reach(*aim):
                 explore(taken, rest[1:], grown=False)
             explore(taken | {rest[0]}, rest[1:], grown=True)
 
-        if self.prospect(order).may_reach(*aim):
+        if self.preposterior(order).may_reach(*aim):
             explore(frozenset(), order, grown=True)
         return best[0][2]
 
     @cached_property
     def sets(self) -> dict[str, Chosen]:
         """The sets that the report compares."""
-        names = frozenset(self.campaign.candidates)
+        names = frozenset(self.experiment.candidates)
         sets = {
-            "present plan": self.baseline,
-            "Track A alone": names & {*TRACK_A},
-            "Track B alone": names & {*ALL_TRACK_B},
-            "every candidate": names,
+            PRESENT: self.baseline,
+            ONLY_A: names & {*TRACK_A},
+            ONLY_B: names & {*ALL_TRACK_B},
+            EVERY: names,
         }
         sets = {label: chosen for label, chosen in sets.items() if chosen}
-        return sets if self.cheapest is None else sets | {"cheapest": self.cheapest}
+        return sets if self.cheapest is None else sets | {CHEAPEST: self.cheapest}
 
     def results(self, advance: Callable[..., None]) -> xr.Dataset:
         """docs/design.md lists the variables. `advance` is called four times."""
-        candidates = self.campaign.candidates
+        candidates = self.experiment.candidates
         advance(0, "Searching for the cheapest set")
         sets = self.sets
         advance(1, "Comparing sets")
@@ -97,9 +98,11 @@ class Search:
             for view in ("without", "with")
         )
         advance(1, "Counting the generations needed")
-        times = self.campaign.generations[self.campaign.generations >= self._first_horizon]
+        times = self.experiment.generations[self.experiment.generations >= self._first_horizon]
         times = np.unique(times[np.linspace(0, len(times) - 1, _HORIZONS).round().astype(int)])
-        curves = [[self.prospect(c, n).ratios[self.target] for n in times] for c in sets.values()]
+        curves = [
+            [self.preposterior(c, n).ratios[self.target] for n in times] for c in sets.values()
+        ]
         added = [self._needed(chosen, times) for chosen in views["with"]]
         advance()
         variables = {
@@ -121,17 +124,17 @@ class Search:
 
     @cached_property
     def _models(self) -> dict[bool, Models]:
-        return {with_share: Models(self.campaign, with_share) for with_share in (False, True)}
+        return {with_share: Models(self.experiment, with_share) for with_share in (False, True)}
 
     @property
     def _first_horizon(self) -> int:
-        return self.campaign.seen_until or int(self.campaign.generations[2])
+        return self.experiment.seen_until or int(self.experiment.generations[2])
 
     def _described(self, sets: Iterable[Chosen], dimension: str) -> xr.Dataset:
-        prospects = [self.prospect(chosen) for chosen in sets]
-        self._made.update({(p.chosen, p.last): p for p in prospects})
-        verdicts = np.array([[p.verdicts[name] for name in TARGETS] for p in prospects])
-        ratios = np.array([[p.ratios[name] for name in TARGETS] for p in prospects])
+        expected = [self.preposterior(chosen) for chosen in sets]
+        self._made.update({(p.chosen, p.last): p for p in expected})
+        verdicts = np.array([[p.verdicts[name] for name in TARGETS] for p in expected])
+        ratios = np.array([[p.ratios[name] for name in TARGETS] for p in expected])
         ratios[verdicts == "not_applicable"] = np.nan
         return xr.Dataset(
             {
@@ -139,7 +142,7 @@ class Search:
                 "verdict": ((dimension, "quantity"), verdicts),
                 "mechanism_verdict": (
                     (dimension, "mechanism"),
-                    [[p.mechanisms[name] for name in MAPPED] for p in prospects],
+                    [[p.mechanisms[name] for name in MAPPED] for p in expected],
                 ),
             }
         )
@@ -152,10 +155,12 @@ class Search:
 
         def first(times: np.ndarray) -> float:
             met = (
-                n for n in times if self.prospect(chosen, n).reaches(self.target, self.precision)
+                n
+                for n in times
+                if self.preposterior(chosen, n).reaches(self.target, self.precision)
             )
             return float(next(met, np.inf))
 
-        found, times = first(horizons), self.campaign.generations
+        found, times = first(horizons), self.experiment.generations
         failed = max(horizons[horizons < found], default=np.inf)
         return min(found, first(times[(failed < times) & (times < found)]))

@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from ...model.quantities import QUANTITIES
+from ...tables.writing.plans import Design
 from ...tables.writing.storage import read_record
-from ..fit.view import QUANTITIES
 from ..style import BLUE, GREY, INK, ORANGE, axes, styled
 
 SYMBOLS = {name: words[0] for name, words in QUANTITIES.items()} | {"split": "w_H ÷ g₀"}
@@ -20,6 +21,10 @@ _CELLS = {
     "not_applicable": ("–", "white"),
 }
 _TITLES = {"alone": "Each alone", "with": "Each with the present plan"}
+
+
+def design_record(result: xr.Dataset) -> Design:
+    return Design.model_validate(read_record(result.attrs, "design"))
 
 
 @styled
@@ -65,14 +70,14 @@ def plot_narrowing(
 @styled
 def plot_generations(result: xr.Dataset, ax: Axes | None = None) -> Axes:
     """The target's expected interval for each set, by the last generation measured."""
-    ax, fields = axes(ax), read_record(result.attrs, "design")
+    ax, made = axes(ax), design_record(result)
     for label, curve in result["ratio_so_far"].to_pandas().iterrows():
         (line,) = ax.plot(curve.index, curve, marker=".", label=label)
         if np.isfinite(needed := result["generations_needed"].sel(set=label).item()):
             ax.plot(needed, np.interp(needed, curve.index, curve), "D", color=line.get_color())
-    ax.axhline(fields["precision"], color=ORANGE, linestyle="--", linewidth=1, label="the aim")
+    ax.axhline(made.precision, color=ORANGE, linestyle="--", linewidth=1, label="the aim")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="Last generation measured", title=SYMBOLS[fields["target"]])
+    ax.set(xlabel="Last generation measured", title=SYMBOLS[made.target])
     _ratio_axis(ax, "y")
     return ax
 

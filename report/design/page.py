@@ -1,5 +1,6 @@
 """The report of a design."""
 
+from collections.abc import Callable
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -7,67 +8,70 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...tables.writing.storage import read_record
-from ..findings import write_findings
+from ...tables.writing.destination import Destination
+from ...tables.writing.plans import CHEAPEST, EVERY, ONLY_A, PRESENT, Design
+from ..findings import publish
 from ..fit.answers import Answer
 from ..fit.phrases import badge, listed
 from ..page import Badge, Page, number
 from ..style import canvas, styled
-from .figures import SYMBOLS, plot_generations, plot_identifiability, plot_narrowing
+from .figures import SYMBOLS, design_record, plot_generations, plot_identifiability, plot_narrowing
 from .plan_page import add_power, error_in_words, when
 
 
 def design_answers(result: xr.Dataset) -> list[Answer]:
     """The questions that a design answers, in plain words."""
-    fields = read_record(result.attrs, "design")
-    found = [_cheapest(result, fields), _best_additions(result, fields["target"])]
-    if fields["target"] != "split":
+    made = design_record(result)
+    found = [_cheapest(result, made), _best_additions(result, made.target)]
+    if made.target != "split":
         found.append(_best_additions(result, "split"))
-    for label in ("present plan", "Track A alone"):
+    for label in (PRESENT, ONLY_A):
         if label in result["set"]:
-            found.append(_reach(result.sel(set=label), label, fields))
+            found.append(_reach(result.sel(set=label), label, made))
     return found
 
 
 def design_lines(result: xr.Dataset, out: Path) -> list[str]:
     """The same for the terminal, with the plan's power and where the files are."""
-    fields = read_record(result.attrs, "design")
-    lines = [f"Note: {note}" for note in fields["notes"]]
+    made = design_record(result)
+    lines = [f"Note: {note}" for note in made.notes]
     for one in design_answers(result):
         answer = fill(
             f"{one.answer} {one.detail}", 100, initial_indent="  ", subsequent_indent="  "
         )
         lines += [fill(one.question, 100), answer]
     lines.append(f"Report: {out / 'report.html'}")
-    if plan := fields["plan"]:
+    if plan := made.plan:
         rates = (
-            f"{name} {entry['power']['estimate']:.0%}" if entry["planned"] else f"{name} untested"
-            for name, entry in plan["hypotheses"].items()
+            f"{name} {entry.power.estimate:.0%}" if entry.power else f"{name} untested"
+            for name, entry in plan.hypotheses.items()
         )
         lines += [f"Plan: {out / 'plan.html'}, with power {', '.join(rates)}"]
-        lines += [f"SHA-256 of the plan: {plan['digest']}"]
+        lines += [f"SHA-256 of the plan: {plan.digest}"]
     return lines
 
 
-def write_design_page(result: xr.Dataset, folder: Path) -> None:
-    """Write report.html, summary.json and design.csv."""
+def write_design(
+    result: xr.Dataset, destination: Destination, more: Callable[[Path], None]
+) -> None:
+    """Write report.html, summary.json and design.csv, and `more` beside them."""
     rows = result[["candidate_ratio", "candidate_verdict"]].to_dataframe().reset_index()
     rows.columns = [name.removeprefix("candidate_") for name in rows.columns]
-    write_findings(folder, "design", result, design_page(result), _summary(result), rows)
+    publish(destination, result, design_page(result), _summary(result), rows, more)
 
 
 @styled
 def design_page(result: xr.Dataset) -> Page:
-    fields = read_record(result.attrs, "design")
-    target, source = fields["target"], fields["source"] or "This world"
-    seen = "" if fields["seen_until"] is None else ", added to the table that was fitted"
-    told = ", ".join(f"{name} = {value}" for name, value in fields["known"].items())
+    made = design_record(result)
+    target, source = made.target, made.source or "This world"
+    seen = "" if made.seen_until is None else ", added to the table that was fitted"
+    told = ", ".join(f"{name} = {value}" for name, value in made.known.items())
     page = Page(
         "Which measurements would identify what?",
-        f"{source}, measured at {when(fields['generations'])}{seen}."
+        f"{source}, measured at {when(made.generations)}{seen}."
         + (f" The fit is told {told}." if told else ""),
     )
-    for note in fields["notes"]:
+    for note in made.notes:
         page.answer("Note", note, tone="bad")
     for one in design_answers(result):
         page.answer(one.question, one.answer, one.detail, tone=one.tone)
@@ -130,22 +134,20 @@ def design_page(result: xr.Dataset) -> Page:
         "identify the quantity. It is the value at the last generation, so an interval can widen "
         "as the series grows.",
     )
-    if fields["plan"]:
+    if made.plan:
         page.heading("The preregistration").paragraph(
             "plan.html has the hypotheses, rules, measurements and priors. It plans "
-            f"{listed(fields['plan']['measurements'])}."
+            f"{listed(made.plan.measurements)}."
         )
-        add_power(page, fields["plan"])
+        add_power(page, made.plan)
     return page
 
 
-def _cheapest(result: xr.Dataset, fields: dict[str, Any]) -> Answer:
-    symbol = SYMBOLS[fields["target"]]
-    question = (
-        f"Which is the cheapest set that fixes {symbol} to a factor of {fields['precision']:g}?"
-    )
-    if "cheapest" in result["set"]:
-        one = result.sel(set="cheapest", quantity=fields["target"])
+def _cheapest(result: xr.Dataset, made: Design) -> Answer:
+    symbol = SYMBOLS[made.target]
+    question = f"Which is the cheapest set that fixes {symbol} to a factor of {made.precision:g}?"
+    if CHEAPEST in result["set"]:
+        one = result.sel(set=CHEAPEST, quantity=made.target)
         if not one["member"].any():
             return Answer("Cheapest", question, "None: the fitted table is enough.", tone="good")
         detail = (
@@ -154,7 +156,7 @@ def _cheapest(result: xr.Dataset, fields: dict[str, Any]) -> Answer:
             f"{one['ratio'].item():.2f}."
         )
         return Answer("Cheapest", question, f"{_columns(one)}.", detail, "good")
-    one = result.sel(set="every candidate", quantity=fields["target"])
+    one = result.sel(set=EVERY, quantity=made.target)
     verdict = one["verdict"].item()
     if verdict in ("fixed", "not_applicable"):
         answer = (
@@ -166,14 +168,14 @@ def _cheapest(result: xr.Dataset, fields: dict[str, Any]) -> Answer:
         detail += f"They do meet the aim if the series ends at {_from(one['generations_needed'])}."
     else:
         detail += "Try other candidates, smaller errors, more generations or more series."
-    answer = f"No set of these candidates fixes {symbol} to a factor of {fields['precision']:g}."
+    answer = f"No set of these candidates fixes {symbol} to a factor of {made.precision:g}."
     return Answer("Cheapest", question, answer, detail, "bad")
 
 
 def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
     one, symbol = result.sel(quantity=quantity), SYMBOLS[quantity]
     question, label = f"Which one addition narrows {symbol} most?", f"For {symbol}"
-    present = one["member"].sel(set="present plan") if "present plan" in one["set"] else False
+    present = one["member"].sel(set=PRESENT) if PRESENT in one["set"] else False
     gains: Any = one["narrowing"].where(np.logical_not(present)).to_series().dropna().nlargest(3)
     gains = gains.loc[gains > 0.1]
     if gains.empty:
@@ -188,7 +190,7 @@ def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
     return Answer(label, question, answer, f"Next best: {others}." if others else "")
 
 
-def _reach(one: xr.Dataset, label: str, fields: dict[str, Any]) -> Answer:
+def _reach(one: xr.Dataset, label: str, made: Design) -> Answer:
     verdicts = one["verdict"].to_series().rename(SYMBOLS).to_dict()
     verdicts |= one["mechanism_verdict"].to_series().to_dict()
 
@@ -204,11 +206,11 @@ def _reach(one: xr.Dataset, label: str, fields: dict[str, Any]) -> Answer:
     )
     parts = (("Weakly", having("weak")), ("Not at all", having("unidentified")))
     detail = " ".join(f"{words}: {names}." for words, names in parts if names)
-    subject = "the present plan" if label == "present plan" else label
-    if fields["seen_until"] is not None and label != "present plan":
+    subject = "the present plan" if label == PRESENT else label
+    if made.seen_until is not None and label != PRESENT:
         subject = "adding Track A alone"
     question = f"What can {subject} ({_columns(one)}) tell?"
-    return Answer("As planned" if label == "present plan" else "Track A", question, answer, detail)
+    return Answer("As planned" if label == PRESENT else "Track A", question, answer, detail)
 
 
 def _columns(one: xr.Dataset) -> str:
@@ -235,8 +237,8 @@ def _candidate_row(one: xr.Dataset, quantities: list[str]) -> list[Any]:
     ]
 
 
-def _summary(result: xr.Dataset) -> dict[str, Any]:
-    def described(one: xr.Dataset, prefix: str = "") -> dict[str, Any]:
+def _summary(result: xr.Dataset) -> dict[str, object]:
+    def described(one: xr.Dataset, prefix: str = "") -> dict[str, object]:
         pairs = zip(one[f"{prefix}ratio"].values, one[f"{prefix}verdict"].values, strict=True)
         entries = [{"ratio": ratio, "verdict": verdict} for ratio, verdict in pairs]
         return {
@@ -263,4 +265,4 @@ def _summary(result: xr.Dataset) -> dict[str, Any]:
             "generations_needed": one["candidate_generations_needed"],
             **{v: described(one.sel(view=v), "candidate_") for v in one["view"].values.tolist()},
         }
-    return {"cheapest": sets.get("cheapest"), "sets": sets, "candidates": candidates}
+    return {"cheapest": sets.get(CHEAPEST), "sets": sets, "candidates": candidates}

@@ -8,6 +8,7 @@ from typing import Any
 import xarray as xr
 
 from ...model.measures import TRACK_A
+from ...tables.writing.plans import PlanScores
 from ...tables.writing.storage import read_record
 from ..page import Page
 from ..style import COLOURS, canvas, styled
@@ -39,7 +40,7 @@ def fit_page(result: xr.DataTree) -> Page:
     for caution in words.cautions(first):
         page.answer("Note", caution, tone="unsure")
     if scores := first.summary.get("plan"):
-        add_plan_scores(page, scores)
+        add_plan_scores(page, PlanScores(**scores))
 
     # No figure holds more conditions than there are colours.
     groups = [list(group) for group in batched(conditions, len(COLOURS), strict=False)]

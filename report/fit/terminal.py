@@ -4,6 +4,7 @@ import textwrap
 
 import xarray as xr
 
+from ...tables.writing.plans import PlanScores
 from . import answers
 from .plan_scores import plan_lines
 from .view import views
@@ -32,7 +33,7 @@ def terminal_summary(result: xr.DataTree) -> str:
         passed = f"The model fits and the sampler converged: {answers.convergence(first)}"
         lines.append(_line("Checks", f"{passed} Intervals are 90%."))
     if scores := first.summary.get("plan"):
-        lines += [_line(*pair) for pair in plan_lines(scores)]
+        lines += [_line(*pair) for pair in plan_lines(PlanScores(**scores))]
     return "\n".join(lines)
 
 

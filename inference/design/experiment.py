@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...tables.layouts.names import KEYS
 from ...tables.table import Table
+from ...tables.writing.plans import Candidate
 from ..knowns import Knowns
 from ..observation.prediction import predict
 from ..observation.problem import Problem, make_problem
@@ -17,20 +17,8 @@ from ..parameters import INDEX
 from ..selection.laplace import Mode
 
 
-class Candidate(NamedTuple):
-    """A column that could be measured.
-
-    Attributes:
-        error: The standard error of one reading, as a share of it if `relative`.
-    """
-
-    cost: float
-    error: float
-    relative: bool
-
-
 @dataclass(frozen=True)
-class Campaign:
+class Experiment:
     """Candidate measurements of one condition of a world that is taken as true.
 
     Attributes:
@@ -122,9 +110,9 @@ class Campaign:
         when = new.index.get_level_values("generation")
         new["sample_tokens"] = own["sample_tokens"].iloc[-1]
         for name, course in values.items():
-            _, error, relative = self.candidates.get(name, Candidate(0, 0, False))
+            candidate = self.candidates.get(name, Candidate(0, 0, False))
             new[name] = course[when]
-            new[f"{name}_se"] = error * (abs(course[when]) if relative else 1)
+            new[f"{name}_se"] = candidate.error * (abs(course[when]) if candidate.relative else 1)
         if old is not None:
             kept = old.set_index(KEYS)
             for name in values.keys() & kept.columns:

@@ -21,7 +21,7 @@ THRESHOLD_TITLES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Snapshot:
     """An ecology between two steps. Playing steps it on another thread, so figures read this.
 
     Attributes:
@@ -40,8 +40,8 @@ class Picture:
     mediation: tuple[dict[str, np.ndarray], ...]
 
 
-def picture_of(ecology: Ecology, before: Picture | None = None) -> Picture:
-    """`before` is the picture of the previous generation."""
+def snapshot_of(ecology: Ecology, before: Snapshot | None = None) -> Snapshot:
+    """`before` is the snapshot of the previous generation."""
     starts = np.unique(
         np.geomspace(1, ecology.base.size, _PLOTTED_RANKS, endpoint=False).astype(int)
     )
@@ -55,7 +55,7 @@ def picture_of(ecology: Ecology, before: Picture | None = None) -> Picture:
         mediation, active = np.broadcast_arrays(np.atleast_1d(writer.mediation), writer.active)
         groups.setdefault(writer.name, []).append(np.where(active, mediation, np.nan))
     spreads = {name: _spread(np.concatenate(parts)) for name, parts in groups.items()}
-    return Picture(
+    return Snapshot(
         scenario=ecology.settings,
         generation=ecology.generation,
         series={name: np.array(x) for name, x in ecology.datacollector.model_vars.items()},
@@ -67,23 +67,23 @@ def picture_of(ecology: Ecology, before: Picture | None = None) -> Picture:
 
 
 @styled
-def plot_ranks(picture: Picture, ax: Axes | None = None) -> Axes:
+def plot_ranks(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
     """The corpus's rank–frequency curve against that of fresh human text."""
     ax = axes(ax)
-    ax.plot(picture.ranks, picture.base, color=GREY, linestyle="--", label="fresh human text")
-    ax.plot(picture.ranks, picture.corpus, color=TRACK_B, label="the corpus now")
-    tail = (picture.scenario.tail_rank, picture.ranks[-1])
+    ax.plot(snapshot.ranks, snapshot.base, color=GREY, linestyle="--", label="fresh human text")
+    ax.plot(snapshot.ranks, snapshot.corpus, color=TRACK_B, label="the corpus now")
+    tail = (snapshot.scenario.tail_rank, snapshot.ranks[-1])
     ax.axvspan(*tail, color=GREY, alpha=0.15, lw=0, label="the tail")
     log_axis(ax, "x")
     log_axis(ax, "y")
-    ax.set(xlabel="Rank in human text", ylabel="Frequency", ylim=(picture.base[-1] / 1000, 1.5))
+    ax.set(xlabel="Rank in human text", ylabel="Frequency", ylim=(snapshot.base[-1] / 1000, 1.5))
     ax.set_title("The curve erodes from its tail")
     ax.legend(loc="lower left")
     return ax
 
 
 @styled
-def plot_tracks(picture: Picture, ax: Axes | None = None) -> Axes:
+def plot_tracks(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
     """Two measures of each track, as shares of their start."""
     ax = axes(ax)
     for track, tint, names in (
@@ -91,37 +91,37 @@ def plot_tracks(picture: Picture, ax: Axes | None = None) -> Axes:
         ("B", TRACK_B, ("tail_mass", "entropy")),
     ):
         for name, dashes in zip(names, ("-", "--"), strict=True):
-            values = picture.series[name]
+            values = snapshot.series[name]
             line = {"color": tint, "linestyle": dashes, "label": f"{track}: {name}"}
             _trace(ax, relative(name, values, values[0]), **line)
     ax.set_ylim(0, max(1.2, ax.get_ylim()[1]))
-    return _finish(ax, picture, "Track A beside Track B", "Share of the start (worse is down)")
+    return _finish(ax, snapshot, "Track A beside Track B", "Share of the start (worse is down)")
 
 
 @styled
-def plot_writers(picture: Picture, ax: Axes | None = None) -> Axes:
+def plot_writers(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
     """How much each group writes through a model: its median writer, and its middle 90%."""
     ax = axes(ax)
-    for index, name in enumerate(picture.mediation[-1]):
-        bounds = np.array([spreads[name] for spreads in picture.mediation])
+    for index, name in enumerate(snapshot.mediation[-1]):
+        bounds = np.array([spreads[name] for spreads in snapshot.mediation])
         label = literal(name) if index < _NAMED_GROUPS else None
         line = {"color": colour(index), "label": label, "marker": "o", "markevery": [-1]}
         band(ax, np.arange(len(bounds)), *bounds.T, **line)
     ax.set_ylim(-0.03, 1.03)
-    return _finish(ax, picture, "Writers by group", "Mediation m (median, middle 90%)")
+    return _finish(ax, snapshot, "Writers by group", "Mediation m (median, middle 90%)")
 
 
 @styled
-def plot_threshold(picture: Picture, ax: Axes | None = None, recovery: str | None = None) -> Axes:
+def plot_threshold(snapshot: Snapshot, ax: Axes | None = None, recovery: str | None = None) -> Axes:
     """α(1 − s) against α*, whose ratio is the margin, under what a collapse would do.
 
     The margin tells that only where mediation can reach 1, so `recovery` comes from the agents.
     """
     ax = axes(ax)
-    threshold, margin = picture.series["alpha_star"], picture.series["margin"]
-    drive = picture.series["alpha"] * (1 - picture.series["synthetic_share"])
+    threshold, margin = snapshot.series["alpha_star"], snapshot.series["margin"]
+    drive = snapshot.series["alpha"] * (1 - snapshot.series["synthetic_share"])
     _trace(ax, threshold, color=TRACK_A, label="threshold α*")
-    if np.isnan(picture.series["alpha"][-1]):
+    if np.isnan(snapshot.series["alpha"][-1]):
         note = "No ratchet, so no margin"
     elif np.isnan(margin[-1]):
         note = "The margin is not defined for these settings"
@@ -130,7 +130,7 @@ def plot_threshold(picture: Picture, ax: Axes | None = None, recovery: str | Non
         note = f"Margin {margin[-1]:.3g}"
     ax.set_ylim(min(0.03, ax.get_ylim()[1]), max(10, ax.get_ylim()[1]))
     log_axis(ax, "y")
-    _finish(ax, picture, THRESHOLD_TITLES[recovery], "Responsiveness")
+    _finish(ax, snapshot, THRESHOLD_TITLES[recovery], "Responsiveness")
     ax.legend(title=note)
     return ax
 
@@ -144,7 +144,7 @@ def _trace(ax: Axes, values: np.ndarray, **line: Any) -> None:
     ax.plot(values, marker="o", markevery=[-1], **line)
 
 
-def _finish(ax: Axes, picture: Picture, title: str, ylabel: str) -> Axes:
-    ax.set_xlim(-0.5, picture.scenario.generations + 0.5)
+def _finish(ax: Axes, snapshot: Snapshot, title: str, ylabel: str) -> Axes:
+    ax.set_xlim(-0.5, snapshot.scenario.generations + 0.5)
     ax.legend()
     return over_time(ax, title=title, ylabel=ylabel)

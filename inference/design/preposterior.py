@@ -31,7 +31,7 @@ _BEYOND_EXCUSE = 300  # a log Bayes factor that no growth of the noise would und
 
 
 @dataclass(frozen=True)
-class Prospect:
+class Preposterior:
     """The `chosen` candidates, measured up to generation `last`."""
 
     models: Models
@@ -113,7 +113,7 @@ class Prospect:
                 break
             model, mode = moved, linear_mode(there)
             z = posterior_draws(mode)
-        whole = narrowed(model.point, index, self._kept, self.models.campaign.last)
+        whole = narrowed(model.point, index, self._kept, self.models.experiment.last)
         z = on_the_ridge(whole, mode, index, z)
         doubt = mode.problem.conditions[index].synthetic_covariance[self.last, self.last]
         share = np.random.default_rng(0).normal(model.share(z, self.last), abs(doubt) ** 0.5)
@@ -149,12 +149,12 @@ class Prospect:
     @cached_property
     def _kept(self) -> np.ndarray:
         point = self.models.true.point
-        cells = point.problem.conditions[self.models.campaign.index].cells
+        cells = point.problem.conditions[self.models.experiment.index].cells
         wanted = np.isin(point.problem.outputs, [*self.chosen])[cells.column]
         return ~self.models.planned | (wanted & (cells.generation <= self.last))
 
     def _fitted(self, point: Mode) -> Mode:
-        return linear_mode(narrowed(point, self.models.campaign.index, self._kept, self.last))
+        return linear_mode(narrowed(point, self.models.experiment.index, self._kept, self.last))
 
     @cached_property
     def _true(self) -> Mode:

@@ -10,7 +10,7 @@ import xarray as xr
 
 from ...agents.observe import RELATIVE, noise_of, observe
 from ...agents.simulate import simulate
-from ...inference.design.campaign import Campaign, Candidate
+from ...inference.design.experiment import Experiment
 from ...inference.knowns import check_knowns
 from ...inference.observation.problem import make_problem
 from ...inference.results import stored_mode, stored_table
@@ -19,6 +19,7 @@ from ...model.errors import InputError, unknown_name
 from ...model.measures import DRIVERS, MEASURES
 from ...model.scenario.observation import Observation
 from ...model.scenario.settings import Scenario
+from ...tables.writing.plans import Candidate
 from ...tables.writing.storage import read_record
 from ..truth import measured_table
 
@@ -98,20 +99,20 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Setting:
+class Setup:
     """Attributes:
     baseline: The candidates in the present plan.
     known, priors: What the later fit will be told.
     """
 
-    campaign: Campaign
+    experiment: Experiment
     baseline: frozenset[str]
     known: dict[str, Any]
     priors: dict[str, Any]
     notes: list[str]
 
 
-def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
+def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setup:
     """The fit's own model closest to a pilot run of the agents stands for the truth."""
     observation = scenario.observation or Observation()
     if not 1 <= request.series <= MAX_SERIES:
@@ -147,12 +148,12 @@ def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setting:
     notes = []
     if np.sqrt(np.mean(world.errors**2)) > _POOR_PILOT:
         notes.append("The fit's model describes this scenario poorly, so trust no width here.")
-    campaign = Campaign(world, 0, table, False, knowns, candidates, times, request.series)
+    experiment = Experiment(world, 0, table, False, knowns, candidates, times, request.series)
     baseline = frozenset(observation.columns).intersection(candidates)
-    return Setting(campaign, baseline, known, dict(request.priors), notes)
+    return Setup(experiment, baseline, known, dict(request.priors), notes)
 
 
-def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setting:
+def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
     """The fit's mode stands for the truth, and its table stays in every later fit."""
     fields, table, world = read_record(fit.attrs, "fit"), stored_table(fit), stored_mode(fit)
     if not world.structure.loop:
@@ -181,9 +182,9 @@ def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setting
             "the design takes as true may not be yours."
         )
     knowns = check_knowns(table, known, priors)
-    campaign = Campaign(world, index, table, True, knowns, candidates, times)
-    return Setting(
-        campaign, frozenset(table.measures).intersection(candidates), known, priors, notes
+    experiment = Experiment(world, index, table, True, knowns, candidates, times)
+    return Setup(
+        experiment, frozenset(table.measures).intersection(candidates), known, priors, notes
     )
 
 

@@ -1,0 +1,129 @@
+"""A design's record, its frozen plan, and a table's scores against that plan.
+
+docs/preregistration.md describes the JSON form of each.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, JsonValue
+
+from ...model.arms import Arm
+from ...model.rules import COLLAPSE_LEVEL
+from ...model.traits import Number, Settings, Share
+from ...model.turning import TURNING_FALL
+from .storage import FORMAT_VERSION
+
+type Result = Literal["supported", "contradicted", "undecided", "untestable"]
+type Declared = dict[str, int | float | str | list[float]]
+type Priors = dict[str, tuple[float, float]]
+
+# The sets of candidates that a design compares, by their labels in its result.
+PRESENT, EVERY, CHEAPEST = "present plan", "every candidate", "cheapest"
+ONLY_A, ONLY_B = "Track A alone", "Track B alone"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column that could be measured. One reading's standard `error` may be `relative` to it."""
+
+    cost: float
+    error: float
+    relative: bool
+
+
+class Rules(Settings):
+    """The numbers in the decision rules."""
+
+    turning_fall: Share = TURNING_FALL
+    smallest_change: Number = 0.1
+    collapse_level: Share = COLLAPSE_LEVEL
+    synthetic_cap: Share = 0.45
+    mediation_cap: Share = 0.5
+
+
+class Rate(BaseModel):
+    """A share of simulated studies, with its 90% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class Rates(BaseModel):
+    """How a rule fares in simulated studies. An unplanned hypothesis has none."""
+
+    power: Rate | None = None
+    false_positive_rate: Rate | None = None
+    results: dict[Result, float] = {}
+
+
+class Registered(Rates):
+    claim: str
+    rule: str
+    needs: dict[str, tuple[str, ...]]
+    null: str
+    planned: bool
+
+
+class Aim(BaseModel):
+    """A quantity, the ratio that its interval should be within, and what a fit should give."""
+
+    target: str
+    precision: float
+    ratio: float | None
+    verdict: str
+
+
+class Study(BaseModel):
+    """The world that is taken as true, when it is measured, and what the fit will be told."""
+
+    source: str
+    scenario: dict[str, JsonValue]
+    condition: str
+    generations: Annotated[list[int], Field(min_length=1)]
+    series: int
+    seen_until: int | None
+    declared: Declared
+    known: Declared
+    priors: Priors
+    arms: dict[str, Arm] = Field(default={}, exclude_if=lambda arms: not arms)
+    seed: int
+
+
+class Plan(Study):
+    digest: str | None = None
+    kind: Literal["plan"]
+    format_version: Annotated[int, Field(le=FORMAT_VERSION)]
+    aim: Aim
+    measurements: dict[str, Candidate]
+    worlds: int
+    default_priors: Priors
+    rules: Rules
+    hypotheses: dict[str, Registered]
+    versions: dict[str, str]
+
+
+class Design(Study):
+    """The record of `design`."""
+
+    target: str
+    precision: float
+    notes: list[str]
+    plan: Plan | None
+
+
+class Scored(BaseModel):
+    claim: str
+    result: Result
+    reason: str
+    planned: bool
+
+
+class PlanScores(BaseModel):
+    """`digest` is that of the plan as it was given, which is `intact` if it states the same."""
+
+    digest: str
+    intact: bool
+    hypotheses: dict[str, Scored]
+    deviations: list[str]
