@@ -32,6 +32,7 @@ from .model.scenario.settings import load_scenario as load_scenario
 from .report.design.figures import plot_generations as plot_generations
 from .report.design.figures import plot_identifiability as plot_identifiability
 from .report.design.figures import plot_narrowing as plot_narrowing
+from .report.design.page import design_answers as design_answers
 from .report.fit.figures import plot_chains as plot_chains
 from .report.fit.figures import plot_diversity as plot_diversity
 from .report.fit.figures import plot_fit as plot_fit

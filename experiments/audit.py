@@ -145,7 +145,7 @@ def _median(values: np.ndarray) -> np.ndarray:
     return spread(values)[1]
 
 
-def _monotony(recall: np.ndarray, own: np.ndarray) -> dict[str, Any]:
+def _monotony(recall: np.ndarray, own: np.ndarray) -> dict[str, object]:
     """The paper's prediction that detection never comes sooner as the head's weight rises.
 
     It is tested with the rest of the weight split as in the benchmark, and with any split.

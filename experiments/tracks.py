@@ -5,7 +5,7 @@ bounds: the turning points of the worse and the better edge of the series' confi
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,25 @@ import xarray as xr
 from scipy.special import stdtrit
 
 from ..model.errors import InputError, unknown_name
-from ..model.measures import ALL_TRACK_B
+from ..model.measures import ALL_TRACK_B, MEASURES, TRACK_A
 from ..model.turning import TURNING_FALL, lag, turning_point
 from ..tables.table import Table, read_table
 from ..tables.writing.storage import record
 
 # The first that a table has is the default.
-_TRACK_A = ("benchmark", "perplexity", "quality", "recall_head", "recall_mid", "recall_tail")
+_TRACK_A = tuple(dict.fromkeys(("benchmark", "perplexity", "quality", *TRACK_A)))
 _RISK = 0.025  # of each bound on a turn, so 5% for each end of the lag's interval
 _FEWEST_FOR_NOISE = 5
 _BOUNDS = ["low", "estimate", "high"]
+
+
+class Change(NamedTuple):
+    """The `mean` change since the start as a share of it, negative where worse, by generation."""
+
+    mean: pd.Series
+    error: np.ndarray
+    freedom: np.ndarray
+    error_from: str
 
 
 def tracks(
@@ -42,6 +51,7 @@ def tracks(
     contradicted or undecided. A tie counts against the paper.
 
     Args:
+        table: Anything that `read_table` takes, with its `where`, `columns` and `period`.
         track_a, track_b: The columns to compare.
         fall: The share by which a series must be worse than at its start to have turned.
     """
@@ -50,7 +60,18 @@ def tracks(
     data = read_table(table, where=where, columns=columns, period=period)
     names = [_choose(data, "A", track_a, _TRACK_A), _choose(data, "B", track_b, ALL_TRACK_B)]
     # Compare like with like: a track that is measured less often would seem to turn later.
-    paired = data.rows.dropna(subset=names)
+    paired, notes, b = data.rows.dropna(subset=names), list(data.notes), MEASURES[names[1]]
+    by_series = paired.groupby(["condition", "series"])
+    if b.moment == "presence":  # a smaller sample has fewer words, whatever the model does
+        sizes = by_series["sample_tokens"]
+        if (sizes.max() > (1 + fall) * sizes.min()).any():
+            raise InputError(
+                f"{b.name} in {data.name} is from samples of different sizes, so its turn means "
+                "nothing: measure every period at one size, or choose another --track-b"
+            )
+    if b.follows_rare_words:
+        paired = paired.loc[(by_series.cumcount() > 0) | (paired[b.name] != 1)]
+        notes.append(f"{b.name} falls from 1 in any new sample, so both tracks start after that.")
     tested = {
         condition: _test(rows, names, fall)
         for condition, rows in paired.groupby("condition", sort=False)
@@ -62,7 +83,6 @@ def tracks(
         )
     result = xr.concat(tested.values(), pd.Index(list(tested), name="condition"), join="outer")
     decided = set(result["verdict"].to_numpy()) - {"undecided"}
-    notes = list(data.notes)
     if untested := [name for name in data.rows["condition"].unique() if name not in tested]:
         notes.append(f"Without both tracks in two periods, so not tested: {', '.join(untested)}.")
     if data.unused:
@@ -86,7 +106,7 @@ def _choose(table: Table, track: str, wanted: str | None, names: tuple[str, ...]
 
 def _test(rows: pd.DataFrame, names: list[str], fall: float) -> xr.Dataset:
     changes = [_change(rows, name) for name in names]
-    times = changes[0][0].index.to_numpy()
+    times = changes[0].mean.index.to_numpy()
     turns, bands = [], []
     for change, error, freedom, _ in changes:
         # The true turn is one period, but a false one could come in any.
@@ -107,27 +127,21 @@ def _test(rows: pd.DataFrame, names: list[str], fall: float) -> xr.Dataset:
         "lag": ("bound", lags),
         "verdict": verdict,
         "change": (("track", "generation", "bound"), bands),
-        "noise": ("track", [change[3] for change in changes]),
+        "noise": ("track", [change.error_from for change in changes]),
     }
     return xr.Dataset(variables, {"track": ["A", "B"], "bound": _BOUNDS, "generation": times})
 
 
-def _change(rows: pd.DataFrame, name: str) -> tuple[pd.Series, np.ndarray, np.ndarray, str]:
-    """The mean change since the start as a share of it, negative where worse. Then its standard
-    error, that error's degrees of freedom, and where the error came from."""
+def _change(rows: pd.DataFrame, name: str) -> Change:
     values: Any = rows.pivot(index="generation", columns="series", values=name)
     values = values.loc[:, values.iloc[0].notna()]
     start = values.iloc[0].abs().replace(0, np.nan)
-    better = -1 if name.endswith(("perplexity", "simpson")) else 1
+    better = -1 if MEASURES[name].worse == "higher" else 1
     changes = better * (values - values.iloc[0]) / start
     mean, series = changes.mean(axis=1), changes.count(axis=1).to_numpy()
     if values.shape[1] > 1:
-        return (
-            mean,
-            changes.sem(axis=1).to_numpy(),
-            np.maximum(series - 1.0, 1),
-            "the spread of series",
-        )
+        error = changes.sem(axis=1).to_numpy()
+        return Change(mean, error, np.maximum(series - 1.0, 1), "the spread of series")
     errors: Any = rows.pivot(index="generation", columns="series", values=f"{name}_se")[
         values.columns[0]
     ]
@@ -140,4 +154,4 @@ def _change(rows: pd.DataFrame, name: str) -> tuple[pd.Series, np.ndarray, np.nd
         freedom = max(len(bends) / 3, 1)
         origin = "the scatter of the series" if enough else "nothing: too few periods"
     error = np.hypot(errors, errors.iloc[0]).to_numpy() / start.iloc[0]
-    return mean, error, np.full(len(mean), freedom), origin
+    return Change(mean, error, np.full(len(mean), freedom), origin)

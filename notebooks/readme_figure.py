@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import interlock
-from interlock.report.runs import plot_run_tracks
 from interlock.report.style import canvas, save, styled
 from PIL import Image
 
@@ -13,7 +12,7 @@ TARGET = Path(__file__).parents[1] / "docs" / "figure.png"
 @styled
 def draw():
     figure, (tracks, ridge) = canvas(1, 2, size=(9.5, 3.4), width_ratios=(3, 2))
-    plot_run_tracks(interlock.simulate("full-loop", seed=1, replicates=20), tracks)
+    interlock.plot_run_tracks(interlock.simulate("full-loop", seed=1, replicates=20), tracks)
     tracks.set_title("The tail halves long before the benchmark turns")
     interlock.plot_ridge(interlock.study(seed=1), ax=ridge)
     ridge.set_title("These data fix only the product w_H·g₀")

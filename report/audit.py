@@ -60,7 +60,7 @@ def _split(weights: xr.DataArray) -> str:
     return "–" if weights.isnull().any() else " / ".join(f"{100 * w:.1f}" for w in weights.values)
 
 
-def _view(view: xr.Dataset) -> dict[str, Any]:
+def _view(view: xr.Dataset) -> dict[str, object]:
     return {
         "weights": view["weights"].to_series().to_dict(),
         "detection_generation": view["detection_generation"][1],

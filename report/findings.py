@@ -42,9 +42,7 @@ def publish(
         write_csv(rows, folder / table)
         if more:
             more(folder)
-    answers = [block for block in page.blocks if block["kind"] == "answer"]
-    lines = [f"{block['question']} {block['answer']} {block['detail']}" for block in answers]
-    return [*lines, *settings["notes"], f"Report: {destination.folder / report}"]
+    return [*page.answers(), *settings["notes"], f"Report: {destination.folder / report}"]
 
 
 def span(bounds: xr.DataArray, never: str = "never") -> str:

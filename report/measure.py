@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..model.errors import InputError
-from ..model.measures import MEASURES, SOURCE_PREFIX, split_source
+from ..model.measures import MEASURES, SOURCE_PREFIX
 from ..tables.files.sheets import write_csv
 from ..tables.reference import WORDFREQ
 from ..tables.table import measured_rows
@@ -18,15 +18,6 @@ from ..tables.writing.destination import Destination
 from ..tables.writing.storage import read_record
 from .style import COLOURS, axes, band, colour, literal, panels, save, styled
 
-_LABELS = {
-    "tail_mass": "Tail mass (share of tokens)",
-    "coverage": "Coverage (share of tail words)",
-    "entropy": "Entropy (nats)",
-    "simpson": "Simpson rate",
-    "vocabulary": "Vocabulary (distinct words)",
-    "rare_word_survival": "Survival of the first period's rare words",
-    "machine_share": "Model-written share",
-}
 _Z90 = 1.645
 _DASHES = ("-", "--", ":")
 _TOPIC_WORDS = 3  # when so few words make half of a change, it may be a topic
@@ -53,7 +44,7 @@ def plot_measure(measured: xr.Dataset, name: str, ax: Axes | None = None) -> Axe
         ax.tick_params(axis="x", labelrotation=30)
     else:
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.set(xlabel=periods.attrs["column"].capitalize(), ylabel=_LABELS[split_source(name)[1]])
+    ax.set(xlabel=periods.attrs["column"].capitalize(), ylabel=MEASURES[name].label)
     return ax
 
 

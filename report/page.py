@@ -53,7 +53,7 @@ class Page:
 
     title: str
     subtitle: str = ""
-    blocks: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    blocks: list[dict[str, object]] = field(default_factory=list, repr=False)
 
     def heading(self, text: str, *, level: Literal[2, 3] = 2) -> Self:
         return self._add("heading", text=text, level=level)
@@ -86,6 +86,11 @@ class Page:
         save(figure, image, dpi=SCREEN_DPI)
         return self._add("figure", png=b64encode(image.getvalue()).decode(), caption=caption)
 
+    def answers(self) -> list[str]:
+        """Each question with its answer, as a line for the terminal."""
+        boxes = (block for block in self.blocks if block["kind"] == "answer")
+        return [f"{box['question']} {box['answer']} {box['detail']}" for box in boxes]
+
     def html(self) -> str:
         return _template().render(page=self)
 
@@ -97,7 +102,7 @@ class Page:
         size = "width: 100%; height: 40rem; border: 0"
         return f'<iframe sandbox srcdoc="{escape(self.html())}" style="{size}"></iframe>'
 
-    def _add(self, kind: str, **content: Any) -> Self:
+    def _add(self, kind: str, **content: object) -> Self:
         self.blocks.append({"kind": kind, **content})
         return self
 

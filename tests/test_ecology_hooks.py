@@ -22,6 +22,8 @@ def test_labels_decay_geometrically_and_the_verdict_follows_the_longer_lived():
     assert chains.verdict.values.tolist() == [["provenance"] * 2, ["signature", "provenance"]]
     with pytest.raises(InputError, match="label_rates"):
         mediation_chains(STEADY, label_rates=[50])
+    with pytest.raises(InputError, match="over the limit of 1,000,000 generations"):
+        mediation_chains(STEADY, hops=10**30)
 
 
 def test_expected_quantities_match_sampled_units():

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import tomli_w
 import xarray as xr
+import zarr
 from interlock import InputError, sensitivity, sweep
 from interlock.agents.loading import load_agent
 from interlock.experiments import runner
@@ -248,3 +249,21 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def test_a_sweep_resumes_though_settings_were_added_since_it_began(tmp_path, monkeypatch):
+    spec = {"scenario": {"extends": "ratchet", "generations": 4}, "grid": {"alpha": [0.5, 2]}}
+    stated = interlock.Scenario.to_mapping
+    with monkeypatch.context() as earlier:
+        earlier.setattr(
+            interlock.Scenario,
+            "to_mapping",
+            lambda self: {key: x for key, x in stated(self).items() if key != "rare_count"},
+        )
+        whole = sweep(spec, out=tmp_path, seed=1, workers=1).load()
+    assert "rare_count" not in whole.attrs["interlock"]
+    zarr.open_array(tmp_path / "done")[1] = False
+    xr.testing.assert_equal(sweep(spec, out=tmp_path, workers=1), whole)
+    spec["scenario"]["rare_count"] = 3
+    with pytest.raises(InputError, match="a different scenario"):
+        sweep(spec, out=tmp_path, workers=1)

@@ -56,6 +56,40 @@ def test_a_track_measured_less_often_does_not_seem_later():
     assert tracks(rows)["overall"] == "contradicted"
 
 
+@pytest.mark.parametrize("scale", [None, 1, 100])
+def test_vocabulary_and_perplexity_turn_alike_as_counts_or_relative_to_the_start(scale):
+    rows = table(12, 4)
+    values = {"ppl": 20 / rows.pop("benchmark"), "vocab_size": 9000 * rows.pop("tail_mass")}
+    for name, x in values.items():
+        rows[name] = scale * (x / x[0]) if scale else x.round(name == "ppl")
+    assert tracks(rows)["turn"].sel(bound="estimate").values.tolist() == [[12, 4]]
+
+
+@pytest.mark.parametrize(("turn_b", "verdict"), [(99, "contradicted"), (4, "supported")])
+def test_the_first_fall_of_survival_is_no_turn(turn_b, verdict):
+    rows = table(12, turn_b).rename(columns={"tail_mass": "rare_word_survival"})
+    rows.loc[0, "rare_word_survival"] = 1
+    assert tracks(rows)["overall"] == verdict
+
+
+def test_a_vocabulary_from_shrinking_samples_is_refused():
+    rows = table(12, 4)
+    rows["vocabulary"] = (9000 * rows.pop("tail_mass")).round()
+    with pytest.raises(InputError, match="samples of different sizes"):
+        tracks(rows.assign(sample_tokens=4 * rows["vocabulary"]))
+
+
+def test_the_command_reads_several_files_or_their_folder(tmp_path):
+    (folder := tmp_path / "runs").mkdir()
+    for name, turn in (("early", 2), ("late", 12)):
+        table(turn, 4).assign(condition=name).to_json(folder / f"{name}.json", orient="records")
+    for given in ([folder], sorted(folder.iterdir())):
+        arguments = ["tracks", *map(str, given), "--out", str(tmp_path / "out")]
+        assert CliRunner().invoke(app, arguments).exit_code == 0
+        found = json.loads((tmp_path / "out" / "summary.json").read_text())["conditions"]
+        assert [each["verdict"] for each in found.values()] == ["contradicted", "supported"]
+
+
 def test_a_table_with_one_track_is_refused():
     with pytest.raises(InputError, match="no Track A column"):
         tracks(table(1, 1).drop(columns="benchmark"))

@@ -8,6 +8,7 @@ from base64 import b64encode
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
+from types import SimpleNamespace
 from typing import Any
 
 import solara
@@ -42,21 +43,21 @@ _PAUSE = 1  # seconds: longer than a frame of play or a move of a slider
 _drawing = threading.Lock()  # Matplotlib's style and fonts are shared by all tabs
 
 _offered: dict[str, Scenario] = {}
-_start: dict[str, Any] = {}
+_start = SimpleNamespace()  # the first scenario's name, and the seed
 chosen: solara.Reactive[Scenario | None] = solara.reactive(None)  # one for each browser tab
 
 
 def offer(name: str, scenario: Scenario, seed: int) -> None:
     """Set the scenario that each new tab opens with. The presets follow it in the menu."""
     _offered.update({name: scenario} | {preset: load_scenario(preset) for preset in PRESETS})
-    _start.update(name=name, seed=seed)
+    _start.name, _start.seed = name, seed
 
 
 class LiveEcology(Ecology):
     """The chosen scenario. It takes no arguments, since Mesa's Reset button passes none."""
 
     def __init__(self) -> None:
-        super().__init__(chosen.peek() or _offered[_start["name"]], seed=_start["seed"])
+        super().__init__(chosen.peek() or _offered[_start.name], seed=_start.seed)
         self.snapshot = figures.snapshot_of(self)
 
     def step(self) -> None:
@@ -66,7 +67,7 @@ class LiveEcology(Ecology):
 
 @solara.component
 def Page() -> None:
-    name = solara.use_reactive(_start["name"])
+    name = solara.use_reactive(_start.name)
     model: Any = solara.use_reactive(solara.use_memo(LiveEcology, []))
 
     def choose(new_name: str) -> None:
@@ -100,7 +101,7 @@ def Settings(model: solara.Reactive[LiveEcology]) -> None:
     refusal = solara.use_reactive("")
     scenario = model.value.settings
 
-    def change(settings: dict[str, Any]) -> None:
+    def change(settings: dict[str, object]) -> None:
         """Replay the same noise up to this generation, so that only the setting differs."""
         try:
             chosen.set(model.peek().settings.changed(settings))
@@ -123,11 +124,11 @@ def Settings(model: solara.Reactive[LiveEcology]) -> None:
         _control(slider, change)
     if refusal.value:
         solara.Error(refusal.value)
-    contents = f"# Explored with --seed {_start['seed']}\n{scenario.to_toml()}"
+    contents = f"# Explored with --seed {_start.seed}\n{scenario.to_toml()}"
     solara.FileDownload(contents, filename="scenario.toml", label="Save as scenario.toml")
 
 
-def _control(slider: Slider, change: Callable[[dict[str, Any]], None]) -> None:
+def _control(slider: Slider, change: Callable[[dict[str, object]], None]) -> None:
     solara.v.Slider(
         label=f"{slider.label}: {slider.value:g}",
         v_model=slider.value,
@@ -149,9 +150,7 @@ def Threshold(model: LiveEcology) -> None:
     def find(moved_on: threading.Event) -> dict[figures.Snapshot, str | None]:
         if moved_on.wait(_PAUSE):
             return {}
-        return {
-            snapshot: true_recovery(snapshot.scenario, snapshot.generation, _start["seed"], None)
-        }
+        return {snapshot: true_recovery(snapshot.scenario, snapshot.generation, _start.seed, None)}
 
     # Solara keeps the last result until the next is ready, so it is looked up by its snapshot.
     found: Any = solara.use_thread(find, [snapshot], intrusive_cancel=False).value or {}

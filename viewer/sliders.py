@@ -1,6 +1,6 @@
 """The settings that have a slider."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..model.scenario.settings import Scenario
 from ..model.traits import Logistic
@@ -16,7 +16,7 @@ class Slider(NamedTuple):
     high: float = 1.0
     step: float = 0.01
 
-    def change(self, value: float) -> dict[str, Any]:
+    def change(self, value: float) -> dict[str, object]:
         """The settings that moving it to `value` changes."""
         if self.key == HOLDOUTS:
             return {HOLDOUTS: {"share": value, "mediation": 0.0} if value else None}

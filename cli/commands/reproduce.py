@@ -18,9 +18,7 @@ def reproduce(
     given = options.arguments(**locals())
 
     from ...experiments.reproduce import reproduce as reproduction
-    from ...report.reproduce.page import answers
+    from ...report.reproduce.page import opening
 
     result = reproduction.reproduce(**given, progress=True)
-    for answer in answers(result):
-        typer.echo(f"{answer.question}\n  {answer.answer} {answer.detail}")
-    typer.echo(f"Wrote {out / 'report.html'}")
+    print(*opening(result).answers(), f"Wrote {out / 'report.html'}", sep="\n")

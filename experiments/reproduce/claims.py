@@ -1,7 +1,7 @@
 """What the paper says, as numbers and as qualitative claims, and how our runs answer each."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -202,7 +202,7 @@ def _spread(values: xr.DataArray) -> dict[str, float]:
     return dict(zip(("low", "median", "high"), turning.spread(values.values), strict=True))
 
 
-def _table(axis: str, rows: list[dict[str, Any]]) -> xr.Dataset:
+def _table(axis: str, rows: Sequence[Mapping[str, object]]) -> xr.Dataset:
     return xr.Dataset({name: (axis, [row[name] for row in rows]) for name in rows[0]})
 
 

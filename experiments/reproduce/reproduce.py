@@ -2,11 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import Any
 
 import xarray as xr
 
 from ...model.errors import InputError
+from ...report.findings import plain
+from ...report.reproduce.page import FIGURE_FILES, write_report
 from ...tables.writing.destination import Destination
 from ...tables.writing.netcdf import write_netcdf
 from ...tables.writing.storage import record, resolve_seed, stamp, write_json
@@ -40,8 +41,6 @@ def reproduce(
     runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
     if out is None:
         return _experiments(runner, seed, scale)
-
-    from ...report.reproduce.page import FIGURE_FILES, write_report
 
     files = ("report.html", "findings.json", "reproduction.nc", *FIGURE_FILES)
     destination = Destination("reproduce", out, files)
@@ -82,18 +81,12 @@ def _experiments(runner: Runner, seed: int, scale: float) -> xr.DataTree:
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=fields), **parts})
 
 
-def _findings(result: xr.DataTree, seed: int, scale: float) -> dict[str, Any]:
+def _findings(result: xr.DataTree, seed: int, scale: float) -> dict[str, object]:
     """The result's tables as lists of rows. JSON has no infinity, so "never" is null."""
     names = ("published", "conventions", "by_key", "claims", "falsifier", "formula", "phase")
     tables = {name: result[name].to_dataset() for name in names}
     tables["claims"] = tables["claims"].drop_dims("replicate")
     tables["phase"] = tables["phase"].median("replicate")
     tables["ceilings"] = result["ceilings"].to_dataset().median("replicate")
-    rows = {
-        name: [
-            {key: None if isinstance(x, float) and not math.isfinite(x) else x for key, x in row}
-            for row in map(dict.items, table.to_dataframe().reset_index().to_dict("records"))
-        ]
-        for name, table in tables.items()
-    }
-    return stamp("findings", seed=seed, scale=scale, **rows)
+    rows = {name: x.to_dataframe().reset_index().to_dict("records") for name, x in tables.items()}
+    return stamp("findings", seed=seed, scale=scale, **plain(rows))

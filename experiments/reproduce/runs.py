@@ -16,7 +16,7 @@ from ...model.scenario.settings import load_scenario
 from ..runner import Runner
 from ..series import take_series
 
-type Variant = tuple[str, dict[str, Any]]
+type Variant = tuple[str, Mapping[str, float | str]]  # a preset, and changes to it
 
 MARK = 0.05  # the tilt of F4
 CONTEXTS = 32

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import xarray as xr
 
 from ...tables.writing.storage import read_record
-from ..page import Badge, Page, Tone, interval, number
+from ..page import Badge, Page, interval, number
 from ..style import canvas, save
 from . import figures as paper_figures
 from . import threshold_figures
@@ -23,17 +23,15 @@ _FIGURES = (
 FIGURE_FILES = [f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf")]
 
 
-class Answer(NamedTuple):
-    """One of the report's opening questions."""
-
-    question: str
-    answer: str
-    detail: str
-    tone: Tone
-
-
-def answers(result: xr.DataTree) -> list[Answer]:
-    """The four conclusions, in plain words."""
+def opening(result: xr.DataTree) -> Page:
+    """The page as far as its four conclusions."""
+    made = read_record(result.attrs, "reproduction")
+    page = Page(
+        "The Interlocking Autoregression, reproduced",
+        f"Seed {made['seed']}: {made['replicates']} replicates a scenario, {made['keys']} keys "
+        f"and {made['conventions']} settings of the conventions. Every replicate has its own key. "
+        "Lines are medians, and bands and brackets hold 90% of runs.",
+    )
     published = _rows(result, "published")
     differing = [row for row in published if not row.matches]
     places = " and ".join(dict.fromkeys(row.finding for row in differing))
@@ -49,43 +47,35 @@ def answers(result: xr.DataTree) -> list[Answer]:
     surviving = [name for name, share in headlines.items() if share >= ROBUST]
     cases = [row for row in _rows(result, "formula") if row.in_range]
     agreeing, worst = sum(row.agrees for row in cases), max(abs(row.ratio - 1) for row in cases)
-    return [
-        Answer(
-            "Do the agents give the paper's numbers?",
-            f"{len(published) - len(differing)} of {len(published)} comparisons match.",
-            detail if differing else "",
-            "unsure" if differing else "good",
-        ),
-        Answer(
-            "Does the watermark concentrate what survives (F4)?",
-            f"For {fixed.positive:.0%} of {fixed.runs} keys.",
-            f"The Simpson excess at generation 30 is {_interval(fixed)} per cent over keys.",
-            "good" if fixed.positive >= ROBUST else "bad",
-        ),
-        Answer(
-            f"Which findings hold under at least {ROBUST:.0%} of other conventions?",
-            f"{', '.join(surviving) or 'None'}.",
-            ", ".join(f"{name} holds in {share:.0%}" for name, share in headlines.items()) + ".",
-            "good" if len(surviving) == len(headlines) else "unsure",
-        ),
-        Answer(
-            "Does α* predict the agents' recovery threshold?",
-            f"Within 10% in {agreeing} of {len(cases)} cases with T ≤ 0.98.",
-            f"The largest error among them is {worst:.1%}.",
-            "good" if agreeing == len(cases) else "bad",
-        ),
-    ]
+    page.answer(
+        "Do the agents give the paper's numbers?",
+        f"{len(published) - len(differing)} of {len(published)} comparisons match.",
+        detail if differing else "",
+        tone="unsure" if differing else "good",
+    )
+    page.answer(
+        "Does the watermark concentrate what survives (F4)?",
+        f"For {fixed.positive:.0%} of {fixed.runs} keys.",
+        f"The Simpson excess at generation 30 is {_interval(fixed)} per cent over keys.",
+        tone="good" if fixed.positive >= ROBUST else "bad",
+    )
+    page.answer(
+        f"Which findings hold under at least {ROBUST:.0%} of other conventions?",
+        f"{', '.join(surviving) or 'None'}.",
+        ", ".join(f"{name} holds in {share:.0%}" for name, share in headlines.items()) + ".",
+        tone="good" if len(surviving) == len(headlines) else "unsure",
+    )
+    return page.answer(
+        "Does α* predict the agents' recovery threshold?",
+        f"Within 10% in {agreeing} of {len(cases)} cases with T ≤ 0.98.",
+        f"The largest error among them is {worst:.1%}.",
+        tone="good" if agreeing == len(cases) else "bad",
+    )
 
 
 def write_report(result: xr.DataTree, folder: Path) -> None:
     """Write `report.html`, and each figure as PNG and PDF under `figures/`."""
-    made = read_record(result.attrs, "reproduction")
-    page = Page(
-        "The Interlocking Autoregression, reproduced",
-        f"Seed {made['seed']}: {made['replicates']} replicates a scenario, {made['keys']} keys "
-        f"and {made['conventions']} settings of the conventions. Every replicate has its own key. "
-        "Lines are medians, and bands and brackets hold 90% of runs.",
-    )
+    made, page = read_record(result.attrs, "reproduction"), opening(result)
     (folder / "figures").mkdir(exist_ok=True)
 
     def figure(name: str, caption: str, *panels: Callable[..., Any]) -> None:
@@ -97,8 +87,6 @@ def write_report(result: xr.DataTree, folder: Path) -> None:
         for suffix in ("png", "pdf"):
             save(drawn, folder / "figures" / f"{name}.{suffix}", dpi=300)
 
-    for answer in answers(result):
-        page.answer(*answer[:3], tone=answer.tone)
     _published(page, result, figure)
     _keys(page, result, figure, made["contexts"])
     _conventions(page, result)
