@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..model.compiled.streams import Streams
 from ..model.errors import InputError
-from ..model.measures import ALL_TRACK_B, SETTINGS, split_source
+from ..model.measures import ALL_TRACK_B, MEASURES, SETTINGS, TRACK_A
 from ..model.scenario.casting import trainer_names, trainer_traits
 from ..model.scenario.observation import Observation
 from ..model.scenario.settings import Scenario
@@ -17,8 +17,7 @@ from ..tables.writing.storage import resolve_seed
 from .results import Origin
 from .sampling import sampled_measures
 
-RELATIVE = (*ALL_TRACK_B, "perplexity")
-_NOT_SHARES = ("entropy", "vocabulary", "quality", "perplexity")
+RELATIVE = (*ALL_TRACK_B, *(name for name in TRACK_A if MEASURES[name].logged))
 
 
 def observe(
@@ -47,7 +46,7 @@ def observe(
     run = run.isel(generation=run["generation"].to_numpy() % plan.every == 0)
     generations = run["generation"].to_numpy()
     declared = _declared(scenarios)
-    if not any(name.endswith("rare_word_survival") for name in plan.columns):
+    if not any(MEASURES[name].follows_rare_words for name in plan.columns):
         del declared["rare_count"]
 
     def tables() -> Iterator[dict[str, np.ndarray]]:
@@ -113,6 +112,6 @@ def _noisy(
     """Readings and their standard errors, which must not give the true value away."""
     relative = name in RELATIVE
     read = value * np.exp(noise * normal - noise**2 / 2) if relative else value + noise * normal
-    if split_source(name)[1] not in _NOT_SHARES:
+    if MEASURES[name].range == (0, 1):
         read = read.clip(0, 1)
     return read, noise * read if relative else noise

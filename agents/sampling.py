@@ -9,7 +9,7 @@ from ..model.compiled import draws
 from ..model.compiled.streams import Streams
 from ..model.errors import InputError
 from ..model.instruments import RareWords
-from ..model.measures import ALL_TRACK_B, TRACK_B, split_source
+from ..model.measures import ALL_TRACK_B, MEASURES, TRACK_B, Measure, Weights
 from ..model.scenario.observation import Observation
 from .ecology import Ecology
 from .history import checkpoint
@@ -24,7 +24,7 @@ def sampled_measures(
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each chosen Track B column of one replicate: its plug-in values and their standard errors."""
     columns = [name for name in plan.columns if name in ALL_TRACK_B]
-    sources, size = {split_source(name)[0] for name in columns}, plan.sample_tokens or 0
+    sources, size = {MEASURES[name].source for name in columns}, plan.sample_tokens or 0
     found, rare = {}, []
     for ecology in replay(run, agents):
         rare = rare or _rare_words(ecology, size, streams)
@@ -80,7 +80,7 @@ def _sample(
             (trainer.name, weight, trainer.counts if source == "corpus" else trainer.distribution)
             for trainer, weight in zip(ecology.trainers, ecology.market, strict=True)
         ]
-    names = [name for name in ALL_TRACK_B if split_source(name)[0] == source]
+    names = [name for name in ALL_TRACK_B if MEASURES[name].source == source]
     values, variances = np.zeros((2, len(TRACK_B)))
     for (name, weight, text), rare in zip(texts, rare_words, strict=False):
         stream, total = streams.number("sample", source, name, ecology.generation), text.sum()
@@ -93,7 +93,7 @@ def _sample(
         values += weight * np.array(ecology.instruments.of_counts(counts, size, rare))
         unsampled = 1 - size / total if source == "corpus" else 1.0
         variances += weight**2 * _variances(
-            text / total, unseen, unsampled / size, ecology.settings.tail_rank, rare
+            text / total, unseen, unsampled / size, ecology.instruments.weights(rare)
         )
     return dict(
         zip(names, zip(values.tolist(), np.sqrt(variances).tolist(), strict=True), strict=True)
@@ -114,22 +114,20 @@ def _subsample(counts: np.ndarray, size: int, stream: int) -> np.ndarray:
 
 
 def _variances(
-    shares: np.ndarray, unseen: np.ndarray, scale: float, tail_rank: int, rare: RareWords
+    shares: np.ndarray, unseen: np.ndarray, scale: float, weights: Weights
 ) -> np.ndarray:
     """Sampling variances of Track B, to first order."""
-    live, either = shares[shares > 0], unseen * (1 - unseen)
-    tail = shares[tail_rank:].sum()
+    slopes = {  # of each moment, by a word's share
+        "mass": 1.0,
+        "entropy": -1 - np.log(np.where(shares > 0, shares, 1)),
+        "concentration": 2 * shares,
+    }
 
-    def variance(score: np.ndarray) -> float:
-        return scale * float(live @ (score - live @ score) ** 2)
+    def variance(measure: Measure) -> float:
+        weight = getattr(weights, measure.over)
+        if measure.moment not in slopes:  # a word is in the sample, or is not
+            return (weight**2 * unseen * (1 - unseen)).sum()
+        score = np.broadcast_to(weight * slopes[measure.moment], shares.shape)
+        return scale * float(shares @ (score - shares @ score) ** 2)
 
-    return np.array(
-        [
-            scale * tail * (1 - tail),
-            either[tail_rank:].sum() / either[tail_rank:].size ** 2,
-            variance(np.log(live)),
-            variance(2 * live),
-            either.sum(),
-            either[rare.marked].sum() / max(rare.number, 1) ** 2,
-        ]
-    )
+    return np.array([variance(MEASURES[name]) for name in TRACK_B])

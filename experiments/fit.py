@@ -9,7 +9,7 @@ import xarray as xr
 from ..inference.fit import COLLAPSE_LEVEL, DRAWS, fit_table
 from ..inference.knowns import check_knowns
 from ..inference.results import summary
-from ..model.arms import ArmsLike
+from ..model.scenario.arms import ArmsLike
 from ..report.fit.page import fit_page
 from ..tables.table import read_table
 from ..tables.writing.destination import FIT_FILES, Destination

@@ -8,10 +8,10 @@ import jax
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from ..model.arms import ArmsLike, read_arms
 from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.rules import COLLAPSE_LEVEL
+from ..model.scenario.arms import ArmsLike, read_arms
 from ..tables.table import Table
 from ..tables.writing.storage import resolve_seed
 from .knowns import check_knowns

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
-from ..model.arms import Arm
 from ..model.errors import InputError
 from ..model.measures import DRIVERS, MEASURES, SOURCE_PREFIX, TRACK_B
+from ..model.scenario.arms import Arm
 from ..tables.table import Table
 
 # In a designed arm no writer stands between the human text and the corpus.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..model.arms import Arm
 from ..model.errors import InputError
 from ..model.quantities import QUANTITIES
+from ..model.scenario.arms import Arm
 from ..tables.table import Table
 from ..tables.writing.netcdf import read_netcdf
 from ..tables.writing.storage import read_record, record

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from .mechanisms import MECHANISMS
 from .scenario import roles
 from .scenario.observation import Observation, Probes
 from .scenario.settings import PRESET_FOLDER, PRESETS, Scenario
@@ -60,6 +61,14 @@ def settings_page() -> str:
     for name in PRESETS:
         comment = (PRESET_FOLDER / f"{name}.toml").read_text(encoding="utf-8").partition("\n")[0]
         lines.append(f"| `{name}` | {comment.removeprefix('# ')} |")
+    lines += [
+        "\n## Mechanisms\n",
+        "| mechanism | what it does | parameters in [a fit](priors.md) |",
+        "|---|---|---|",
+    ]
+    for each in MECHANISMS.values():
+        names = ", ".join(f"`{name}`" for name in each.parameters)
+        lines.append(f"| {each.label} | {each.about} | {names} |")
     for heading, table, shared in _TABLES:
         lines += [f"\n## {heading}\n", f"{table.__doc__}\n"]
         lines += [

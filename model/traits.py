@@ -28,6 +28,7 @@ Whole = Annotated[int, BeforeValidator(_not_a_switch)]  # 1e6 is a whole number;
 Number = Annotated[float, Field(strict=True)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 Amount = Annotated[Number, Field(ge=0, le=1e9)]
+Exponent = Annotated[Number, Field(ge=0, le=10)]
 Temperature = Annotated[Number, Field(ge=0.1, le=100)]
 Tokens = Annotated[Whole, Field(ge=1, le=10**13)]
 

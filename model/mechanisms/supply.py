@@ -2,7 +2,18 @@
 
 from collections.abc import Callable
 from math import inf, nan
+from typing import Annotated
 
+from pydantic import Field
+
+from ..traits import (
+    Amount,
+    Logistic,
+    Number,
+    Schedule,
+    Settings,
+    Share,
+)
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter, Peak
 
 _WHOLE = (Peak(1.0, 0.05, 4),)
@@ -43,6 +54,29 @@ def _rise(
             free=rises,
         ),
     }
+
+
+class SupplySettings(Settings):
+    """The scenario's settings of these mechanisms."""
+
+    alpha: Amount | None = None
+    """α. Setting it turns the ratchet on, in place of `mediation`."""
+    mediation_min: Share = 0.14
+    """The ratchet's lowest m."""
+    mediation_max: Share = 0.88
+    """The ratchet's highest m."""
+    mediation: Schedule | None = 0.14
+    """m, as a number or a curve in time. Setting it turns the ratchet off."""
+    synthetic_share: Schedule = Logistic(start=0.06, end=0.9, rate=0.125, midpoint=9.7)
+    """s, as a number or a curve in time."""
+    admission: Share = 0.97
+    """w_H, the share of human text admitted at par, before any decay."""
+    admission_decay: Share = 0.0
+    """Field Remapping: the share of w_H lost each generation."""
+    novelty: Share = 1.0
+    """g₀, the share of unmediated text that is fresh."""
+    drift: Annotated[Number, Field(ge=-1, le=1)] = 0.0
+    """The growth rate, per generation, of the tail's weight in fresh text."""
 
 
 MECHANISMS = {

@@ -1,6 +1,20 @@
 """What human text is like, where a table begins, and how its audits err."""
 
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .. import rules
+from ..traits import (
+    Exponent,
+    Settings,
+    Share,
+    Tokens,
+    Whole,
+)
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter
+
+MOST_TYPES = 20_000_000
 
 
 def _may_deplete(context: Context) -> bool:
@@ -11,6 +25,29 @@ def _may_deplete(context: Context) -> bool:
     """
     declared = context.toy or "pool_depletion" in context.known
     return context.covered and not (context.has_writers or declared or context.real_lineage)
+
+
+class TextSettings(Settings):
+    """The scenario's base, sizes and start."""
+
+    types: Annotated[Whole, Field(ge=2, le=MOST_TYPES)] = rules.PAPER_TYPES
+    """N, the number of types."""
+    zipf_exponent: Exponent = 1.1
+    """The base H0 falls with rank to this power."""
+    base: tuple[float, ...] | None = Field(default=None, repr=False)
+    """Your own H0: positive frequencies, or a text file with one on each line. They are ranked."""
+    tail_rank: Annotated[Whole, Field(ge=1)] = 20_000
+    """The tail is the types ranked above this. Unless set, it stays at 40% of `types`."""
+    training_tokens: Tokens = 1_000_000
+    """M, the size of each corpus."""
+    rare_count: Annotated[Whole, Field(ge=1, le=rules.MOST_RARE_COUNT)] = rules.RARE_COUNT
+    """`rare_word_survival` follows the words seen at most this often in corpus 0."""
+    generations: Annotated[Whole, Field(ge=0, le=100_000)] = 40
+    """The last generation. Rows run from 0 to this."""
+    start: Literal["healthy", "collapsed"] = "healthy"
+    """Corpus 0 is drawn from H0, or from the commonest type plus `start_fresh` of H0."""
+    start_fresh: Share = rules.COLLAPSED_FRESH
+    """The share of H0 in a collapsed start."""
 
 
 MECHANISMS = {

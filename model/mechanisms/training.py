@@ -1,7 +1,17 @@
 """The mechanisms that turn a corpus into what a model writes."""
 
 from collections.abc import Callable
+from typing import Annotated
 
+from pydantic import Field
+
+from ..traits import (
+    Exponent,
+    Number,
+    Settings,
+    Share,
+    Temperature,
+)
 from .record import ANY, DECISIVE, POSITIVE, Context, Mechanism, Parameter, Peak
 
 _HEAD_TILTS = [f"head_tilt_{rank}" for rank in range(1, 7)]  # whose own keys decide concentration
@@ -10,6 +20,21 @@ _HEAD_TILTS = [f"head_tilt_{rank}" for rank in range(1, 7)]  # whose own keys de
 def _of_leak(name: str, *, toy: bool) -> Callable[[Context], bool]:
     """A toy's pretrained base is another Zipf. A real one differs type by type, and adapts."""
     return lambda context: context.toy == toy or name in context.priors
+
+
+class TrainingSettings(Settings):
+    """The scenario's settings of these mechanisms."""
+
+    temperature: Temperature = 0.98
+    """T. Below 1, training sharpens the counts."""
+    singleton_weight: Share = 0.0
+    """The weight of a type seen once: 0 loses it, 1 keeps it."""
+    leak: Share = 0.0
+    """The weight of the pretrained base in each trained model."""
+    pretrained_exponent: Exponent | None = None
+    """The pretrained base is Zipf with this exponent. By default it is H0."""
+    key_tilt: Annotated[Number, Field(ge=0, le=10)] = 0.0
+    """δ, the size of the watermark."""
 
 
 MECHANISMS = {

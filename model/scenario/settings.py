@@ -12,9 +12,10 @@ from pydantic import ValidationError, model_validator
 
 from .. import rules
 from ..errors import InputError, unknown_name
+from ..mechanisms.text import MOST_TYPES
 from ..traits import level
 from . import casting, changes, consistency
-from .fields import MOST_TYPES, Fields
+from .fields import Fields
 
 PRESET_FOLDER = Path(__file__).with_name("presets")
 PRESETS = tuple(sorted(path.stem for path in PRESET_FOLDER.glob("*.toml")))

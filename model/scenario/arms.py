@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from .errors import InputError, unknown_name
-from .scenario import changes
-from .traits import Settings, Share, Tokens
+from ..errors import InputError, unknown_name
+from ..traits import Settings, Share, Tokens
+from . import changes
 
 type ArmsLike = str | Path | Mapping[str, Any]
 
