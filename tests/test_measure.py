@@ -215,3 +215,20 @@ def test_refusals_name_the_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         rows_of(tmp_path / name)
+
+
+def test_vocabulary_and_survival_are_expectations_under_subsampling(corpus):
+    """Within four standard errors of the mean of 300 pairs of subsamples."""
+    random, size = np.random.default_rng(1), 1_500
+    first, second = (" ".join(texts).split() for _, texts in corpus.groupby("year")["text"])
+    found = []
+    for _ in range(300):
+        before = pd.Series(random.choice(first, size, replace=False)).value_counts()
+        after = set(random.choice(second, size, replace=False))
+        rare = before.index[before <= 3]
+        found.append((len(after), len(after.intersection(rare)), len(rare)))
+    words, survivors, rare = np.array(found).T
+    rows = rows_of(corpus, sample_tokens=size, rare_count=3)
+    assert rows.loc[0, "rare_word_survival"] == 1 and (rows["rare_count"] == 3).all()
+    for name, values in (("vocabulary", words), ("rare_word_survival", survivors / rare)):
+        assert rows.loc[1, name] == pytest.approx(values.mean(), abs=4 * values.std() / 300**0.5)
