@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
-from ...model.arms import Arm
 from ...model.rules import COLLAPSE_LEVEL
+from ...model.scenario.arms import Arm
 from ...model.traits import Number, Settings, Share
 from ...model.turning import TURNING_FALL
 from .storage import FORMAT_VERSION
