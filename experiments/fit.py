@@ -1,6 +1,7 @@
 """`fit`: from a table of measurements to a posterior, a summary and a report."""
 
 from collections.abc import Mapping, Sequence
+from copy import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from ..inference.knowns import check_knowns
 from ..inference.results import summary
 from ..model.scenario.arms import ArmsLike
 from ..report.fit.page import fit_page
+from ..tables.results.fit import FitRecord
 from ..tables.table import read_table
 from ..tables.writing.destination import FIT_FILES, Destination
 from ..tables.writing.netcdf import write_netcdf
-from ..tables.writing.storage import read_record, record, stamp, write_json
+from ..tables.writing.storage import stamp, write_json
 from .design.plan_scores import Analysis, score_plan
 from .design.preregistration import PlanLike, read_plan
 
@@ -72,9 +74,8 @@ def fit(
         progress=progress,
     )
     if scores is not None:
-        fields = read_record(result.attrs, "fit")
-        fields["summary"]["plan"] = scores.model_dump()
-        result.attrs = record(**fields)
+        record = FitRecord.from_attrs(result.attrs)
+        result.attrs = replace(record, summary=replace(record.summary, plan=scores)).to_attrs()
     if destination:
         with destination.writing() as folder:
             write_fit(result, folder)

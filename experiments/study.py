@@ -1,6 +1,7 @@
 """`study`: the main job. Simulate an ecology, observe it, fit it, and mark the truth."""
 
 from collections.abc import Mapping, Sequence
+from copy import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,13 @@ from ..inference.fit import DRAWS, fit_table
 from ..model.measures import MEASURES
 from ..model.scenario.settings import ScenarioLike, load_scenario
 from ..tables.files.sheets import write_csv
+from ..tables.results.fit import FitRecord
 from ..tables.writing.destination import FIT_FILES, Destination
-from ..tables.writing.storage import read_record, record, resolve_seed
+from ..tables.writing.storage import resolve_seed
 from .fit import write_fit
-from .truth import measured_table, true_plateau, true_values
+from .truth import measured_table, true_plateau, true_sizes, true_values
 
 DEFAULT_SCENARIO = "heterogeneous"
-_MECHANISM_SIZES = (
-    "temperature",
-    "singleton_weight",
-    "admission_decay",
-    "key_tilt",
-    "drift",
-    "leak",
-)
 
 
 def study(
@@ -66,14 +60,15 @@ def study(
         progress=progress,
     )
     path = run.isel(replicate=0, drop=True).sel(generation=slice(rows["generation"].max()))
-    truth = true_values(path) | true_plateau(scenario, int(path["generation"][-1]), seed, agents)
+    last = int(path["generation"][-1])
+    truth = true_values(path) | true_plateau(scenario, last, seed, agents)
     if not scenario.trainers:
-        truth |= {name: getattr(scenario, name) for name in _MECHANISM_SIZES}
+        truth = true_sizes(scenario, last) | truth
     series = [name for name in (*MEASURES, "diversity") if name in path]
     result["truth"] = path[series].drop_attrs().assign(truth)
-    fields = read_record(result.attrs, "fit")
-    fields["summary"]["truth"] = truth
-    result.attrs = record(**fields, scenario=scenario.to_mapping())
+    record = FitRecord.from_attrs(result.attrs)
+    summary = replace(record.summary, truth=truth)
+    result.attrs = replace(record, summary=summary, scenario=scenario.to_mapping()).to_attrs()
     if destination:
         with destination.writing() as folder:
             write_fit(result, folder)

@@ -9,8 +9,10 @@ import xarray as xr
 from ..agents.ecology import Ecology
 from ..agents.members.society import AgentClasses
 from ..model.errors import InputError
+from ..model.mechanisms import JUDGED
 from ..model.rules import COLLAPSE_LEVEL, SETTLING_GENERATIONS
 from ..model.scenario.settings import Scenario
+from ..model.traits import level
 from ..tables.table import Table, read_table
 
 _THRESHOLDS = ("alpha_star", "alpha", "margin", "p", "w_H", "g0", "floor")
@@ -30,6 +32,12 @@ def true_values(path: xr.Dataset) -> dict[str, float]:
     values["synthetic_share"] = float(path["synthetic_share"][-1])
     values["pruning"] = float(path["pruning"].mean())
     return {name: value for name, value in values.items() if np.isfinite(value)}
+
+
+def true_sizes(scenario: Scenario, generation: int) -> dict[str, float]:
+    """The size of each mechanism that has one in this scenario, by its setting."""
+    settings = {each.size: getattr(scenario, each.size) for each in JUDGED.values()}
+    return {size: float(level(v, generation)) for size, v in settings.items() if v is not None}
 
 
 def true_plateau(

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.rules import COLLAPSE_LEVEL
-from ..model.scenario.arms import ArmsLike, read_arms
+from ..model.scenario.arms import Arm, ArmsLike, read_arms
+from ..tables.results.fit import FitRecord, TableSource
 from ..tables.table import Table
 from ..tables.writing.storage import resolve_seed
 from .knowns import check_knowns
@@ -19,7 +20,7 @@ from .likelihood import gather
 from .lineage import fitted_part, implied_settings
 from .observation.problem import make_problem, without_lone_periods
 from .posterior import prior_sample
-from .results import to_tree
+from .results import mode_record, to_tree
 from .sampling.chains import sample
 from .sampling.flow import LOOSE
 from .selection.rivals import compare_rivals
@@ -75,18 +76,18 @@ def fit_table(
         summary = summarize(
             whole, table, comparison, posterior, prior, diagnostics, checks, collapse_level
         )
-        return to_tree(
-            whole,
-            posterior,
-            prior,
-            stats,
+        record = FitRecord(
             seed=seed,
             settings={
                 key: knowns.values.get(key, getattr(knowns, key, value))
                 for key, value in settings.items()
             },
             priors={name: knowns.priors[name] for name in priors},
-            arms={name: arm.model_dump() for name, arm in design.items()},
+            # Defaults are stored too, so that a change in one cannot alter an old fit.
+            arms={name: Arm(**arm.model_dump()) for name, arm in design.items()},
             draws=draws,
             summary=summary,
+            table=TableSource.model_validate(whole, from_attributes=True),
+            mode=mode_record(point),
         )
+        return to_tree(record, whole, posterior, prior, stats)

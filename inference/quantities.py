@@ -4,6 +4,7 @@ import numpy as np
 
 from ..model import rules
 from ..model.lifetime import pruning_probability
+from ..model.quantities import PLATEAUS
 from .observation.prediction import batches, predict
 from .observation.problem import Problem
 from .observation.trajectories import settle
@@ -11,8 +12,6 @@ from .parameters import PARAMETERS, decode, with_values
 from .process.bands import Bands
 from .process.dynamics import Inputs
 
-OF_RATCHET = ("alpha", "margin", "effective_margin")
-PLATEAUS = ("plateau", "richness_plateau")
 _COLLAPSED = {
     "initial_diversity": rules.COLLAPSED_FRESH,
     **{name: PARAMETERS[name].absent for name in ("initial_steepening", "initial_clumping")},

@@ -1,6 +1,8 @@
 """A fit as an ArviZ `DataTree`, and the way back from one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +10,11 @@ import numpy as np
 import xarray as xr
 
 from ..model.errors import InputError
-from ..model.quantities import QUANTITIES
-from ..model.scenario.arms import Arm
+from ..model.quantities import OF_RATCHET, QUANTITIES
+from ..tables.results.fit import FitRecord, StoredMode
 from ..tables.table import Table
 from ..tables.writing.netcdf import read_netcdf
-from ..tables.writing.storage import read_record, record
+from ..tables.writing.storage import read_record
 from .knowns import check_knowns
 from .lineage import fitted_part
 from .observation.noise import first_noise
@@ -20,20 +22,21 @@ from .observation.problem import make_problem
 from .parameters import NAMES, PARAMETERS
 from .posterior import Sample
 from .prior import Structure, make_prior
-from .quantities import OF_RATCHET
 from .selection.laplace import Mode, locate
 from .verdicts.checks import calibrated, replicate
 
 _STATE = ("diversity", "richness", "mediation", "synthetic_share", "fresh_tail")
 _DRAW = ("chain", "draw")
 
+type Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
+
 
 def to_tree(
+    record: FitRecord,
     table: Table,
     posterior: Sample,
     prior: Sample,
     sample_stats: dict[str, np.ndarray],
-    **fields: Any,
 ) -> xr.DataTree:
     """docs/report.md lists the groups. One condition gives no `condition` dimension."""
     point = posterior.point
@@ -60,7 +63,7 @@ def to_tree(
         if np.isfinite(observed[..., position]).any()
     ]
 
-    def by_column(values: np.ndarray, dims: tuple[str, ...], names: Any) -> dict[str, Any]:
+    def by_column(values: np.ndarray, dims: tuple[str, ...], names: Sequence[str]) -> Variables:
         shaped = values.reshape(chains, -1, *values.shape[1:]) if "chain" in dims else values
         return {name: (dims, shaped[..., problem.outputs.index(name)]) for name in names}
 
@@ -107,31 +110,23 @@ def to_tree(
     nodes["constant_data"] = xr.Dataset(
         rows | ({} if table.base is None else {"base": ("rank", table.base)})
     )
-    mode = {
-        "z": point.z.tolist(),
-        "mediation": point.structure.mediation,
-        "extras": sorted(point.structure.extras),
-        "loop": point.structure.loop,
-        "held": point.structure.held,
-        "noise": point.noise.sizes.tolist(),
-    }
-    source = {
-        "declared": table.declared,
-        "unused": table.unused,
-        "notes": table.notes,
-        "name": table.name,
-        "relative": table.relative,
-    }
-    return xr.DataTree.from_dict(
-        {"/": xr.Dataset(attrs=record("fit", **fields, table=source, mode=mode)), **nodes}
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=record.to_attrs()), **nodes})
+
+
+def mode_record(point: Mode) -> StoredMode:
+    return StoredMode(
+        z=point.z.tolist(),
+        mediation=point.structure.mediation,
+        extras=sorted(point.structure.extras),
+        loop=point.structure.loop,
+        held=dict(point.structure.held),
+        noise=point.noise.sizes.tolist(),
     )
 
 
-def _quantities(sample: Sample) -> dict[str, Any]:
+def _quantities(sample: Sample) -> Variables:
     point = sample.point
-    free = [
-        name for name, is_free in zip(NAMES, point.prior.free.any(axis=0), strict=True) if is_free
-    ]
+    free = compress(NAMES, point.prior.free.any(axis=0))
     no_ratchet = np.array(
         [condition.fixed_mediation is not None for condition in point.problem.conditions]
     )
@@ -162,18 +157,10 @@ def summary(fit: str | Path | xr.DataTree) -> dict[str, Any]:
 
 def stored_table(fit: xr.DataTree) -> Table:
     """The measurements that a fit was made from."""
-    source, data = read_record(fit.attrs, "fit")["table"], fit["constant_data"].to_dataset()
+    source, data = FitRecord.from_attrs(fit.attrs).table, fit["constant_data"].to_dataset()
     rows = data.drop_vars("base", errors="ignore").to_dataframe().reset_index(drop=True)
     base = data["base"].to_numpy() if "base" in data else None
-    return Table(
-        rows,
-        source["declared"],
-        base,
-        tuple(source["unused"]),
-        tuple(source["notes"]),
-        source["name"],
-        tuple(source.get("relative", ())),
-    )
+    return Table(rows=rows, base=base, **dict(source))
 
 
 def stored_coordinates(fit: xr.DataTree) -> np.ndarray:
@@ -187,14 +174,10 @@ def stored_coordinates(fit: xr.DataTree) -> np.ndarray:
 
 def stored_mode(fit: xr.DataTree) -> Mode:
     """The fitted model at its mode, with its noise. Call it within `numerics()`."""
-    fields = read_record(fit.attrs, "fit")
-    arms = {name: Arm(**design) for name, design in fields.get("arms", {}).items()}
-    table = fitted_part(stored_table(fit), arms, fields["settings"])
-    problem = make_problem(table, check_knowns(table, fields["settings"], fields["priors"]))
-    mode = fields["mode"]
-    structure = Structure(
-        mode["mediation"], frozenset(mode["extras"]), loop=mode["loop"], held=mode["held"]
-    )
-    noise = replace(first_noise(problem), sizes=np.array(mode["noise"]))
-    point = locate(structure, make_prior(problem, structure), noise, np.array(mode["z"]))
+    record = FitRecord.from_attrs(fit.attrs)
+    table, mode = fitted_part(stored_table(fit), record.arms, record.settings), record.mode
+    problem = make_problem(table, check_knowns(table, record.settings, record.priors))
+    structure = Structure(mode.mediation, frozenset(mode.extras), loop=mode.loop, held=mode.held)
+    noise = replace(first_noise(problem), sizes=np.array(mode.noise))
+    point = locate(structure, make_prior(problem, structure), noise, np.array(mode.z))
     return replace(point, noise=noise.along(point.courses, point.coordinates))

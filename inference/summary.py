@@ -1,23 +1,32 @@
 """Everything in `summary.json`."""
 
-from functools import partial
-from typing import Any
+from copy import replace
+from itertools import compress
 
 import numpy as np
 
-from ..model.measures import ALL_TRACK_B, DRIVERS
+from ..model.measures import ALL_TRACK_B, DRIVERS, MEASURES
+from ..model.quantities import OF_RATCHET, QUANTITIES
+from ..tables.results.answers import Answers, Change, Estimate
+from ..tables.results.base import UNKNOWN
+from ..tables.results.fit import Checks, ChosenModel, Diagnostics, NoisePart, Summary, TableUse
 from ..tables.table import Table
 from .observation.noise import is_background
-from .observation.problem import Problem
+from .observation.problem import Condition, Problem
 from .parameters import NAMES
 from .posterior import Sample
 from .selection.laplace import Mode
 from .selection.rivals import Comparison, start_in_doubt
-from .verdicts import answers
-from .verdicts.fates import Chances, averaged_over_rivals, settling
+from .verdicts import wording
+from .verdicts.answers import alpha_bound, outlook, recovery
+from .verdicts.fates import Fates
 from .verdicts.identification import interval, judge
 from .verdicts.information import Information
 from .verdicts.mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
+from .verdicts.reliability import Reliability, size_matters
+
+_STATE = ("diversity", "richness", "mediation", "synthetic_share")
+_SAME_SIZE = 0.02  # samples this near in size differ by under 2% in the words that they find
 
 
 def summarize(
@@ -26,108 +35,118 @@ def summarize(
     comparison: Comparison,
     posterior: Sample,
     prior: Sample,
-    diagnostics: dict[str, Any],
-    checks: dict[str, Any],
-    collapse_level: float,
-) -> dict[str, Any]:
-    """The answers for each condition of `table`, the fitted part of `whole`.
-
-    Those of the first also stand at the top level.
-    """
-    point = comparison.best
-    problem, unsound = point.problem, None
-    if checks["faults"]:
-        unsound = f"The model does not fit these data: {'; '.join(checks['faults'][:3])}."
-    elif not diagnostics["converged"]:
-        unsound = "The sampler did not converge. More draws, or more declared values, may help."
-    seen, late = point.structure.loop, start_in_doubt(comparison)
-    standing = answers.Standing(
-        unsound, seen, answers.size_matters(problem), comparison.ratchet, late
+    diagnostics: Diagnostics,
+    checks: Checks,
+    level: float,
+) -> Summary:
+    """The answers for each condition of `table`, the fitted part of `whole`."""
+    point, faults = comparison.best, checks.faults
+    problem, seen = point.problem, point.structure.loop
+    unsound = "poor fit" if faults else None if diagnostics.converged else "unconverged"
+    reliability = Reliability(
+        seen, size_matters(problem), comparison.ratchet, start_in_doubt(comparison), unsound
     )
     information, evidence = Information.at(point), weigh_mechanisms(comparison)
+    shown = reliability.shows_mechanisms
 
-    conditions = {}
-    for index, condition in enumerate(problem.conditions):
-        after, before = posterior.quantities[index], prior.quantities[index]
-        quantities, combinations = judge(information, index, after, before)
-        answers.qualify(quantities, standing, condition)
-        answers.name_assumed_size(quantities, problem)
-        if point.structure.mediation == "steady" and condition.fixed_mediation is None:
-            courses = posterior.courses[index][:, : condition.last + 1]
-            paths = (
-                courses[..., problem.outputs.index(name)] for name in ("mediation", "diversity")
-            )
-            quantities["alpha"]["bound"] = answers.alpha_bound(*paths)
-        mechanisms = describe_mechanisms(evidence, information, index, after)
-        if unsound or late or not seen:
-            for entry in mechanisms.values():
-                entry["status"] = (
-                    entry["status"] if entry["log_bayes_factor"] is None else "undecided"
-                )
-        mappings = check_mappings(
-            point, index, posterior.coordinates[posterior.thinned, index], mechanisms
-        )
-        if unsound or late or not seen:
-            mappings = {claim: entry | {"result": "untested"} for claim, entry in mappings.items()}
-        margin_known = quantities["effective_margin"]["verdict"] == "identified"
-        free = [
-            name for name, is_free in zip(NAMES, point.prior.free[index], strict=True) if is_free
-        ]
-        chances = partial(_chances, comparison, posterior, prior, index, collapse_level)
-        heading = answers.outlook(*chances(False), after, quantities, standing, collapse_level)
-        collapses = heading["outlook"] == "collapses"
-        conditions[condition.name] = {
-            **heading,
-            **answers.recovery(
-                partial(chances, True), collapses, quantities, standing, collapse_level
-            ),
-            "last_generation": condition.last,
-            "quantities": quantities,
-            "identified_combinations": [
-                words
-                for words in combinations
-                if seen and not (unsound or late) and (margin_known or "margin" not in words)
-            ],
-            "mechanisms": mechanisms,
-            "mappings": mappings,
-            "now": {
-                name: interval(after[name])
-                for name in ("diversity", "richness", "mediation", "synthetic_share")
-            },
-            "parameters": {name: interval(after[name]) for name in free},
-            "changes": _changes(point, index),
+    def answer(index: int, condition: Condition) -> Answers:
+        draws = posterior.quantities[index]
+        judged, combinations = judge(information, index, draws, prior.quantities[index])
+        quantities = {
+            name: _qualified(name, entry, reliability, problem, condition, faults)
+            for name, entry in judged.items()
         }
+        if point.structure.mediation == "steady" and condition.fixed_mediation is None:
+            courses = posterior.courses[index][:, : condition.last + 1].T
+            paths = (courses[problem.outputs.index(name)].T for name in ("mediation", "diversity"))
+            quantities["alpha"] = replace(quantities["alpha"], bound=alpha_bound(*paths))
+        if quantities["effective_margin"].verdict != "identified":
+            combinations = [name for name in combinations if name not in OF_RATCHET]
+        mechanisms = describe_mechanisms(evidence, information, index, draws, shown)
+        thinned = posterior.coordinates[posterior.thinned, index]
+        fates = Fates(comparison, posterior, prior, index, level)
+        ahead = outlook(fates, quantities, reliability)
+        back = recovery(fates, quantities, reliability, ahead.answer)
+        least = min(ahead.lost.values(), default=ahead.chance)
+        return Answers(
+            outlook=ahead.answer,
+            outlook_reason=wording.of_outlook(ahead.obstacle, faults, [*ahead.lost], level, least),
+            collapse_probability=ahead.chance,
+            collapse_of=[] if ahead.obstacle else [*ahead.lost],
+            recovery=back.answer,
+            recovery_reason=wording.of_recovery(back.obstacle, faults, level, back.chance),
+            trap_probability=back.chance,
+            last_generation=condition.last,
+            quantities=quantities,
+            identified_combinations=combinations if shown else [],
+            mechanisms=mechanisms,
+            mappings=check_mappings(point, index, thinned, mechanisms, shown),
+            now={name: interval(draws[name]) for name in _STATE},
+            parameters={n: interval(draws[n]) for n in compress(NAMES, point.prior.free[index])},
+            changes=_changes(point, index),
+        )
+
+    conditions = {each.name: answer(index, each) for index, each in enumerate(problem.conditions)}
     first = problem.conditions[0].name
-    return {
-        "condition": first,
-        "converged": diagnostics["converged"],
-        "fit": "poor" if checks["faults"] else "ok",
-        "loop": "seen" if seen else "no sign",
-        **conditions[first],
-        "conditions": conditions if len(conditions) > 1 else {},
-        "collapse_level": collapse_level,
-        "model": {
-            "mediation": point.structure.mediation,
-            "extras": sorted(point.structure.extras),
-            "loop_log_bayes_factor": float(np.clip(comparison.loop, -999, 999)),
-            "noise": [
-                {"kind": part.kind, "column": part.column, "size": float(size)}
+    assumed = {name: getattr(problem.knowns, name) for name in problem.knowns.assumed}
+    notes = [*table.notes, *([wording.conditional_on(assumed)] if assumed else [])]
+    if contrary := [name for name, own in conditions.items() if _rose_together(problem, own)]:
+        notes.append(wording.diversity_rose(contrary))
+    return Summary(
+        converged=diagnostics.converged,
+        fit="poor" if faults else "ok",
+        loop="seen" if seen else "no sign",
+        **dict(conditions[first]),
+        condition=first,
+        conditions=conditions if len(conditions) > 1 else {},
+        collapse_level=level,
+        model=ChosenModel(
+            mediation=point.structure.mediation,
+            extras=sorted(point.structure.extras),
+            loop_log_bayes_factor=np.clip(comparison.loop, -999, 999),
+            noise=[
+                NoisePart(kind=part.kind, column=part.column, size=size)
                 for part, size in zip(point.noise.parts, point.noise.sizes, strict=True)
             ],
-        },
-        "information": information.spectrum(),
-        "diagnostics": diagnostics,
-        "checks": checks,
-        "table": {
-            "name": table.name,
-            "rows": len(table.rows),
-            "used": table.measures,
-            "unused": list(table.unused),
-            "not_fitted": _not_fitted(whole, table),
-        },
-        "conditional_on": {name: getattr(problem.knowns, name) for name in problem.knowns.assumed},
-        "notes": [*table.notes, *_notes(problem, conditions)],
-    }
+        ),
+        information=information.spectrum(),
+        diagnostics=diagnostics,
+        checks=checks,
+        table=TableUse(
+            name=table.name,
+            rows=len(table.rows),
+            used=table.measures,
+            unused=list(table.unused),
+            not_fitted=_not_fitted(whole, table),
+        ),
+        conditional_on=assumed,
+        notes=notes,
+    )
+
+
+def _qualified(
+    name: str,
+    entry: Estimate,
+    reliability: Reliability,
+    problem: Problem,
+    condition: Condition,
+    faults: list[str],
+) -> Estimate:
+    """An estimate as far as the fit can be trusted with it."""
+    verdict, obstacle = reliability.verdict_on(name, condition, entry.verdict, entry.credit)
+    if not obstacle:
+        # A corpus of another size would make the same tail with another p.
+        assumed = QUANTITIES[name].needs_size and "training_tokens" in problem.knowns.assumed
+        if assumed and verdict in ("identified", "weak"):
+            proviso = wording.if_size_is(problem.knowns.training_tokens)
+            return replace(entry, reason=f"{entry.reason} {proviso}")
+        return entry
+    reason = wording.of_obstacle(obstacle, faults, wording.TO_QUANTITIES)
+    if verdict == "not_applicable":
+        return Estimate(**dict(UNKNOWN), verdict=verdict, reason=reason)
+    if obstacle != reliability.unsound:
+        entry = replace(entry, needs="another measurement", credit=[], would_help=[])
+    return replace(entry, verdict=verdict, reason=reason)
 
 
 def _not_fitted(whole: Table, fitted: Table) -> dict[str, list[str]]:
@@ -145,21 +164,7 @@ def _not_fitted(whole: Table, fitted: Table) -> dict[str, list[str]]:
     return found
 
 
-def _chances(
-    comparison: Comparison,
-    posterior: Sample,
-    prior: Sample,
-    index: int,
-    level: float,
-    collapsed: bool,
-) -> tuple[Chances, Chances]:
-    return (
-        averaged_over_rivals(comparison, posterior, index, level, collapsed=collapsed),
-        settling(prior, index, level, collapsed=collapsed),
-    )
-
-
-def _changes(point: Mode, index: int) -> dict[str, dict[str, Any]]:
+def _changes(point: Mode, index: int) -> dict[str, Change]:
     """What the table shows with no model: each column's first and last value."""
     problem, changes = point.problem, {}
     condition, chance = problem.conditions[index], point.noise.covariance(index, chance_only=True)
@@ -170,38 +175,22 @@ def _changes(point: Mode, index: int) -> dict[str, dict[str, Any]]:
             np.diag(chance)[ends].sum()
         )
         direction = ("rose" if last > first else "fell") if clear else None
-        changes[problem.outputs[position]] = {
-            "first": float(first),
-            "last": float(last),
-            "direction": direction,
-            "since": int(condition.cells.generation[ends[0]]),
-        }
+        times = condition.cells.generation[ends]
+        change = Change(first=first, last=last, direction=direction, since=times[0])
+        sizes = condition.course.sample[times]
+        resized = np.ptp(sizes) > _SAME_SIZE * sizes.max()
+        changes[problem.outputs[position]] = replace(change, same_size=False) if resized else change
     return changes
 
 
-def _notes(problem: Problem, conditions: dict[str, dict[str, Any]]) -> list[str]:
-    notes = []
-    if assumed := problem.knowns.assumed:
-        values = ", ".join(f"{name} = {getattr(problem.knowns, name):,.0f}" for name in assumed)
-        notes.append(
-            f"Everything is conditional on {values}, which nobody declared. Give yours with --set."
-        )
-    diversity = [
-        name
-        for name in problem.measures
-        if name in ALL_TRACK_B and is_background(problem, name) and not name.endswith("simpson")
+def _rose_together(problem: Problem, answers: Answers) -> bool:
+    """Whether text in the wild grew more diverse while more of it was written by models."""
+    moved = {column: change.direction for column, change in answers.changes.items()}
+    directions = [
+        direction
+        for name, direction in moved.items()
+        if name in ALL_TRACK_B and is_background(problem, name) and MEASURES[name].worse == "lower"
     ]
-    contrary = [
-        name or "this table"
-        for name, answer in conditions.items()
-        if (moved := {column: change["direction"] for column, change in answer["changes"].items()})
-        and moved.get("machine_share") == "rose"
-        and "rose" in (directions := [moved.get(column) for column in diversity])
-        and "fell" not in directions
-    ]
-    if contrary:
-        notes.append(
-            f"In {', '.join(contrary)}, diversity rose while the model-written share did. The toy "
-            "model can only make it fall, so its direction may be wrong for this text."
-        )
-    return notes
+    return (
+        moved.get("machine_share") == "rose" and "rose" in directions and "fell" not in directions
+    )

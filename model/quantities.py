@@ -1,18 +1,59 @@
-"""The quantities that a fit reports: each one's symbol and meaning."""
+"""The quantities that a fit reports, and the products of them that it may know."""
+
+from typing import NamedTuple
+
+
+class Quantity(NamedTuple):
+    """Attributes:
+    article: What goes before its symbol in a sentence.
+    share: Whether it lies between 0 and 1.
+    needs_size: Whether it depends on the size of the training corpus.
+    """
+
+    symbol: str
+    meaning: str
+    article: str = ""
+    share: bool = False
+    needs_size: bool = True
+
+
+class Combination(NamedTuple):
+    words: str
+    factors: tuple[str, ...]
+
 
 QUANTITIES = {
-    "alpha_star": ("α*", "the recovery threshold p/(w_H·g₀)"),
-    "alpha": ("α", "how fast mediation lets go as diversity returns"),
-    "margin": ("margin", "α(1 − s)/α*; recovery needs more than 1"),
-    "effective_margin": ("effective margin", "the margin times the drift in fresh text so far"),
-    "p": ("p", "1 ÷ the tokens that one fresh singleton ever yields"),
-    "w_H": ("w_H", "the share of human text admitted at par"),
-    "g0": ("g₀", "the share of unmediated text that is fresh"),
-    "floor": ("w_H·g₀", "the human floor"),
-    "plateau": ("plateau", "where diversity D settles"),
-    "richness_plateau": (
-        "rare words' plateau",
-        "where richness R, the tail's words in use, settles",
+    "alpha_star": Quantity("α*", "the recovery threshold p/(w_H·g₀)"),
+    "alpha": Quantity("α", "how fast mediation lets go as diversity returns", needs_size=False),
+    "margin": Quantity("margin", "α(1 − s)/α*; recovery needs more than 1", "the "),
+    "effective_margin": Quantity(
+        "effective margin", "the margin times the drift in fresh text so far", "the "
     ),
-    "pruning": ("pruning", "the share of tail mass that training loses a generation"),
+    "p": Quantity("p", "1 ÷ the tokens that one fresh singleton ever yields", share=True),
+    "w_H": Quantity("w_H", "the share of human text admitted at par", share=True, needs_size=False),
+    "g0": Quantity(
+        "g₀", "the share of unmediated text that is fresh", share=True, needs_size=False
+    ),
+    "floor": Quantity("w_H·g₀", "the human floor", share=True, needs_size=False),
+    "plateau": Quantity("plateau", "where diversity D settles", "the "),
+    "richness_plateau": Quantity(
+        "rare words' plateau", "where richness R, the tail's words in use, settles", "the "
+    ),
+    "pruning": Quantity(
+        "pruning", "the share of tail mass that training loses a generation", share=True
+    ),
+}
+OF_RATCHET = ("alpha", "margin", "effective_margin")
+PLATEAUS = ("plateau", "richness_plateau")
+
+# Products that may be known where their factors are not, the simplest first.
+COMBINATIONS = {
+    "floor": Combination("w_H·g₀", ("w_H", "g0")),
+    "drifted_floor": Combination("w_H·g₀ times the drift so far", ("floor",)),
+    "inflow": Combination("(1 − s)·w_H·g₀", ("floor",)),
+    "drifted_inflow": Combination(
+        "(1 − s)·w_H·g₀ times the drift so far", ("drifted_floor", "inflow")
+    ),
+    "margin": Combination("the margin α(1 − s)/α*", ("alpha_star",)),
+    "effective_margin": Combination("the margin times the drift so far", ("margin",)),
 }

@@ -1,57 +1,60 @@
 """The page and the terminal lines of `validate`."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from ..model.quantities import QUANTITIES
-from ..tables.writing.storage import read_record
+from ..tables.results.validation import (
+    PAPER_CEILING,
+    SMALL_P,
+    CaseScores,
+    Coverage,
+    ValidationRecord,
+)
 from .page import Page
 from .style import styled
 
-_SYMBOLS = {name: symbol for name, (symbol, _) in QUANTITIES.items()}
+_SYMBOLS = {name: quantity.symbol for name, quantity in QUANTITIES.items()}
 _STATUSES = ("present", "undecided", "absent")
+_HEADER = (
+    "quantity",
+    "covered",
+    "median ratio of the ends",
+    "called identified",
+    "and then covered",
+)
 _FEWEST_RANKS = 10
 
 
 def validation_lines(result: xr.Dataset) -> list[str]:
     lines = []
-    for name, case in read_record(result.attrs, "validation")["summary"].items():
+    for name, case in ValidationRecord.from_attrs(result.attrs).summary.items():
         lines.append(f"{name}: {_overview(case)}")
         lines += [
-            f"  {_SYMBOLS[quantity]:<7}covered {_share(entry['covered'], entry['worlds'])}, "
-            f"median ratio of the ends {entry['median_ratio']:.3g}"
-            for quantity, entry in case["quantities"].items()
+            f"  {_SYMBOLS[quantity]:<7}covered {_share(entry.covered, entry.worlds)}, "
+            f"median ratio of the ends {entry.median_ratio:.3g}"
+            for quantity, entry in case.quantities.items()
         ]
     return lines
 
 
 def validation_page(result: xr.Dataset) -> Page:
-    fields = read_record(result.attrs, "validation")
-    page = Page("Does the fit hold against the agents?", f"Seed {fields['seed']}")
-    for name, case in fields["summary"].items():
-        page.heading(name).paragraph(f"{case['about']} {_overview(case)}")
-        for key, caption in (
-            ("quantities", "90% intervals, in worlds with p ≥ 0.05."),
-            (
-                "low_ceiling",
-                "Those of them in which m_max ≤ 0.9, so that fresh text remains to measure.",
-            ),
-            ("small_p", "Worlds with p < 0.05."),
+    record = ValidationRecord.from_attrs(result.attrs)
+    page = Page("Does the fit hold against the agents?", f"Seed {record.seed}")
+    for name, case in record.summary.items():
+        page.heading(name).paragraph(f"{case.about} {_overview(case)}")
+        ceiling = f"m_max ≤ {PAPER_CEILING}, so that fresh text remains to measure"
+        for scores, caption in (
+            (case.quantities, f"90% intervals, in worlds with p ≥ {SMALL_P}."),
+            (case.low_ceiling, f"Those of them in which {ceiling}."),
+            (case.small_p, f"Worlds with p < {SMALL_P}."),
         ):
-            if case[key]:
-                header = [
-                    "quantity",
-                    "covered",
-                    "median ratio of the ends",
-                    "called identified",
-                    "and then covered",
-                ]
-                page.table(header, [_row(*item) for item in case[key].items()], caption)
-        rows = result.isel(world=((result["case"] == name) & (result["p_true"] >= 0.05)).to_numpy())
+            if scores:
+                page.table(_HEADER, [_row(*item) for item in scores.items()], caption)
+        usual = (result["case"] == name) & (result["p_true"] >= SMALL_P)
+        rows = result.isel(world=usual.to_numpy())
         if rows.sizes["world"] >= _FEWEST_RANKS:
             figure = rank_figure(rows)
             page.figure(
@@ -63,12 +66,8 @@ def validation_page(result: xr.Dataset) -> Page:
         page.table(
             ["mechanism", "truly", *(f"called {status}" for status in _STATUSES)],
             [
-                [
-                    mechanism.replace("_", " "),
-                    state,
-                    *(counts.get(status, 0) for status in _STATUSES),
-                ]
-                for mechanism, states in case["mechanisms"].items()
+                [mechanism.replace("_", " "), state, *(counts.get(one, 0) for one in _STATUSES)]
+                for mechanism, states in case.mechanisms.items()
                 for state, counts in states.items()
                 if counts
             ],
@@ -96,28 +95,26 @@ def rank_figure(rows: xr.Dataset) -> Figure:
     return figure
 
 
-def _overview(case: dict[str, Any]) -> str:
+def _overview(case: CaseScores) -> str:
     answers = " ".join(
-        "{}: {right} right, {wrong} wrong, {declined} declined.".format(
-            question.capitalize(), **case[question]
-        )
-        for question in ("outlook", "recovery")
+        f"{question}: {tally.right} right, {tally.wrong} wrong, {tally.declined} declined."
+        for question, tally in (("Outlook", case.outlook), ("Recovery", case.recovery))
     )
     return (
-        f"{_share(case['converged'], case['worlds'])} converged, {case['poor']} fitted poorly, "
-        f"{case['false_alarms']} false alarms. {answers}"
+        f"{_share(case.converged, case.worlds)} converged, {case.poor} fitted poorly, "
+        f"{case.false_alarms} false alarms. {answers}"
     )
 
 
-def _row(quantity: str, entry: dict[str, Any]) -> list[Any]:
-    identified = entry["verdicts"].get("identified", 0)
-    covered = _share(entry["covered"], entry["worlds"])
+def _row(quantity: str, entry: Coverage) -> list[str | float]:
+    identified = entry.verdicts.get("identified", 0)
+    covered = _share(entry.covered, entry.worlds)
     return [
         _SYMBOLS[quantity],
         covered,
-        entry["median_ratio"],
+        entry.median_ratio,
         identified,
-        entry["identified_and_covered"],
+        entry.identified_and_covered,
     ]
 
 

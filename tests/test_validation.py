@@ -4,7 +4,7 @@ import interlock
 import numpy as np
 import pandas as pd
 import pytest
-from interlock.experiments.validate.scoring import SCORED, score
+from interlock.experiments.validate.scoring import SCORED, Detection, Scored, Trial, score
 from interlock.experiments.validate.validate import make_world
 from interlock.experiments.validate.worlds import CASES
 from interlock.report.validate import rank_figure
@@ -29,26 +29,18 @@ def test_validate_sets_each_interval_beside_the_truth(tmp_path):
 
 
 def test_scores_count_misses_wrong_answers_and_small_p_apart():
-    rows = pd.DataFrame({
-        "converged": [True, True, False], "fit": ["ok", "poor", "ok"], "mediation_max": 0.8,
-        "outlook": ["collapses", "undecided", "holds"], "true_outlook": "holds",
-        "recovery": "trapped", "true_recovery": "trapped",
-        "ratchet_on": [True, False, False], "ratchet_status": ["present", "present", "absent"],
-    })  # fmt: skip
-    for name in SCORED:
-        rows = rows.assign(
-            **{
-                f"{name}_{key}": value
-                for key, value in {
-                    "true": [0.5, 0.9, 0.01],
-                    "low": 0.4,
-                    "median": 0.5,
-                    "high": 0.6,
-                    "verdict": "identified",
-                }.items()
-            }
-        )
-    scores = score(rows)
+    def trial(converged, fit, outlook, true, on, status):
+        quantities = dict.fromkeys(SCORED, Scored(0.5, 0.4, 0.6, "identified", true, 0.5))
+        said = converged, fit, "seen", outlook, "trapped"
+        mechanisms = {"ratchet": Detection(on, status)}
+        return Trial("case", 0, 0.8, *said, "holds", "trapped", quantities, mechanisms)
+
+    trials = [
+        trial(True, "ok", "collapses", 0.5, True, "present"),
+        trial(True, "poor", "undecided", 0.9, False, "present"),
+        trial(False, "ok", "holds", 0.01, False, "absent"),
+    ]
+    scores = score("", trials).model_dump()
     assert (scores["converged"], scores["poor"], scores["false_alarms"]) == (2, 1, 1)
     assert scores["outlook"] == {"right": 1, "wrong": 1, "declined": 1}
     assert [

@@ -1,80 +1,111 @@
-"""The scores of one case of `validate`."""
+"""One fitted world beside its truth, and the scores of a case's worlds."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+
+from ...tables.results.answers import Outlook, Recovery, Status, Verdict
+from ...tables.results.validation import PAPER_CEILING, SMALL_P, CaseScores, Coverage, Tally
 
 SCORED = ("alpha_star", "p", "floor", "margin", "alpha")
-SMALL_P = 0.05  # below this, lineages outlive any series and p is hardly defined
-_PAPER_CEILING = 0.9
 
 
-def score(rows: pd.DataFrame) -> dict[str, Any]:
-    """Counts of worlds. Coverage counts every fit, converged or not."""
-    small = rows["p_true"] < SMALL_P
-    usual = rows.loc[~small]
-    mechanisms = [column.removesuffix("_on") for column in rows.columns if column.endswith("_on")]
-    return {
-        "worlds": len(rows),
-        "converged": int(np.count_nonzero(rows["converged"])),
-        "poor": int(np.count_nonzero(rows["fit"] == "poor")),
-        "false_alarms": int(_false_alarm(rows).sum()),
-        "quantities": _quantities(usual),
-        "small_p": _quantities(rows.loc[small]),
-        "low_ceiling": _quantities(usual.loc[usual["mediation_max"] <= _PAPER_CEILING]),
-        **{question: _answers(rows, question) for question in ("outlook", "recovery")},
-        "mechanisms": {
-            name: {
-                state: _counts(rows.loc[rows[f"{name}_on"] == is_on, f"{name}_status"])
-                for state, is_on in (("on", True), ("off", False))
-            }
-            for name in mechanisms
+class Scored(NamedTuple):
+    """An estimate, with the true value and its rank among the draws. NaN does not apply."""
+
+    median: float
+    low: float
+    high: float
+    verdict: Verdict
+    true: float
+    rank: float
+
+    @property
+    def covered(self) -> bool:
+        return self.low <= self.true * (1 + 1e-9) and self.true <= self.high * (1 + 1e-9)
+
+
+class Detection(NamedTuple):
+    on: bool
+    status: Status
+
+
+class Trial(NamedTuple):
+    """One world. A true answer is None where its settings cannot be held."""
+
+    case: str
+    number: int
+    mediation_max: float
+    converged: bool
+    fit: str
+    loop: str
+    outlook: Outlook
+    recovery: Recovery
+    true_outlook: Outlook | None
+    true_recovery: Recovery | None
+    quantities: dict[str, Scored]
+    mechanisms: dict[str, Detection]
+
+    def flat(self) -> dict[str, object]:
+        """As the variables of `validate`'s result."""
+        row = self._asdict()
+        for name, part in (row.pop("quantities") | row.pop("mechanisms")).items():
+            row |= {f"{name}_{key}": value for key, value in part._asdict().items()}
+        return {key: "" if value is None else value for key, value in row.items()}
+
+    @property
+    def false_alarm(self) -> bool:
+        trapped = self.recovery == "trapped" and self.true_recovery not in ("trapped", None)
+        return trapped or (self.outlook, self.true_outlook) == ("collapses", "holds")
+
+
+def score(about: str, trials: list[Trial]) -> CaseScores:
+    """Coverage counts every fit, converged or not."""
+    small = [trial for trial in trials if trial.quantities["p"].true < SMALL_P]
+    usual = [trial for trial in trials if not trial.quantities["p"].true < SMALL_P]
+
+    def statuses(name: str, on: bool) -> dict[Status, int]:
+        found = (trial.mechanisms[name] for trial in trials)
+        return Counter(sorted(one.status for one in found if one.on == on))
+
+    return CaseScores(
+        about=about,
+        worlds=len(trials),
+        converged=sum(trial.converged for trial in trials),
+        poor=sum(trial.fit == "poor" for trial in trials),
+        false_alarms=sum(trial.false_alarm for trial in trials),
+        quantities=_coverage(usual),
+        small_p=_coverage(small),
+        low_ceiling=_coverage([trial for trial in usual if trial.mediation_max <= PAPER_CEILING]),
+        outlook=_tally((trial.outlook, trial.true_outlook) for trial in trials),
+        recovery=_tally((trial.recovery, trial.true_recovery) for trial in trials),
+        mechanisms={
+            name: {"on": statuses(name, True), "off": statuses(name, False)}
+            for name in trials[0].mechanisms
         },
-    }
+    )
 
 
-def _false_alarm(rows: pd.DataFrame) -> Any:
-    trapped = (rows["recovery"] == "trapped") & ~rows["true_recovery"].isin(["trapped", ""])
-    return trapped | (rows["outlook"] == "collapses") & (rows["true_outlook"] == "holds")
-
-
-def _quantities(rows: pd.DataFrame) -> dict[str, Any]:
+def _coverage(trials: list[Trial]) -> dict[str, Coverage]:
     scores = {}
     for name in SCORED:
-        low, high, true = (rows[f"{name}_{key}"].to_numpy(float) for key in ("low", "high", "true"))
-        if not (scored := np.isfinite(true)).any():
-            continue
-        covered = (low <= true * (1 + 1e-9)) & (true <= high * (1 + 1e-9))
-        claimed = scored & (rows[f"{name}_verdict"] == "identified").to_numpy()
-        ratios = np.nan_to_num(high / np.maximum(low, 1e-9), nan=1e9)[scored]
-        scores[name] = {
-            "worlds": int(scored.sum()),
-            "covered": int(covered.sum()),
-            "identified_and_covered": int((claimed & covered).sum()),
-            "median_ratio": float(np.median(ratios)),
-            "median_error": float(
-                np.median(
-                    np.nan_to_num(
-                        rows[f"{name}_median"].to_numpy(float) / np.maximum(true, 1e-9) - 1
-                    )[scored]
-                )
-            ),
-            "verdicts": _counts(rows.loc[scored, f"{name}_verdict"]),
-        }
+        if found := [one for trial in trials if np.isfinite((one := trial.quantities[name]).true)]:
+            median, low, high, true = np.array([(*one[:3], one.true) for one in found]).T
+            scores[name] = Coverage(
+                worlds=len(found),
+                covered=sum(one.covered for one in found),
+                identified_and_covered=sum(e.covered and e.verdict == "identified" for e in found),
+                median_ratio=np.median(np.nan_to_num(high / np.maximum(low, 1e-9), nan=1e9)),
+                median_error=np.median(np.nan_to_num(median / np.maximum(true, 1e-9) - 1)),
+                verdicts=Counter(sorted(one.verdict for one in found)),
+            )
     return scores
 
 
-def _answers(rows: pd.DataFrame, question: str) -> dict[str, int]:
-    known = rows.loc[rows[f"true_{question}"] != ""]
-    right = known[question] == known[f"true_{question}"]
-    wrong = ~right & (known[question] != "undecided")
-    return {
-        "right": int(right.sum()),
-        "wrong": int(wrong.sum()),
-        "declined": int((~right & ~wrong).sum()),
-    }
-
-
-def _counts(values: Any) -> dict[str, int]:
-    return {str(value): int(count) for value, count in sorted(values.value_counts().items())}
+def _tally(answers: Iterable[tuple[str, str | None]]) -> Tally:
+    known = [(said, true) for said, true in answers if true]
+    right = sum(said == true for said, true in known)
+    declined = sum(said == "undecided" for said, _ in known)
+    return Tally(right=right, wrong=len(known) - right - declined, declined=declined)

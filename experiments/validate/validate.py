@@ -13,17 +13,18 @@ from ...agents.members.society import AgentClasses
 from ...agents.observe import observe
 from ...agents.simulate import simulate
 from ...inference.fit import COLLAPSE_LEVEL, fit_table
-from ...inference.results import summary
 from ...model.errors import InputError, unknown_name
+from ...model.mechanisms import JUDGED
 from ...model.scenario.settings import Scenario
-from ...model.traits import level
 from ...report.validate import validation_page
+from ...tables.results.fit import FitRecord
+from ...tables.results.validation import ValidationRecord
 from ...tables.writing.destination import REPORT_FILES, Destination
 from ...tables.writing.netcdf import write_netcdf
-from ...tables.writing.storage import record, resolve_seed, stamp, write_json
+from ...tables.writing.storage import resolve_seed, stamp, write_json
 from ..runner import Runner
-from ..truth import measured_table, true_plateau, true_recovery, true_values
-from .scoring import SCORED, score
+from ..truth import measured_table, true_plateau, true_recovery, true_sizes, true_values
+from .scoring import SCORED, Detection, Scored, Trial, score
 from .worlds import CASES
 
 MAX_WORLDS = 100_000
@@ -46,7 +47,7 @@ def validate(
 
     Args:
         out: A folder for `validation.nc`, `summary.json` and `report.html`.
-        cases: Names from `experiments.worlds.CASES`, or "all".
+        cases: Names from `worlds.CASES`, or "all".
         settings: Scenario settings that every world takes, in place of its drawn ones.
         agents: Your own subclasses, to see whether the fit still holds for them.
     """
@@ -62,21 +63,20 @@ def validate(
     tasks = [(name, number) for name in names for number in range(worlds)]
     with Runner(workers=workers, scheduler=scheduler, progress=progress) as runner:
         job = partial(try_world, seed=seed, settings=settings, agents=agents)
-        rows = pd.DataFrame(runner.map(job, tasks, label="Fitting worlds"))
+        trials = list(runner.map(job, tasks, label="Fitting worlds"))
     scores = {
-        name: {"about": CASES[name].about, **score(rows.loc[rows["case"] == name])}
+        name: score(CASES[name].about, [trial for trial in trials if trial.case == name])
         for name in names
     }
-    result = xr.Dataset(
-        {name: ("world", np.array(column.tolist())) for name, column in rows.items()}
-    )
-    result.attrs = record("validation", seed=seed, worlds=worlds, settings=settings, summary=scores)
+    record = ValidationRecord(seed=seed, worlds=worlds, settings=settings, summary=scores)
+    rows = pd.DataFrame(trial.flat() for trial in trials)
+    variables = {name: ("world", np.array(column.tolist())) for name, column in rows.items()}
+    result = xr.Dataset(variables, attrs=record.to_attrs())
     if destination:
         with destination.writing() as folder:
             write_netcdf(result, folder / "validation.nc")
-            write_json(
-                folder / "summary.json", stamp("validation summary", seed=seed, cases=scores)
-            )
+            content = stamp("validation summary", seed=seed, cases=record.model_dump()["summary"])
+            write_json(folder / "summary.json", content)
             validation_page(result).write(folder / "report.html")
     return result
 
@@ -103,53 +103,34 @@ def make_world(
 
 def try_world(
     task: tuple[str, int], *, seed: int, settings: Mapping[str, Any], agents: AgentClasses
-) -> dict[str, Any]:
+) -> Trial:
     """Fit one world, and set each answer beside the truth."""
     name, number = task
     scenario, own_seed, path, rows = make_world(name, number, seed, settings, agents)
     result = fit_table(measured_table(rows, scenario), settings=CASES[name].known, seed=own_seed)
-    found, truth = summary(result), true_values(path)
+    found, truth = FitRecord.from_attrs(result.attrs).summary, true_values(path)
     last = int(path["generation"][-1])
     plateau = min(true_plateau(scenario, last, own_seed, agents).values(), default=np.nan)
     if (path["fresh_share"] > 1 - 1e-9).all():  # with no model text, whatever falls is drift
         plateau = 1.0
-    row: dict[str, Any] = {"case": name, "number": number, "mediation_max": scenario.mediation_max}
-    row |= {key: found[key] for key in ("converged", "fit", "loop", "outlook", "recovery")}
-    row["true_outlook"] = (
-        "" if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"
-    )
-    row["true_recovery"] = "not_applicable"
+    outlook = None if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"
+    recovery = "not_applicable"
     if scenario.alpha is not None:
-        row["true_recovery"] = true_recovery(scenario, last, own_seed, agents) or ""
-    rng = np.random.default_rng(own_seed)
-    for quantity in SCORED:
-        entry, value = found["quantities"][quantity], truth.get(quantity, np.nan)
-        row |= {
-            f"{quantity}_{key}": np.nan if entry[key] is None else entry[key]
-            for key in ("median", "low", "high", "verdict")
-        }
-        draws = (
-            result["posterior"][quantity].to_numpy().ravel()
-            if quantity in result["posterior"]
-            else np.zeros(0)
-        )
+        recovery = true_recovery(scenario, last, own_seed, agents)
+    rng, posterior = np.random.default_rng(own_seed), result["posterior"].dataset
+
+    def scored(quantity: str) -> Scored:
+        entry, value = found.quantities[quantity], truth.get(quantity, np.nan)
+        draws = np.ravel(posterior.get(quantity, []))
         tied = np.isclose(draws, value, rtol=1e-9, atol=0)  # as at p = 1, and broken at random
-        rank = (draws[~tied] < value).sum() + rng.integers(tied.sum() + 1)
-        row |= {f"{quantity}_true": value, f"{quantity}_rank": (rank + 0.5) / (len(draws) + 1)}
-    for mechanism, is_on in _mechanisms(scenario, last).items():
-        row |= {
-            f"{mechanism}_on": is_on,
-            f"{mechanism}_status": found["mechanisms"][mechanism]["status"],
-        }
-    return row
+        below = int((draws[~tied] < value).sum() + rng.integers(tied.sum() + 1))
+        rank = (below + 0.5) / (len(draws) + 1)
+        return Scored(entry.median, entry.low, entry.high, entry.verdict, value, rank)
 
-
-def _mechanisms(scenario: Scenario, last: int) -> dict[str, bool]:
-    return {
-        "opacity": bool(level(scenario.synthetic_share, last) > 0),
-        "ratchet": scenario.alpha is not None,
-        "remapping": scenario.admission_decay > 0,
-        "keyed_tilt": scenario.key_tilt > 0,
-        "sharpening": scenario.temperature < 1,
-        "truncation": scenario.singleton_weight < 1,
-    }
+    sizes, mechanisms = true_sizes(scenario, last), {}
+    for key, each in JUDGED.items():
+        is_on = each.size in sizes and sizes[each.size] != each.off
+        mechanisms[key] = Detection(is_on, found.mechanisms[key].status)
+    said = found.converged, found.fit, found.loop, found.outlook, found.recovery
+    quantities = {quantity: scored(quantity) for quantity in SCORED}
+    return Trial(*task, scenario.mediation_max, *said, outlook, recovery, quantities, mechanisms)

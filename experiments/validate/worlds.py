@@ -15,6 +15,7 @@ from ...inference.prior import Prior, Structure, make_prior
 from ...inference.quantities import natural
 from ...model import rules
 from ...model.lifetime import pruning_probability
+from ...model.mechanisms import MECHANISMS
 from ...model.scenario.settings import Scenario
 from ...tables.table import read_table
 
@@ -24,15 +25,9 @@ _USUAL = ("tail_mass", "mediation", "synthetic_share")
 _TRACK_B = ("tail_mass", "coverage", "entropy", "simpson")
 _NO_DRIFT = {"drift": 0.0}
 _MISSED = 10  # generations before a late table starts
-_DRAWN = (
-    "alpha",
-    "mediation_min",
-    "mediation_max",
-    "admission",
-    "novelty",
-    "temperature",
-    "singleton_weight",
-)
+# The settings that every fit estimates. The base stays the paper's.
+_FITTED = {name for each in MECHANISMS.values() if not each.optional for name in each.parameters}
+_DRAWN = sorted(_FITTED & Scenario.model_fields.keys() - {"zipf_exponent"})
 _BREAKS: tuple[World, ...] = (
     {"trainer.top_p": 0.99},
     {"trainer.truncation": 3},
@@ -60,7 +55,7 @@ def drifting(rng: np.random.Generator) -> World:
     value = {
         name: float(x) for name, x in natural(prior.coordinates(prior.draw(rng, 1))[0, 0]).items()
     }
-    world: World = {name: value[name] for name in (*_DRAWN, "drift")}
+    world: World = {name: value[name] for name in _DRAWN}
     world["mediation_min"] = min(value["mediation_min"], value["mediation_max"])
     world["admission_decay"] = max(value["admission_decay"], 0.0)
     spread = {"distribution": "lognormal", "sigma": value["alpha_spread"]}

@@ -7,22 +7,21 @@ from typing import Any
 import numpy as np
 
 from ...model.measures import ALL_TRACK_B, TRACK_A
-from ...model.mechanisms import EXTRAS
+from ...model.mechanisms import EXTRAS, JUDGED
 from ...model.quantities import QUANTITIES
 from ..observation.problem import shows_key
 from ..parameters import INDEX, decode
 from ..quantities import natural, thresholds
 from ..selection.laplace import Mode
 from ..selection.rivals import DECISIVE, loop_seen
-from ..verdicts import answers
 from ..verdicts.identification import DATA_RATIO, IDENTIFIED_RATIO, grade
 from ..verdicts.information import on_log_scale
-from ..verdicts.mechanisms import MECHANISMS
+from ..verdicts.reliability import Reliability, size_matters
 from .linear import linear_mode, narrowed, on_the_ridge, posterior_draws, with_free_noise
 from .models import KEYED, Model, Models
 
 TARGETS = ("alpha_star", "margin", "alpha", "p", "floor", "w_H", "g0", "split")
-MAPPED = tuple(name for name in MECHANISMS if name != "leak")
+MAPPED = tuple(name for name in JUDGED if name != "leak")
 VERDICTS = ("unidentified", "weak", "identified")
 _REACHES = (1.0, 0.5)  # of each move toward the mean: a second whole one could oscillate
 _NEAR = 0.1  # how far in z the slopes serve
@@ -74,8 +73,11 @@ class Preposterior:
             }
             if self.ratios[name] == 1 and not self._gradients[name].any():
                 entries[name]["verdict"] = "fixed"
-        answers.qualify(entries, self._standing, self._mode.problem.conditions[self._model.index])
-        verdicts = {name: entries[name]["verdict"] for name in TARGETS[:-1]}
+        judge, condition = (
+            self._standing.verdict_on,
+            self._mode.problem.conditions[self._model.index],
+        )
+        verdicts = {name: judge(name, condition, **entries[name])[0] for name in TARGETS[:-1]}
         order = (*VERDICTS, "fixed")
         return verdicts | {"split": min(verdicts["w_H"], verdicts["g0"], key=order.index)}
 
@@ -90,7 +92,7 @@ class Preposterior:
             verdicts[name] = verdicts.get(name) or self._grade_size(name)
             if not standing.loop_seen:
                 verdicts[name] = "unidentified"
-            if MECHANISMS[name].size in knowns.values or (name, standing.ratchet) == (
+            if JUDGED[name].size in knowns.values or (name, standing.ratchet) == (
                 "ratchet",
                 None,
             ):
@@ -131,14 +133,14 @@ class Preposterior:
 
     def _grade_size(self, name: str) -> str:
         """The size is put on a scale on which `grade` asks for it to within half of itself."""
-        model, mechanism = self._model, MECHANISMS[name]
+        model, mechanism = self._model, JUDGED[name]
         if name == "opacity":
             size = float(model.share(model.point.z, self.last))
             gradient = (1 - size) * model.remainder[1][self.last] @ model.widening
         else:
             size = decode(model.point.coordinates[model.index])[mechanism.size]
             gradient = model.information.wide.prior.loading[model.index, INDEX[mechanism.size]]
-        allowed = max(2 * mechanism.negligible, abs(size - mechanism.none))
+        allowed = max(2 * mechanism.negligible, abs(size - mechanism.off))
         verdict = grade(gradient * np.log(DATA_RATIO) / allowed, self._matrix)
         if verdict != "weak" or name == "opacity":
             return verdict
@@ -204,7 +206,7 @@ class Preposterior:
         return self._model.gradients(self.last)
 
     @cached_property
-    def _standing(self) -> answers.Standing:
+    def _standing(self) -> Reliability:
         forms = {form: self._evidence(point) for form, point in self.models.forms.items()}
         ratchet = forms.pop("ratchet", None)
         if ratchet is not None:
@@ -215,7 +217,7 @@ class Preposterior:
         if self.models.ratchet_may_hide:
             ratchet = 0.0
         seen = self._has_text and loop_seen(problem, -self._evidence(self.models.unlooped))
-        return answers.Standing(None, seen, answers.size_matters(problem), ratchet)
+        return Reliability(seen, size_matters(problem), ratchet)
 
 
 def _of_evidence(log_bayes_factor: float | None) -> str:

@@ -1,6 +1,8 @@
 """From a fit to a forecast with its verdict."""
 
 from collections.abc import Mapping
+from copy import replace
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,15 @@ import xarray as xr
 
 from ...model.errors import InputError, unknown_name
 from ...model.progress import progress_bar
+from ...tables.results.fit import FitRecord
+from ...tables.results.forecast import ForecastRecord
 from ...tables.table import Table
-from ...tables.writing.storage import read_record, record, resolve_seed
+from ...tables.writing.storage import resolve_seed
 from ..fit import numerics
 from ..results import stored_coordinates, stored_mode, stored_table
 from ..selection.laplace import Mode
-from . import scoring as forecast_scoring
-from . import solving as forecast_solving
-from . import trust as forecast_trust
+from ..verdicts import wording
+from . import scoring, solving, trust
 from .runs import Runs
 from .settings import check_settings
 
@@ -37,8 +40,8 @@ def forecast_fit(
     progress: bool,
 ) -> xr.Dataset:
     """The arguments are those of the public `forecast`."""
-    fields = read_record(fit.attrs, "fit")
-    summary, seed = fields["summary"], resolve_seed(fields["seed"] if seed is None else seed)
+    fitted = FitRecord.from_attrs(fit.attrs)
+    summary, seed = fitted.summary, resolve_seed(fitted.seed if seed is None else seed)
     if not (isinstance(generations, int | np.integer) and 1 <= generations <= MAX_GENERATIONS):
         raise InputError(f"generations must be from 1 to {MAX_GENERATIONS}, not {generations}")
     if (solve is None) != (keep is None) or (measure and not solve):
@@ -58,49 +61,47 @@ def forecast_fit(
         runs = Runs(point, index, stored_coordinates(fit)[:, index], times, seed)
         rows = None
         if against is not None:
-            rows = forecast_scoring.check_comparison(against, stored_table(fit), runs)
+            rows = scoring.check_comparison(against, stored_table(fit), runs)
 
         answer, applied = None, changes
         if solve is not None and keep is not None:
-            kept = forecast_solving.check_question(runs, changes, solve, keep, measure)
-            answer = forecast_solving.solve(runs, changes, solve, keep, kept)
-            applied = changes | {solve: answer["median"]}
+            kept = solving.check_question(runs, changes, solve, keep, measure)
+            answer = solving.solve(runs, changes, solve, keep, kept)
+            applied = changes | {solve: answer.median}
         expected = runs.expected(applied)
         noise = runs.forecast_noise(applied, expected)
         values = runs.bounded(noise.applied(expected, runs.scores))
-        fault = forecast_trust.fault(summary)
-        answers = summary["conditions"].get(name, summary)
-        doubts = (
-            [fault] if fault else forecast_trust.doubts(runs, applied, expected, noise, answers)
-        )
+        if failure := summary.failure:
+            doubts = [wording.of_obstacle(failure, summary.checks.faults, wording.TO_FORECASTS)]
+        else:
+            doubts = list(trust.doubts(runs, applied, expected, noise, summary.by_condition[name]))
 
     low, median, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
     variables, scores = {"median": median, "low": low, "high": high}, None
     if rows is not None:
-        scores, variables["observed"] = forecast_scoring.score(rows, runs, values, noise, seed)
-    if fault:  # nothing is ruled out, so there is no interval to score or to answer with
+        scores, variables["observed"] = scoring.score(rows, runs, values, noise, seed)
+    if failure:  # nothing is ruled out, so there is no interval to score or to answer with
         variables["low"] = np.minimum(low, runs.limits[0])
         variables["high"] = np.maximum(high, runs.limits[1])
-        scores = scores and {key: entry | {"coverage": None} for key, entry in scores.items()}
-        answer = answer and answer | dict.fromkeys(("low", "high", "reachable", "kept_anyway"))
-    attributes = record(
-        "forecast",
-        verdict="unreliable" if fault else "conditional" if doubts else "supported",
+        scores = scores and {key: replace(entry, coverage=None) for key, entry in scores.items()}
+        answer = answer and replace(answer, low=nan, high=nan, reachable=nan, kept_anyway=nan)
+    record = ForecastRecord(
+        verdict="unreliable" if failure else "conditional" if doubts else "supported",
         reasons=doubts,
         solution=answer,
         scores=scores,
         settings=changes,
-        start=int(start),
-        generations=int(generations),
+        start=start,
+        generations=generations,
         condition=name,
         seed=seed,
-        table=summary["table"]["name"],
-        fit_seed=fields["seed"],
+        table=summary.table.name,
+        fit_seed=fitted.seed,
     )
     result = xr.Dataset(
         {key: (("generation", "measure"), array) for key, array in variables.items()},
         {"generation": times, "measure": list(runs.measures)},
-        attributes,
+        record.to_attrs(),
     )
     return result.assign(_measured(runs))
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ...model import rules
-from ...model.measures import split_source
+from ...model.measures import MEASURES, split_source
 from ..observation.prediction import predict
 from ..parameters import HEAD_TILTS, INDEX
 from ..process.dynamics import Inputs
@@ -15,6 +15,7 @@ from .settings import Settings, plan
 
 DRAWS = 1_000
 SETTINGS = ("mediation", "synthetic_share", "admission", "novelty")
+_UNBOUNDED = [name for name, measure in MEASURES.items() if np.isinf(measure.range).all()]
 _AT_ONCE = 128  # draws whose coordinates for every generation are in memory together
 
 
@@ -105,20 +106,25 @@ class Runs:
             "diversity": (0, first["diversity"] / first["tail_mass"]),
             "richness": (0, np.inf),
             "entropy": (0, np.log(self.problem.knowns.types)),
-            "vocabulary": (0, np.inf),
             "perplexity": (1, 1 / floor),
             "quality": (np.log(floor), 0),
         }
-        limits = {name: special.get(split_source(name)[1], (0, 1)) for name in self.measures}
+        limits = {
+            name: special.get(split_source(name)[1]) or MEASURES[name].range
+            for name in self.measures
+        }
         return np.array([*(limits | dict.fromkeys(self.problem.relative, (0, np.inf))).values()]).T
 
     def bounded(self, values: np.ndarray) -> np.ndarray:
-        """Within `limits`, except for a user's own scale of quality."""
-        own_scale = [name == "quality" for name in self.measures]
+        """Within `limits`, except for a score on a user's own scale."""
+        own_scale = [name in _UNBOUNDED for name in self.measures]
         return np.where(own_scale, values, np.clip(values, *self.limits))
 
     def _plan(self, settings: Settings, draws: slice) -> np.ndarray:
-        chosen = {key: value[draws] if np.ndim(value) else value for key, value in settings.items()}
+        chosen = {
+            key: value[draws] if isinstance(value, np.ndarray) else value
+            for key, value in settings.items()
+        }
         held = {name: values[draws] for name, values in self._held.items()}
         return plan(self.fitted[draws], held, self._rows, chosen, self.generations[0])
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...model.errors import InputError
+from ...tables.results.forecast import Score
 from ...tables.table import Table
 from .noise import ForecastNoise
 from .runs import SETTINGS, Runs
@@ -57,7 +58,7 @@ def _check_clock(table: Table, fitted: pd.DataFrame) -> None:
 
 def score(
     rows: pd.DataFrame, runs: Runs, values: np.ndarray, noise: ForecastNoise, seed: int
-) -> tuple[dict[str, dict[str, Any]], np.ndarray]:
+) -> tuple[dict[str, Score], np.ndarray]:
     """Each measure's errors and coverage, and its mean over series by (generation, measure).
 
     `values` are the forecast's draws. For coverage, each cell's own error widens its interval.
@@ -88,13 +89,13 @@ def score(
             found = cells[name].to_numpy()[part]
             inside += int(((low - 1e-9 <= found) & (found <= high + 1e-9)).sum())
         misses = np.abs(means.to_numpy() - median[means.index])
-        scores[name] = {
-            "cells": len(cells),
-            "mean_error": float(misses.mean()),
-            "largest_error": float(misses.max()),
-            "largest_relative_error": _relative_error(cells, name, median),
-            "coverage": inside / len(cells),
-        }
+        scores[name] = Score(
+            cells=len(cells),
+            mean_error=float(misses.mean()),
+            largest_error=float(misses.max()),
+            largest_relative_error=_relative_error(cells, name, median),
+            coverage=inside / len(cells),
+        )
     return scores, observed
 
 

@@ -7,37 +7,30 @@ import numpy as np
 
 from ...model import rules
 from ...model.errors import InputError, unknown_name
+from ...model.mechanisms import JUDGED
 from ...model.scenario.changes import leaves, nested
 from ..parameters import HEAD_TILTS, INDEX, PARAMETERS, decode
 from ..selection.laplace import Mode
 
-_SHARE = (0.0, 1.0)
-RANGES = {
-    "synthetic_share": _SHARE,
-    "synthetic_share.cap": _SHARE,
-    "mediation": _SHARE,
-    "mediation_min": _SHARE,
-    "mediation_max": _SHARE,
+_SIZES = {name: PARAMETERS[name] for each in JUDGED.values() if (name := each.size) in PARAMETERS}
+_SHARES = ("synthetic_share", "synthetic_share.cap", "mediation", "mediation_min", "mediation_max")
+# Solving needs ends, so a size with no bound gets those of a share, or of its prior if wider.
+RANGES: dict[str, tuple[float, float]] = {
+    **{name: tuple(np.clip(one.bounds, 0, max(1, one.prior[1]))) for name, one in _SIZES.items()},
+    **dict.fromkeys((*_SHARES, "admission", "novelty"), (0.0, 1.0)),
     "alpha": (0.0, 50.0),
     "alpha_spread": (0.0, 2.0),
-    "admission": _SHARE,
-    "admission_decay": _SHARE,
-    "novelty": _SHARE,
     "drift": (-0.5, 0.5),
-    "temperature": (0.5, 1.0),
-    "singleton_weight": _SHARE,
-    "key_tilt": (0.0, 1.0),
-    "leak": _SHARE,
     "training_tokens": (10.0, 1e13),
 }
 _ALIASES = {"mediation.cap": "mediation_max"}
 _OF_RATCHET = ("alpha", "alpha_spread")
 _SCHEDULED = ("admission", "admission_decay", "drift")
 
-type Settings = Mapping[str, Any]  # each a number, or an array over draws
+type Settings = Mapping[str, float | np.ndarray]  # each a number, or an array over draws
 
 
-def check_settings(settings: Settings, point: Mode, index: int) -> dict[str, float]:
+def check_settings(settings: Mapping[str, Any], point: Mode, index: int) -> dict[str, float]:
     """The user's changes, refused if the fitted model has no place for them."""
     checked = {}
     for given, value in leaves(nested(settings)).items():
@@ -109,9 +102,9 @@ def plan(
     return coordinates
 
 
-def _schedules(old: Settings, new: Settings, clock: np.ndarray, first: int) -> dict[str, Any]:
+def _schedules(old: Settings, new: Settings, clock: np.ndarray, first: int) -> Settings:
     """A new rate of decay or drift acts from where things stood before row `first`."""
-    changed: dict[str, Any] = {}
+    changed: dict[str, float | np.ndarray] = {}
     before, since = clock[first - 1] if first else -1, np.arange(len(clock) - first)
 
     def admission(generation: Any) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Which value of one setting keeps a given share of a measure?"""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from ...model.errors import InputError, unknown_name
-from ...model.measures import DRIVERS
+from ...model.measures import DRIVERS, MEASURES
+from ...tables.results.forecast import Solution
 from ..observation.noise import is_background
 from .runs import DRAWS, Runs
 from .settings import RANGES, Settings, check_settings
@@ -13,7 +14,6 @@ from .settings import RANGES, Settings, check_settings
 _HALVINGS = 8  # then a straight line between the ends that remain
 _PILOT_DRAWS = 64
 _TAIL = {"tail_mass": "diversity", "coverage": "richness"}  # as measured, and as inferred
-_WORSE_WHEN_HIGH = ("simpson", "model_simpson")
 
 
 def check_question(
@@ -24,13 +24,14 @@ def check_question(
         raise unknown_name("setting to solve for", key, solvable)
     if key in settings:
         raise InputError(f"{key} is both set and solved for: leave it out of --set")
-    check_settings({**settings, key: RANGES[key][key.endswith("max")]}, runs.point, runs.index)
+    check_settings({**settings, key: RANGES[key][key == "mediation_max"]}, runs.point, runs.index)
     if not 0 < keep <= 1:
         raise InputError(f"keep is a share of generation 0's value, such as 0.8, not {keep}")
+    rising = [name for name, measure in MEASURES.items() if measure.worse == "higher"]
     usable = [
         name
         for name in runs.measures
-        if name not in (*DRIVERS, *_WORSE_WHEN_HIGH) and not is_background(runs.problem, name)
+        if name not in (*DRIVERS, *rising) and not is_background(runs.problem, name)
     ]
     if measure is None:
         measured = {*usable} & {*runs.problem.measures}
@@ -40,9 +41,7 @@ def check_question(
     return [measure]
 
 
-def solve(
-    runs: Runs, settings: Settings, key: str, keep: float, measures: list[str]
-) -> dict[str, Any]:
+def solve(runs: Runs, settings: Settings, key: str, keep: float, measures: list[str]) -> Solution:
     """The value of `key` at which the last generation has `keep` of generation 0's `measures`.
 
     It is found for each draw. One that meets the target nowhere, or everywhere, takes the
@@ -69,23 +68,23 @@ def solve(
         lambda at: shares(at).min(axis=1), keep, RANGES[key], DRAWS
     )
     low, median, high = np.quantile(values, [0.05, 0.5, 0.95]).tolist()
-    return {
-        "setting": key,
-        "measure": measures[np.median(shares(values), axis=0).argmin()],
-        "measures": measures,
-        "keep": keep,
-        "direction": "at least" if rising else "at most",
-        "median": median,
-        "low": low,
-        "high": high,
-        "reachable": float((best >= keep).mean()),
-        "kept_anyway": float((worst >= keep).mean()),
-        "best_share": float(np.median(best)),
-    }
+    return Solution(
+        setting=key,
+        measure=measures[np.median(shares(values), axis=0).argmin()],
+        measures=measures,
+        keep=keep,
+        direction="at least" if rising else "at most",
+        median=median,
+        low=low,
+        high=high,
+        reachable=float((best >= keep).mean()),
+        kept_anyway=float((worst >= keep).mean()),
+        best_share=float(np.median(best)),
+    )
 
 
 def _bisect(
-    final: Any, target: float, ends: tuple[float, float], draws: int
+    final: Callable[[np.ndarray], np.ndarray], target: float, ends: tuple[float, float], draws: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """Each draw's crossing, its measure at the better and the worse end, and which is better."""
     bad, good = (np.full(draws, end) for end in ends)

@@ -1,14 +1,16 @@
 """How far a forecast can be trusted, and what it rests on that the data do not show."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from ...model.measures import DRIVERS
+from ...tables.results.answers import Answers
 from ..parameters import NAMES
 from ..selection.rivals import DECISIVE
-from ..verdicts.answers import size_matters
-from ..verdicts.information import WIDENING, Information, width
+from ..verdicts import wording
+from ..verdicts.information import Information, width, width_at_default
+from ..verdicts.reliability import size_matters
 from .noise import ForecastNoise
 from .runs import Runs
 from .settings import Settings
@@ -18,43 +20,17 @@ _MATERIAL = 0.25  # and adds this much to it, on the scale of the fit: about ± 
 _SAME_RANGE = 1.1
 
 
-def fault(summary: dict[str, Any]) -> str | None:
-    """Why the fit gives no interval at all, if it does not."""
-    if summary["fit"] == "poor":
-        return f"The model does not fit these data: {'; '.join(summary['checks']['faults'][:3])}."
-    if not summary["converged"]:
-        return "The fit did not converge. More draws, or more declared values, may help."
-    if summary["loop"] != "seen":
-        return "The data show no sign of the loop, so they cannot say what the loop will do."
-    return None
-
-
 def doubts(
-    runs: Runs,
-    settings: Settings,
-    expected: np.ndarray,
-    noise: ForecastNoise,
-    answers: dict[str, Any],
-) -> list[str]:
+    runs: Runs, settings: Settings, expected: np.ndarray, noise: ForecastNoise, answers: Answers
+) -> Iterator[str]:
     """What the forecast assumes. `answers` is the fit's summary of this condition."""
-    found, problem = [], runs.problem
     if unidentified := _prior_led(runs, noise.cells.scale(expected) + noise.centre):
-        found.append(
-            f"It rests on the prior for {', '.join(unidentified)}, which these data do not "
-            "identify. Measure that, or fit again with it declared by --set."
-        )
+        yield wording.rests_on_prior(unidentified)
     if "mediation" not in settings and _mediation_in_doubt(runs, expected, answers):
-        found.append(
-            "It depends on whether mediation answers diversity, which these data cannot tell. "
-            "Fix m with --set mediation=VALUE, or measure it while diversity moves."
-        )
-    assumed = "training_tokens" in problem.knowns.assumed
-    if size_matters(problem) or (assumed and "training_tokens" in settings):
-        found.append(
-            f"It assumes that the fitted corpora had {problem.knowns.training_tokens:,.0f} tokens, "
-            "which nobody declared. Fit again with --set training_tokens=VALUE."
-        )
-    return found
+        yield wording.TO_FORECASTS["ratchet in doubt"]
+    knowns = runs.problem.knowns
+    if size_matters(runs.problem) or "training_tokens" in {*knowns.assumed} & {*settings}:
+        yield wording.rests_on_size(knowns.training_tokens)
 
 
 def _prior_led(runs: Runs, scaled: np.ndarray) -> list[str]:
@@ -72,7 +48,7 @@ def _prior_led(runs: Runs, scaled: np.ndarray) -> list[str]:
     names = []
     for gradient in slopes.T @ loading:
         wide = width(gradient, information.matrix)
-        usual = width(gradient / WIDENING, information.matrix / WIDENING**2)
+        usual = width_at_default(gradient, information.matrix)
         if wide > max(_PRIOR_LED * usual, usual + _MATERIAL):
             strongest = NAMES[
                 np.abs(information.wide.prior.loading[runs.index] @ gradient).argmax()
@@ -81,9 +57,9 @@ def _prior_led(runs: Runs, scaled: np.ndarray) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _mediation_in_doubt(runs: Runs, expected: np.ndarray, answers: dict[str, Any]) -> bool:
+def _mediation_in_doubt(runs: Runs, expected: np.ndarray, answers: Answers) -> bool:
     """A steady m may be a ratchet at its bound, but only where diversity has not yet been."""
-    evidence = answers["mechanisms"]["ratchet"]["log_bayes_factor"]
+    evidence = answers.mechanisms["ratchet"].log_bayes_factor
     if evidence is None or abs(evidence) > DECISIVE:
         return False
     seen, ahead = np.median(runs.past[..., 0], axis=0), np.median(expected[..., 0], axis=0)

@@ -4,6 +4,7 @@ import operator
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import replace
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -13,6 +14,7 @@ import jax
 import numpy as np
 from arviz_stats.sampling_diagnostics import ess, rhat
 
+from ...tables.results.fit import Diagnostics
 from ..likelihood import Data, Layout, log_posteriors
 from ..observation.prediction import batches
 from ..posterior import Sample
@@ -41,7 +43,7 @@ class Draws(NamedTuple):
 
     posterior: Sample
     stats: dict[str, np.ndarray]
-    diagnostics: dict[str, Any]
+    diagnostics: Diagnostics
 
 
 @dataclass
@@ -162,16 +164,16 @@ def sample(
             posterior = Sample(point, z, seed)
             # The quantities take runs of the dynamics, so they wait until z has passed.
             diagnostics = diagnose(z[..., : len(point.z)], stats)
-            if diagnostics["converged"]:
+            if diagnostics.converged:
                 diagnostics = diagnose(posterior.watched(), stats)
             effort = {"gradients": sampler.gradients, "evaluations": sampler.evaluations}
-            diagnostics |= effort | {"sampler": name, "attempts": attempt}
+            diagnostics = replace(diagnostics, **effort, sampler=name, attempts=attempt)
             found = [Draws(posterior, stats, diagnostics)]
-            if diagnostics["converged"]:
+            if diagnostics.converged:
                 return found[0]
             # Unsound draws served as warm-up. Sound ones that were only too few stay.
-            stuck = name == "Metropolis" and diagnostics["ess_tail"] < z[..., 0].size / 5
-            if stuck or diagnostics["divergences"] or diagnostics["r_hat"] > _UNSOUND_R_HAT:
+            stuck = name == "Metropolis" and diagnostics.ess_tail < z[..., 0].size / 5
+            if stuck or diagnostics.divergences or diagnostics.r_hat > _UNSOUND_R_HAT:
                 runs.clear()
             advance(0, f"Sampling further (round {attempt + 1})")
     return found[0]
@@ -186,7 +188,7 @@ def _side_by_side(work: Callable[..., Any], *arguments: Any) -> list[Any]:
         return list(pool.map(run, *arguments))
 
 
-def diagnose(values: np.ndarray, stats: dict[str, np.ndarray]) -> dict[str, Any]:
+def diagnose(values: np.ndarray, stats: dict[str, np.ndarray]) -> Diagnostics:
     """The worst figures over the last axis of `values`, and whether they pass."""
     moving, draws = values[..., np.ptp(values, axis=(0, 1)) > 0], values[..., 0].size
     with np.errstate(all="ignore"):
@@ -198,10 +200,10 @@ def diagnose(values: np.ndarray, stats: dict[str, np.ndarray]) -> dict[str, Any]
     divergences = int(stats["diverging"].sum())
     stuck = (stats["acceptance_rate"].mean(axis=1) < 0.02).any()
     converged = r_hat <= MAX_R_HAT and min(bulk, tail) >= MIN_ESS and not divergences and not stuck
-    return {
-        "converged": bool(converged),
-        "r_hat": min(r_hat, 99.0),
-        "ess_bulk": bulk,
-        "ess_tail": tail,
-        "divergences": divergences,
-    }
+    return Diagnostics(
+        converged=bool(converged),
+        r_hat=min(r_hat, 99.0),
+        ess_bulk=bulk,
+        ess_tail=tail,
+        divergences=divergences,
+    )

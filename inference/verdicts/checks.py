@@ -1,69 +1,56 @@
 """Posterior predictive checks: can the fitted model have produced this table?"""
 
-from typing import Any
+from collections.abc import Iterator
+from copy import replace
 
 import numpy as np
 from scipy import special, stats
 
+from ...model.measures import MEASURES
+from ...tables.results.fit import Checks, ColumnCheck, Outlier
 from ..observation.noise import UNCALIBRATED
 from ..parameters import NAMES, PARAMETERS
 from ..selection.laplace import DEGREES_OF_FREEDOM, Mode
+from .wording import MISFITS
 
-POOR_BELOW = 0.002  # the smallest p-value, times the number of checks
 _PAST_BOUND = 6.0  # softnesses: a parameter pushed this far is doing a missing mechanism's work
 _OUTLIER = 6.0
 
 
-def check_fit(point: Mode, errors: np.ndarray, coordinates: np.ndarray) -> dict[str, Any]:
+def check_fit(point: Mode, errors: np.ndarray, coordinates: np.ndarray) -> Checks:
     """`errors` are standardized one-step-ahead errors, of shape (draws, cells).
 
     Under the model they are independent, so their size and their runs have known distributions.
     """
     problem = point.problem
     column = np.concatenate([condition.cells.column for condition in problem.conditions])
-    generation = np.concatenate([condition.cells.generation for condition in problem.conditions])
+    generation = [time for condition in problem.conditions for time in condition.cells.generation]
     names = [condition.name for condition in problem.conditions for _ in condition.mean]
     scores = -np.sign(errors) * special.ndtri(special.stdtr(DEGREES_OF_FREEDOM, -np.abs(errors)))
     tests = {}
     for position in np.unique(column):
         own = scores[:, column == position]
         runs = (own[:, 1:] * own[:, :-1]).sum(axis=1) / np.sqrt(own.shape[1])
-        tests[problem.outputs[position]] = {
-            "size_p": float(stats.chi2.sf((own**2).sum(axis=1), own.shape[1]).mean()),
-            "runs_p": float(2 * stats.norm.sf(np.abs(runs)).mean()),
-        }
-    limit = POOR_BELOW / (2 * len(tests))
-    faults = [
-        f"{name} strays from the model by more than its errors allow"
-        if test["size_p"] < limit
-        else f"{name} has a pattern that the model does not follow"
-        for name, test in tests.items()
-        if min(test.values()) < limit
-    ]
-    odd = np.flatnonzero(np.abs(np.median(errors, axis=0)) > _OUTLIER)[:20]
+        tests[problem.outputs[position]] = ColumnCheck(
+            size_p=float(stats.chi2.sf((own**2).sum(axis=1), own.shape[1]).mean()),
+            runs_p=float(2 * stats.norm.sf(np.abs(runs)).mean()),
+        )
     outliers = [
-        {
-            "condition": names[cell],
-            "column": problem.outputs[column[cell]],
-            "generation": int(generation[cell]),
-        }
-        for cell in odd
+        Outlier(condition=names[at], column=problem.outputs[column[at]], generation=generation[at])
+        for at in np.flatnonzero(np.abs(np.median(errors, axis=0)) > _OUTLIER)[:20]
     ]
-    faults += _past_bounds(np.median(coordinates, axis=0), point.prior.free)
-    return {"faults": faults, "columns": tests, "outliers": outliers}
+    checks = Checks(columns=tests, outliers=outliers)
+    misfits = [(how, name) for name in tests if (how := checks.failed(name))]
+    misfits += [("bound", name) for name in _past_bounds(coordinates, point.prior.free)]
+    return replace(checks, faults=[MISFITS[how].format(name) for how, name in misfits])
 
 
-def _past_bounds(medians: np.ndarray, free: np.ndarray) -> list[str]:
-    faults = []
-    for name, coordinates, is_free in zip(NAMES, medians.T, free.T, strict=True):
+def _past_bounds(coordinates: np.ndarray, free: np.ndarray) -> Iterator[str]:
+    for name, medians, is_free in zip(NAMES, np.median(coordinates, axis=0).T, free.T, strict=True):
         parameter = PARAMETERS[name]
-        inside = parameter.encode(np.clip(parameter.decode(coordinates), *parameter.bounds))
-        if (
-            parameter.softness
-            and (is_free * np.abs(coordinates - inside)).max() > _PAST_BOUND * parameter.softness
-        ):
-            faults.append(f"the data need an impossible {name}")
-    return faults
+        inside = parameter.encode(np.clip(parameter.decode(medians), *parameter.bounds))
+        if 0 < _PAST_BOUND * parameter.softness < (is_free * np.abs(medians - inside)).max():
+            yield name
 
 
 def replicate(
@@ -92,10 +79,8 @@ def calibrated(point: Mode, index: int, courses: np.ndarray) -> np.ndarray:
     cells, mean = problem.conditions[index].cells, problem.conditions[index].mean
     for name in {*UNCALIBRATED} & {*problem.measures}:
         position = problem.outputs.index(name)
-        own, forward, back = (
-            cells.column == position,
-            *((np.log, np.exp) if name == "perplexity" else (np.positive,) * 2),
-        )
+        own = cells.column == position
+        forward, back = (np.log, np.exp) if MEASURES[name].logged else (np.positive,) * 2
         scores = forward(courses[..., position])
         typical = np.median(scores, axis=0)[cells.generation[own]]
         if own.any():

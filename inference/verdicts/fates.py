@@ -1,11 +1,13 @@
 """How likely an ecology is to settle below the collapse level, from now or from a collapse."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from ...model.quantities import PLATEAUS
 from ..posterior import Sample
-from ..quantities import PLATEAUS, at_rest, fresh_tail
+from ..quantities import at_rest, fresh_tail
 from ..selection.laplace import Mode
 from ..selection.rivals import Comparison
 
@@ -28,36 +30,44 @@ def below(draws: dict[str, np.ndarray], names: tuple[str, ...], level: float) ->
     return Chances(float(mass.mean()), float(types.mean()), float((mass | types).mean()))
 
 
-def settling(sample: Sample, index: int, level: float, *, collapsed: bool) -> Chances:
-    """Under the sampled model."""
-    if not collapsed:
-        return below(sample.quantities[index], PLATEAUS, level)
-    return _chances(sample.point, index, _some(sample, index, _DRAWS), level, collapsed)
+@dataclass(frozen=True)
+class Fates:
+    """Of the condition at `index`, against the collapse `level`."""
 
+    comparison: Comparison
+    posterior: Sample
+    prior: Sample
+    index: int
+    level: float
 
-def averaged_over_rivals(
-    comparison: Comparison, posterior: Sample, index: int, level: float, *, collapsed: bool
-) -> Chances:
-    """The same, weighing in each mechanism that the data neither asked for nor refuted.
+    def chances(self, *, collapsed: bool) -> tuple[Chances, Chances]:
+        """The posterior's and the prior's.
 
-    A leak, or mediation with no ceiling, may hardly show so far and still decide the end. A
-    rival's draws are the posterior's, moved to its own mode.
-    """
-    weights, chances = [1.0], [settling(posterior, index, level, collapsed=collapsed)]
-    spread = _some(posterior, index, _RIVAL_DRAWS) - comparison.best.coordinates[index]
-    for extra, rival in comparison.runners_up.items():
-        if comparison.extras[extra] > _NEGLIGIBLE:
-            draws = rival.coordinates[index] + spread * rival.prior.free[index]
-            weights.append(float(np.exp(comparison.extras[extra])))
-            chances.append(_chances(rival, index, draws, level, collapsed))
-    return Chances(*np.average(chances, axis=0, weights=weights).tolist())
+        The first weighs in each mechanism that the data neither asked for nor refuted. A leak, or
+        mediation with no ceiling, may hardly show so far and still decide the end. A rival's draws
+        are the posterior's, moved to its own mode.
+        """
+        comparison, index = self.comparison, self.index
+        weights, chances = [1.0], [self._sampled(self.posterior, collapsed)]
+        spread = self._some(self.posterior, _RIVAL_DRAWS) - comparison.best.coordinates[index]
+        for extra, rival in comparison.runners_up.items():
+            if comparison.extras[extra] > _NEGLIGIBLE:
+                draws = rival.coordinates[index] + spread * rival.prior.free[index]
+                weights.append(float(np.exp(comparison.extras[extra])))
+                chances.append(self._settled(rival, draws, collapsed))
+        averaged = Chances(*np.average(chances, axis=0, weights=weights).tolist())
+        return averaged, self._sampled(self.prior, collapsed)
 
+    def _sampled(self, sample: Sample, collapsed: bool) -> Chances:
+        if not collapsed:
+            return below(sample.quantities[self.index], PLATEAUS, self.level)
+        return self._settled(sample.point, self._some(sample, _DRAWS), collapsed)
 
-def _some(sample: Sample, index: int, draws: int) -> np.ndarray:
-    return sample.coordinates[np.linspace(0, len(sample.coordinates) - 1, draws).astype(int), index]
+    def _some(self, sample: Sample, draws: int) -> np.ndarray:
+        coordinates = sample.coordinates[:, self.index]
+        return coordinates[np.linspace(0, len(coordinates) - 1, draws).astype(int)]
 
-
-def _chances(point: Mode, index: int, draws: np.ndarray, level: float, collapsed: bool) -> Chances:
-    course = point.courses[index]
-    rest = at_rest(draws, course, point.problem.bands, collapsed=collapsed)
-    return below(rest | {"fresh_tail": fresh_tail(draws, course)}, PLATEAUS, level)
+    def _settled(self, point: Mode, draws: np.ndarray, collapsed: bool) -> Chances:
+        course = point.courses[self.index]
+        rest = at_rest(draws, course, point.problem.bands, collapsed=collapsed)
+        return below(rest | {"fresh_tail": fresh_tail(draws, course)}, PLATEAUS, self.level)

@@ -11,9 +11,11 @@ import numpy as np
 from scipy.linalg import null_space, solve_triangular
 
 from ...model import rules
+from ...model.quantities import PLATEAUS
+from ...tables.results.fit import Spectrum
 from ..observation.prediction import STEP, predict, slopes
 from ..parameters import INDEX, NAMES, Z_90
-from ..quantities import PLATEAUS, at_rest, courses_of, fresh_tail, thresholds
+from ..quantities import at_rest, courses_of, fresh_tail, thresholds
 from ..selection.laplace import Mode, climb, locate, moved_to
 
 WIDENING = 3.0
@@ -33,6 +35,11 @@ def width(gradient: np.ndarray, information: np.ndarray) -> float:
     """The log ratio of the ends of the 90% interval of the quantity with this gradient."""
     variance = gradient @ np.linalg.solve(information + np.eye(len(gradient)), gradient)
     return 2 * Z_90 * float(np.sqrt(variance))
+
+
+def width_at_default(gradient: np.ndarray, information: np.ndarray) -> float:
+    """The same under the default prior."""
+    return width(gradient / WIDENING, information / WIDENING**2)
 
 
 @dataclass(frozen=True)
@@ -141,7 +148,7 @@ class Information:
             rises.append(float(min(2 * (best.cost + held @ held / 2 - wide.cost), 1e4)))
         return rises
 
-    def spectrum(self) -> dict[str, object]:
+    def spectrum(self) -> Spectrum:
         """How many directions the data see, and the parameters in each of the others."""
         values, vectors = np.linalg.eigh(self.matrix)
         unseen = vectors[:, values < 1 / ENDLESS]
@@ -149,8 +156,5 @@ class Information:
         owner = np.abs(loading).sum(axis=0).argmax(axis=0)
         linked = np.abs(unseen @ unseen.T) > 0.05
         groups = {tuple(NAMES[p] for p in sorted({*owner[row]})) for row in linked if row.any()}
-        return {
-            "parameters": len(values),
-            "rank": len(values) - unseen.shape[1],
-            "null_directions": [list(group) for group in sorted(groups)],
-        }
+        rank, null = len(values) - unseen.shape[1], [list(group) for group in sorted(groups)]
+        return Spectrum(parameters=len(values), rank=rank, null_directions=null)

@@ -1,13 +1,16 @@
 """Each of the paper's mechanisms: its size, the evidence for it, and what it is confounded with."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...model.mechanisms import JUDGED
+from ...model.mechanisms.record import Mechanism
+from ...tables.results.answers import ClaimTest, Finding, Status
+from ...tables.results.base import UNKNOWN
 from ..observation.noise import first_noise
 from ..observation.prediction import predict
-from ..parameters import HEAD_TILTS, INDEX, with_values
+from ..parameters import INDEX, with_values
 from ..quantities import courses_of
 from ..selection.laplace import Mode, climb, moved_to
 from ..selection.rivals import DECISIVE, Comparison
@@ -15,57 +18,17 @@ from ..selection.search import search
 from .identification import interval
 from .information import Information
 
-
-class Mechanism(NamedTuple):
-    """Attributes:
-    size: The quantity that measures it.
-    none: That quantity's value where the mechanism is absent.
-    negligible: A size closer to `none` than this counts as absent.
-    parameters: Those that leaving it out holds at their absent values.
-    """
-
-    size: str
-    none: float
-    negligible: float
-    parameters: tuple[str, ...]
-
-
-MECHANISMS = {
-    "opacity": Mechanism(
-        "synthetic_share",
-        0.0,
-        0.03,
-        ("synthetic_start", "synthetic_rise", "synthetic_midpoint", "synthetic_steepness"),
-    ),
-    "ratchet": Mechanism("alpha", np.nan, np.nan, ("alpha",)),
-    "remapping": Mechanism("admission_decay", 0.0, 0.01, ("admission_decay",)),
-    "keyed_tilt": Mechanism("key_tilt", 0.0, 0.01, ("key_tilt", *HEAD_TILTS)),
-    "sharpening": Mechanism("temperature", 1.0, 0.003, ("temperature",)),
-    "truncation": Mechanism("singleton_weight", 1.0, 0.15, ("singleton_weight",)),
-    "drift": Mechanism("drift", 0.0, 0.005, ("drift",)),
-    "leak": Mechanism(
-        "leak", 0.0, 0.003, ("leak", "leak_steepening", "leak_fading", "leak_mismatch")
-    ),
-}
-_ONLY_FALLS = ("remapping",)  # w_H may rise in the prior, but that is not remapping
-_OPTIONAL = ("keyed_tilt", "leak")  # left out of the sampled model unless the data ask for them
 _SMALL_CHANGE = 0.05  # in log w_H or log pruning over the whole series
 
 
 def weigh_mechanisms(comparison: Comparison) -> dict[str, float | None]:
     """The log Bayes factor for each mechanism, or None where nothing was left to test."""
-    best = comparison.best
-    tested = {
-        "ratchet": comparison.ratchet,
-        "keyed_tilt": comparison.extras.get("keyed tilt"),
-        "leak": comparison.extras.get("leak"),
-    }
-    for name, mechanism in MECHANISMS.items():
-        if (
-            tested.setdefault(name, None) is None
-            and name != "ratchet"
-            and _is_free(best, mechanism)
-        ):
+    best, factors = comparison.best, {}
+    for name, mechanism in JUDGED.items():
+        factor = comparison.extras.get(name.replace("_", " "))
+        if _is_form(mechanism):
+            factor = comparison.ratchet
+        elif factor is None and _is_free(best, mechanism):
             structure = replace(best.structure, without=frozenset(mechanism.parameters))
             with np.errstate(all="ignore"):
                 rival = climb(moved_to(best, structure))
@@ -73,11 +36,9 @@ def weigh_mechanisms(comparison: Comparison) -> dict[str, float | None]:
                 # Before calling it present, make sure that the rival had its best chance.
                 noise = replace(first_noise(best.problem), nuisance=best.noise.nuisance)
                 rival = search(structure, noise, rival)
-            tested[name] = best.log_evidence - rival.log_evidence
-    return {
-        name: None if value is None else float(np.clip(value, -999, 999))
-        for name, value in tested.items()
-    }
+            factor = best.log_evidence - rival.log_evidence
+        factors[name] = factor and float(np.clip(factor, -999, 999))
+    return factors
 
 
 def describe_mechanisms(
@@ -85,32 +46,29 @@ def describe_mechanisms(
     information: Information,
     index: int,
     draws: dict[str, np.ndarray],
-) -> dict[str, dict[str, Any]]:
-    point, described = information.wide, {}
-    for name, mechanism in MECHANISMS.items():
-        size, factor = interval(draws[mechanism.size]), evidence[name]
-        loading = point.prior.loading[index, INDEX[mechanism.parameters[name == "opacity"]]]
-        confounders = information.confounders(loading, index) if loading.any() else []
-        confounders = [other for other in confounders if other not in mechanism.parameters]
-        status = _status(name, draws[mechanism.size], factor, sampled=loading.any())
-        if name == "ratchet" and point.problem.conditions[index].fixed_mediation is not None:
+    shown: bool,
+) -> dict[str, Finding]:
+    """Unless the fit is `shown` to hold, what rests on a test of it is undecided."""
+    problem, described = information.wide.problem, {}
+    for name, mechanism in JUDGED.items():
+        size, factor, form = mechanism.size, evidence[name], _is_form(mechanism)
+        loading = information.wide.prior.loading[index, INDEX[mechanism.led_by or size]]
+        sampled = bool(loading.any())
+        others = information.confounders(loading, index) if sampled else []
+        left_out = mechanism.optional and not sampled and size not in problem.knowns.values
+        status = _status(mechanism, draws[size], factor, by_factor=form or left_out)
+        if form and problem.conditions[index].fixed_mediation is not None:
             status, factor = "absent", None
-        elif name == "ratchet" and status == "undecided":
-            confounders.insert(0, "adoption that follows time")
-        elif (
-            name == "keyed_tilt"
-            and not point.problem.keyed
-            and "key_tilt" not in point.problem.knowns.values
-        ):
-            status, confounders = "undecided", ["temperature"]  # both only thin the tail
-        known = loading.any() or (factor is None and status != "undecided" and name != "ratchet")
-        described[name] = {
-            "status": status,
-            "measure": mechanism.size,
-            **(size if known else dict.fromkeys(size)),
-            "log_bayes_factor": factor,
-            "confounded_with": confounders,
-        }
+        elif status == "undecided" and (form or (left_out and factor is None)):
+            others = [*mechanism.passes_for, *others]
+        known = sampled or (factor is None and status != "undecided" and not form)
+        described[name] = Finding(
+            **dict(interval(draws[size]) if known else UNKNOWN),
+            status=status if shown or factor is None else "undecided",
+            measure=size,
+            log_bayes_factor=factor,
+            confounded_with=[other for other in others if other not in mechanism.parameters],
+        )
     return described
 
 
@@ -118,12 +76,19 @@ def _is_free(point: Mode, mechanism: Mechanism) -> bool:
     return bool(point.prior.free[:, [INDEX[name] for name in mechanism.parameters]].any())
 
 
-def _status(name: str, draws: np.ndarray, factor: float | None, *, sampled: bool) -> str:
-    mechanism = MECHANISMS[name]
-    ends = np.quantile(draws, [0.01, 0.05, 0.95, 0.99]) - mechanism.none
-    least, low, high, most = np.maximum(ends, 0) if name in _ONLY_FALLS else ends
-    if factor is not None and (name == "ratchet" or (not sampled and name in _OPTIONAL)):
+def _is_form(mechanism: Mechanism) -> bool:
+    """Whether no size turns it off, so that its rivals are the other forms of mediation."""
+    return bool(np.isnan(mechanism.off))
+
+
+def _status(
+    mechanism: Mechanism, draws: np.ndarray, factor: float | None, *, by_factor: bool
+) -> Status:
+    if by_factor:
+        factor = factor or 0
         return "present" if factor > DECISIVE else "absent" if factor < -DECISIVE else "undecided"
+    ends = np.quantile(draws, [0.01, 0.05, 0.95, 0.99]) - mechanism.off
+    least, low, high, most = np.maximum(ends, 0) if mechanism.one_way else ends
     # With no factor it was declared, or measured directly.
     if least * most > 1e-12 and (factor is None or factor > DECISIVE):
         return "present"
@@ -131,8 +96,8 @@ def _status(name: str, draws: np.ndarray, factor: float | None, *, sampled: bool
 
 
 def check_mappings(
-    point: Mode, index: int, coordinates: np.ndarray, mechanisms: dict[str, dict[str, Any]]
-) -> dict[str, dict[str, Any]]:
+    point: Mode, index: int, coordinates: np.ndarray, mechanisms: dict[str, Finding], shown: bool
+) -> dict[str, ClaimTest]:
     """The paper's table of what each component does to α*, as claims that can fail.
 
     A claim about w_H is the change in log w_H while that component grew. A claim about p is the
@@ -143,7 +108,7 @@ def check_mappings(
     change = dict(zip(problem.outputs, (outputs[:, last] - outputs[:, 0]).T, strict=True))
     fall = -last * coordinates[:, INDEX["admission_decay"]]
 
-    def extra_pruning(ratchet: float, **held: Any) -> np.ndarray:
+    def extra_pruning(ratchet: float, **held: float | np.ndarray) -> np.ndarray:
         altered = with_values(coordinates, held)
         without = predict(problem, course._replace(ratchet=np.float64(ratchet)), altered)
         logs = [
@@ -153,37 +118,23 @@ def check_mappings(
         return logs[0] - logs[1]
 
     first_mediation = outputs[:, 0, problem.outputs.index("mediation")]
-    unmarked = dict.fromkeys(MECHANISMS["keyed_tilt"].parameters, 0.0)
+    unmarked = dict.fromkeys(JUDGED["keyed_tilt"].parameters, 0.0)
     opacity_grew, mediation_grew = (
-        np.quantile(change[name], 0.05) > 0.05 for name in ("synthetic_share", "mediation")
+        interval(change[name]).low > 0.05 for name in ("synthetic_share", "mediation")
     )
-    claims = {
-        "I lowers w_H": (opacity_grew, fall),
-        "remapping lowers w_H": (True, fall),
-        "II lowers w_H": (mediation_grew, fall),
-        "II raises p": (
-            mediation_grew,
-            extra_pruning(0, mediation_start=first_mediation, mediation_rise=0.0),
-        ),
-        "III raises p": (
-            mechanisms["keyed_tilt"]["status"] == "present",
-            extra_pruning(course.ratchet, **unmarked),
-        ),
+    remapped, keyed = (mechanisms[name].status == "present" for name in ("remapping", "keyed_tilt"))
+    without_rise = extra_pruning(0, mediation_start=first_mediation, mediation_rise=0.0)
+
+    def test(acted: bool, effect: np.ndarray, *, may_support: bool = True) -> ClaimTest:
+        size = interval(effect) if acted else UNKNOWN
+        result = "contradicted" if size.high < _SMALL_CHANGE else "undecided"
+        result = "supported" if size.low > 0 and may_support else result
+        return ClaimTest(**dict(size), result=result if acted and shown else "untested")
+
+    return {
+        "I lowers w_H": test(opacity_grew, fall, may_support=remapped),
+        "remapping lowers w_H": test(True, fall, may_support=remapped),
+        "II lowers w_H": test(mediation_grew, fall, may_support=remapped),
+        "II raises p": test(mediation_grew, without_rise),
+        "III raises p": test(keyed, extra_pruning(course.ratchet, **unmarked)),
     }
-    results = {}
-    for claim, (acted, effect) in claims.items():
-        size = interval(effect)
-        shown = size["low"] > 0 and (
-            "w_H" not in claim or mechanisms["remapping"]["status"] == "present"
-        )
-        result = (
-            "supported"
-            if shown
-            else "contradicted"
-            if size["high"] < _SMALL_CHANGE
-            else "undecided"
-        )
-        results[claim] = (
-            {"result": result, **size} if acted else {"result": "untested", **dict.fromkeys(size)}
-        )
-    return results

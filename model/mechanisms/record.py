@@ -104,6 +104,8 @@ class Mechanism:
     about: A sentence for readers.
     size: The setting that measures it, if the fit gives it a verdict. At `off` it is absent,
         and within `negligible` of that it counts as absent.
+    led_by: The parameter that moves it most, where `size` is not one.
+    passes_for: What it cannot be told from, when nothing in the table decides it.
     one_way: Whether only sizes above `off` are the mechanism.
     component: Its number in the paper. Reports list those first.
     optional: Whether it is left out, unless the user gives it a value or a prior, `kept` is true,
@@ -116,9 +118,11 @@ class Mechanism:
     label: str
     about: str
     parameters: Mapping[str, Parameter]
-    size: str | None = None
+    size: str = ""
     off: float = 0.0
     negligible: float = np.nan
+    led_by: str = ""
+    passes_for: tuple[str, ...] = ()
     one_way: bool = False
     component: float = np.inf
     optional: bool = False

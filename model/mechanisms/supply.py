@@ -171,6 +171,7 @@ MECHANISMS = {
         },
         size="alpha",
         off=nan,
+        passes_for=("adoption that follows time",),
         component=2,
     ),
     "no_ceiling": Mechanism(
@@ -218,6 +219,7 @@ MECHANISMS = {
         _rise("synthetic", "s, where it is not measured,", *2 * [lambda c: not c.synthetic_known]),
         size="synthetic_share",
         negligible=0.03,
+        led_by="synthetic_rise",
         component=1,
     ),
 }

@@ -105,6 +105,7 @@ MECHANISMS = {
         },
         size="key_tilt",
         negligible=0.01,
+        passes_for=("temperature",),  # both only thin the tail
         component=3,
         optional=True,
         tried=lambda c: c.keyed,

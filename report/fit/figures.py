@@ -4,28 +4,36 @@
 simulated world's truth is dashed.
 """
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from arviz_stats.base.array import array_stats
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from ...model import measures
 from ...model.errors import unknown_name
-from ...model.measures import ALL_TRACK_B, DRIVERS, split_source
+from ...model.measures import ALL_TRACK_B, DRIVERS, MEASURES
 from ...model.quantities import QUANTITIES
 from ..style import GREY, INK, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
-from .view import View, views
+from .conditions import ConditionFit, by_condition
 
 type Conditions = str | list[str] | None
 
 _TRUE_LINE: Any = {"color": TRUTH, "linestyle": "--", "linewidth": 1.1, "label": "truth"}
 _DOTS: Any = {"linestyle": "none", "marker": "o", "markersize": 3, "markeredgewidth": 0}
-_TRACK_A = ("benchmark", "quality", "perplexity", "recall_head", "recall_mid", "recall_tail")
-_WORSE_WHEN_LARGER = ("quality", "perplexity", "simpson")  # in size: quality is below 0
-_SHARES = ("p", "w_H", "g0", "floor", "pruning")
+# Scores of the whole model come before those of one band.
+_TRACK_A = ("benchmark", "quality", "perplexity", *measures.TRACK_A)
+# In size, which for a score below 0 is the other way round.
+_WORSE_WHEN_LARGER = [n for n, one in MEASURES.items() if one.worse == "higher" or one.range[0] < 0]
 _WIDE = 30  # values that span more than this factor go on a log scale
+
+
+class Look(TypedDict):
+    color: str
+    label: str | None
 
 
 @styled
@@ -33,7 +41,9 @@ def plot_diversity(
     result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
 ) -> Axes:
     """The inferred course of diversity D, and to its right the plateau where that is known."""
-    return _settling(axes(ax), views(result, conditions), "diversity", "plateau", "Diversity D")
+    return _settling(
+        axes(ax), by_condition(result, conditions), "diversity", "plateau", "Diversity D"
+    )
 
 
 @styled
@@ -41,25 +51,25 @@ def plot_richness(
     result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
 ) -> Axes:
     """The same for richness R, the tail's distinct words in use."""
-    shown = views(result, conditions)
+    shown = by_condition(result, conditions)
     return _settling(axes(ax), shown, "richness", "richness_plateau", "Richness R")
 
 
-def _settling(ax: Axes, shown: list[View], name: str, plateau: str, ylabel: str) -> Axes:
-    for view in shown:
-        _course(ax, view.values("predictions", name), **_look(view, "inferred"))
-        _true_course(ax, view, name)
+def _settling(ax: Axes, shown: list[ConditionFit], name: str, plateau: str, ylabel: str) -> Axes:
+    for fit in shown:
+        _course(ax, fit.values("predictions", name), **_look(fit, "inferred"))
+        _true_course(ax, fit, name)
     edge = ax.get_xlim()[1]
-    for place, view in enumerate(shown):
+    for place, fit in enumerate(shown):
         end = edge * (1 + 0.02 * place)
-        if view.trusted and plateau in view.having("identified", "weak", "fixed"):
-            low, median, high = (view.quantities[plateau][k] for k in ("low", "median", "high"))
-            ax.plot([end, end], [low, high], color=colour(view.position))
+        if fit.trusted and plateau in fit.having("identified", "weak", "fixed"):
+            rest = fit.quantities[plateau]
+            ax.plot([end, end], [rest.low, rest.high], color=colour(fit.position))
             label = "plateau" if len(shown) == 1 else None
-            ax.plot(end, median, ">", color=colour(view.position), label=label)
-        if plateau in view.truth:
-            ax.plot(end, view.truth[plateau], "x", color=TRUTH)
-    level = shown[0].summary["collapse_level"]
+            ax.plot(end, rest.median, ">", color=colour(fit.position), label=label)
+        if plateau in fit.truth:
+            ax.plot(end, fit.truth[plateau], "x", color=TRUTH)
+    level = shown[0].summary.collapse_level
     ax.axhline(level, color=GREY, linestyle=":", linewidth=1.2, label="collapse level")
     _log_if_wide(ax)
     title = "" if shown[0].trusted else "Inside the model only: not a finding"
@@ -73,11 +83,11 @@ def plot_measured(
     """One column of the table in every condition, dashed in those that were not fitted on it."""
     ax = axes(ax)
     rows = result["constant_data"].dataset[["condition", "generation", column]].to_dataframe()
-    order = list(dict.fromkeys([*(view.name for view in views(result)), *rows["condition"]]))
+    order = list(dict.fromkeys([*(fit.name for fit in by_condition(result)), *rows["condition"]]))
     for name, own in rows.dropna().groupby("condition", sort=False):
         means, dashes = own.groupby("generation")[column].mean(), "--" if name in unfitted else "-"
         look = {"color": colour(order.index(name)), "label": literal(str(name)) or None}
-        ax.plot(means.index, means, dashes, marker=".", linewidth=1.2, **look)
+        ax.plot(pd.Series(means), dashes, marker=".", linewidth=1.2, **look)
     return over_time(ax, ylabel=column)
 
 
@@ -87,23 +97,23 @@ def plot_two_tracks(
 ) -> Axes:
     """Track A beside Track B in one condition, as shares of their start. Worse is down."""
     ax = axes(ax)
-    view = views(result, condition)[0]
-    measured = view.summary["changes"]
+    fit = by_condition(result, condition)[0]
+    measured = fit.answers.changes
     for track, columns, tint in (("A", _TRACK_A, TRACK_A), ("B", ALL_TRACK_B, TRACK_B)):
         seen = [name for name in columns if name in measured]
-        true = [name for name in columns if view.true_course(name) is not None]
+        true = [name for name in columns if fit.true_course(name) is not None]
         for name in (seen or true)[:1]:
             label, first = f"Track {track}: {name}", 0
             if seen:
-                first, start = _start(view, name)
-                draws = view.values("posterior_predictive", name)
+                first, start = _start(fit, name)
+                draws = fit.values("posterior_predictive", name)
                 _course(ax, relative(name, draws, start), color=tint, label=label)
-                observed = view.values("observed_data", name)
+                observed = fit.values("observed_data", name)
                 ax.plot(relative(name, observed, start), color=tint, **_DOTS)
-            if (course := view.true_course(name)) is not None:
+            if (course := fit.true_course(name)) is not None:
                 own = {} if seen else {"color": tint, "label": f"{label} (truth, not measured)"}
                 ax.plot(relative(name, course, course[first]), **_TRUE_LINE | own)
-    return over_time(ax, ylabel="Share of the start", title=literal(view.name))
+    return over_time(ax, ylabel="Share of the start", title=literal(fit.name))
 
 
 @styled
@@ -112,21 +122,21 @@ def plot_fit(
 ) -> Axes:
     """One measured column, against the range that a repeat of the measurements would give."""
     ax = axes(ax)
-    for view in views(result, conditions):
-        if column not in view.names("observed_data"):
-            raise unknown_name("fitted column", column, view.names("observed_data"))
-        _course(ax, view.values("posterior_predictive", column), linewidth=1, **_look(view, "fit"))
-        dots = _look(view, "measured") | ({"label": None} if view.summary["conditions"] else {})
-        ax.plot(view.values("observed_data", column), **dots, **_DOTS)
-        if column in view.summary["changes"] and column not in DRIVERS:
+    for fit in by_condition(result, conditions):
+        if column not in fit.names("observed_data"):
+            raise unknown_name("fitted column", column, fit.names("observed_data"))
+        _course(ax, fit.values("posterior_predictive", column), linewidth=1, **_look(fit, "fit"))
+        tint, label = colour(fit.position), None if fit.summary.conditions else "measured"
+        ax.plot(fit.values("observed_data", column), color=tint, label=label, **_DOTS)
+        if column in fit.answers.changes and column not in DRIVERS:
             # The band keeps any lasting gap between model and data, so it can flatter the model.
-            first, start = _start(view, column)
-            alone = np.median(view.values("predictions", column), axis=(0, 1))
-            label = None if view.position else "dynamics alone"
+            first, start = _start(fit, column)
+            alone = np.median(fit.values("predictions", column), axis=(0, 1))
+            label = None if fit.position else "dynamics alone"
             with np.errstate(all="ignore"):
-                ax.plot(alone * start / alone[first], ":", color=dots["color"], label=label)
-        _true_course(ax, view, column)
-    if split_source(column)[1] in ("tail_mass", "coverage", "perplexity"):
+                ax.plot(alone * start / alone[first], ":", color=tint, label=label)
+        _true_course(ax, fit, column)
+    if MEASURES[column].logged:
         _log_if_wide(ax)
     return over_time(ax, ylabel=column)
 
@@ -137,31 +147,31 @@ def plot_prior_posterior(
 ) -> Axes:
     """A quantity's prior and posterior. The posterior is filled only where it is identified."""
     ax = axes(ax)
-    every = views(result, conditions)
+    every = by_condition(result, conditions)
     shown = [v for v in every if quantity in v.having("identified", "weak", "unidentified")]
     if not shown:
         raise unknown_name("fitted quantity", quantity, fitted_quantities(every))
-    logged = quantity not in _SHARES
-    draws = [view.values("posterior", quantity).ravel() for view in shown]
-    priors = np.concatenate([view.values("prior", quantity).ravel() for view in shown])
+    logged = not QUANTITIES[quantity].share
+    draws = [fit.values("posterior", quantity).ravel() for fit in shown]
+    priors = np.concatenate([fit.values("prior", quantity).ravel() for fit in shown])
     ends = [*np.quantile(draws, (0.01, 0.99), axis=1).ravel(), *np.quantile(priors, (0.1, 0.9))]
-    ends += [view.truth[quantity] for view in shown if quantity in view.truth]
+    ends += [fit.truth[quantity] for fit in shown if quantity in fit.truth]
     limits = (max(min(ends), 1e-4) / 1.5, min(max(*ends, 1e-3), 1e4) * 1.5) if logged else (0, 1)
     ax.fill_between(*_density(priors, limits, logged), color=PRIOR, alpha=0.3, lw=0, label="prior")
-    for view, own in zip(shown, draws, strict=True):
-        known = quantity in view.having("identified")
+    for fit, own in zip(shown, draws, strict=True):
+        known = quantity in fit.having("identified")
         curve = _density(own, limits, logged)
-        dashes = ":" if quantity in view.having("unidentified") else "-"
-        ax.plot(*curve, dashes, linewidth=1.4, **_look(view, "posterior"))
-        ax.fill_between(*curve, color=colour(view.position), alpha=0.35 * known, linewidth=0)
-        if quantity in view.truth:
-            ax.axvline(np.clip(view.truth[quantity], *limits), **_TRUE_LINE)
+        dashes = ":" if quantity in fit.having("unidentified") else "-"
+        ax.plot(*curve, dashes, linewidth=1.4, **_look(fit, "posterior"))
+        ax.fill_between(*curve, color=colour(fit.position), alpha=0.35 * known, linewidth=0)
+        if quantity in fit.truth:
+            ax.axvline(np.clip(fit.truth[quantity], *limits), **_TRUE_LINE)
     if logged:
         log_axis(ax, "x", ticks=3)
-    verdicts = {view.quantities[quantity]["verdict"] for view in shown}
+    verdicts = {fit.quantities[quantity].verdict for fit in shown}
     ax.set(xlim=limits if logged else (-0.03, 1.03), ylim=(0, 1.05), yticks=[])
     ax.set_title(verdicts.pop() if len(verdicts) == 1 else "varies", fontsize=9, color=INK)
-    ax.set_xlabel(QUANTITIES[quantity][0])
+    ax.set_xlabel(QUANTITIES[quantity].symbol)
     ax.spines["left"].set_visible(False)
     return ax
 
@@ -172,19 +182,19 @@ def plot_ridge(
 ) -> Axes:
     """Draws of w_H against g₀. They lie along a curve where only the product is identified."""
     ax = axes(ax)
-    shown = views(result, conditions)
+    shown = by_condition(result, conditions)
     prior = (shown[0].values("prior", name).ravel() for name in ("w_H", "g0"))
     ax.plot(*prior, color=PRIOR, alpha=0.35, label="prior", **_DOTS)
-    for view in shown:
-        draws = (view.values("posterior", name).ravel()[::4] for name in ("w_H", "g0"))
-        ax.plot(*draws, alpha=0.5, **_look(view, "posterior"), **_DOTS)
-        if "floor" in view.having("identified", "weak") and len(shown) == 1:
-            floor = view.quantities["floor"]["median"]
+    for fit in shown:
+        draws = (fit.values("posterior", name).ravel()[::4] for name in ("w_H", "g0"))
+        ax.plot(*draws, alpha=0.5, **_look(fit, "posterior"), **_DOTS)
+        if "floor" in fit.having("identified", "weak") and len(shown) == 1:
+            floor = fit.quantities["floor"].median
             admission = np.geomspace(floor, 1)
             label = "median product"
             ax.plot(admission, floor / admission, color=TRACK_A, linewidth=1, label=label)
-        if {"w_H", "g0"} <= view.truth.keys():
-            ax.plot(view.truth["w_H"], view.truth["g0"], "x", color=TRUTH, mew=2, label="truth")
+        if {"w_H", "g0"} <= fit.truth.keys():
+            ax.plot(fit.truth["w_H"], fit.truth["g0"], "x", color=TRUTH, mew=2, label="truth")
     ax.set(xlim=(0, 1.02), ylim=(0, 1.02), xlabel="w_H (admission)", ylabel="g₀ (novelty)")
     return ax
 
@@ -193,22 +203,24 @@ def plot_ridge(
 def plot_chains(result: xr.DataTree, *, ax: Axes | None = None) -> Axes:
     """Each chain's log posterior density, draw by draw. Chains that mix overlap, with no trend."""
     ax = axes(ax)
-    density, diverging = (views(result)[0].values("sample_stats", n) for n in ("lp", "diverging"))
+    density, diverging = (
+        by_condition(result)[0].values("sample_stats", n) for n in ("lp", "diverging")
+    )
     ax.plot(density.T, linewidth=0.5, alpha=0.7)
     ax.plot(np.nonzero(diverging)[1], density[diverging], "x", color=TRUTH)
     ax.set(xlabel="Draw", ylabel="Log posterior density")
     return ax
 
 
-def fitted_quantities(conditions: list[View]) -> list[str]:
+def fitted_quantities(conditions: list[ConditionFit]) -> list[str]:
     """The quantities that have a posterior in some condition."""
-    free = {n for view in conditions for n in view.having("identified", "weak", "unidentified")}
+    free = {n for fit in conditions for n in fit.having("identified", "weak", "unidentified")}
     return [name for name in QUANTITIES if name in free]
 
 
-def _look(view: View, alone: str) -> dict[str, Any]:
-    label = literal(view.name) if view.summary["conditions"] else alone
-    return {"color": colour(view.position), "label": label}
+def _look(fit: ConditionFit, alone: str) -> Look:
+    label = literal(fit.name) if fit.summary.conditions else alone
+    return {"color": colour(fit.position), "label": label}
 
 
 def _course(ax: Axes, draws: np.ndarray, **line: Any) -> None:
@@ -217,21 +229,21 @@ def _course(ax: Axes, draws: np.ndarray, **line: Any) -> None:
     band(ax, generations, *bounds.reshape(3, -1), **line)
 
 
-def _start(view: View, column: str) -> tuple[int, float]:
+def _start(fit: ConditionFit, column: str) -> tuple[int, float]:
     """The first generation in which a column was measured, and its fitted value there."""
-    first = int(np.isfinite(view.values("observed_data", column)).argmax())
-    return first, float(np.median(view.values("posterior_predictive", column)[..., first]))
+    first = int(np.isfinite(fit.values("observed_data", column)).argmax())
+    return first, float(np.median(fit.values("posterior_predictive", column)[..., first]))
 
 
-def _true_course(ax: Axes, view: View, name: str) -> None:
-    if (course := view.true_course(name)) is not None:
+def _true_course(ax: Axes, fit: ConditionFit, name: str) -> None:
+    if (course := fit.true_course(name)) is not None:
         ax.plot(course, **_TRUE_LINE)
 
 
 def relative(name: str, values: np.ndarray, start: Any) -> np.ndarray:
     """A measure against its start, turned so that worse is down."""
     with np.errstate(all="ignore"):
-        return start / values if split_source(name)[1] in _WORSE_WHEN_LARGER else values / start
+        return start / values if name in _WORSE_WHEN_LARGER else values / start
 
 
 def _density(

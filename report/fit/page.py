@@ -8,39 +8,36 @@ from typing import Any
 import xarray as xr
 
 from ...model.measures import TRACK_A
-from ...tables.writing.plans import PlanScores
-from ...tables.writing.storage import read_record
+from ...tables.results.fit import FitRecord
 from ..page import Page
 from ..style import COLOURS, canvas, styled
 from . import answers as words
 from . import figures, tables
+from .conditions import ConditionFit, by_condition
 from .phrases import listed
 from .plan_scores import add_plan_scores
-from .view import View, views
 
 type Panel = Callable[..., Any]  # draws on the axes given as `ax`
 
 
 def fit_page(result: xr.DataTree) -> Page:
     """The report of a fit or a study. A notebook displays it, and `.write(path)` saves it."""
-    first, *others = conditions = views(result)
-    table = first.summary["table"]
-    source = "" if table["name"] == "table" else f", from {table['name']}"
-    subtitle = f"{table['rows']:,} rows of {listed(table['used'])}{source}."
+    first, *others = conditions = by_condition(result)
+    table = first.summary.table
+    source = "" if table.name == "table" else f", from {table.name}"
+    subtitle = f"{table.rows:,} rows of {listed(table.used)}{source}."
     if first.truth:
         subtitle += " The world was simulated, so its true values are marked."
     page = Page("Is this ecology heading for collapse?", f"{subtitle} Intervals are 90%.")
 
-    _add_answers(page, words.alarms(first) + words.opening(conditions))
+    _add_answers(page, words.opening(conditions))
     if others:
         page.table(*words.overview(conditions), "D is tail mass as a share of fresh human text's.")
-        _add_answers(page, words.shared_answers(conditions))
-    else:
-        _add_answers(page, words.course_answers(first) + words.knowledge_answers(first))
-    for caution in words.cautions(first):
+    _add_answers(page, words.leading(conditions))
+    for caution in words.cautions(first.summary):
         page.answer("Note", caution, tone="unsure")
-    if scores := first.summary.get("plan"):
-        add_plan_scores(page, PlanScores(**scores))
+    if scores := first.summary.plan:
+        add_plan_scores(page, scores)
 
     # No figure holds more conditions than there are colours.
     groups = [list(group) for group in batched(conditions, len(COLOURS), strict=False)]
@@ -52,15 +49,15 @@ def fit_page(result: xr.DataTree) -> Page:
         page.heading(title)
         for group in groups:
             add(page, result, group)
-    _add_unfitted(page, result, table.get("not_fitted", {}))
-    for view in conditions:
+    _add_unfitted(page, result, table.not_fitted)
+    for fit in conditions:
         if others:
-            page.heading(f"Condition {view.name}")
-            _add_answers(page, words.course_answers(view)[: 3 if view.has_ratchet else 1])
-        tables.add_quantities(page, view)
+            page.heading(f"Condition {fit.name}")
+            _add_answers(page, words.course_answers(fit)[: 3 if fit.has_ratchet else 1])
+        tables.add_quantities(page, fit)
         page.heading("Mechanisms and the paper's mappings", level=3 if others else 2)
-        tables.add_mechanisms(page, view)
-        tables.add_mappings(page, view)
+        tables.add_mechanisms(page, fit)
+        tables.add_mappings(page, fit)
     _add_checks(page, result, conditions)
     _add_record(page, result)
     return page
@@ -68,11 +65,12 @@ def fit_page(result: xr.DataTree) -> Page:
 
 def _add_answers(page: Page, answers: list[words.Answer]) -> None:
     for one in answers:
-        page.answer(one.question, one.answer, f"{one.detail} {one.more}".strip(), tone=one.tone)
+        detail = f"{one.detail} {one.more}".strip()
+        page.answer(one.question, one.reply + one.answer, detail, tone=one.tone)
 
 
-def _add_tracks(page: Page, result: xr.DataTree, group: list[View]) -> None:
-    names = [view.name for view in group]
+def _add_tracks(page: Page, result: xr.DataTree, group: list[ConditionFit]) -> None:
+    names = [fit.name for fit in group]
     courses = [partial(figures.plot_diversity, result, conditions=names)]
     if "richness" in group[0].names("predictions"):
         courses.insert(0, partial(figures.plot_richness, result, conditions=names))
@@ -92,8 +90,8 @@ def _add_tracks(page: Page, result: xr.DataTree, group: list[View]) -> None:
     _add_figure(page, courses, course, columns=2, height=3.0)
 
 
-def _add_fit(page: Page, result: xr.DataTree, group: list[View]) -> None:
-    names = [view.name for view in group]
+def _add_fit(page: Page, result: xr.DataTree, group: list[ConditionFit]) -> None:
+    names = [fit.name for fit in group]
     panels = [
         partial(figures.plot_fit, result, column, conditions=names)
         for column in group[0].moving_columns
@@ -108,8 +106,8 @@ def _add_fit(page: Page, result: xr.DataTree, group: list[View]) -> None:
     tables.add_changes(page, group)
 
 
-def _add_posteriors(page: Page, result: xr.DataTree, group: list[View]) -> None:
-    names, fitted = [view.name for view in group], figures.fitted_quantities(group)
+def _add_posteriors(page: Page, result: xr.DataTree, group: list[ConditionFit]) -> None:
+    names, fitted = [fit.name for fit in group], figures.fitted_quantities(group)
     panels = [partial(figures.plot_prior_posterior, result, q, conditions=names) for q in fitted]
     caption = (
         "Prior against posterior densities, each scaled to the same height. A filled posterior "
@@ -134,41 +132,41 @@ def _add_unfitted(page: Page, result: xr.DataTree, columns: dict[str, list[str]]
         _add_figure(page, panels, caption, columns=2 if len(panels) in (2, 4) else 3, height=2.5)
 
 
-def _add_checks(page: Page, result: xr.DataTree, conditions: list[View]) -> None:
-    first = conditions[0]
+def _add_checks(page: Page, result: xr.DataTree, conditions: list[ConditionFit]) -> None:
+    summary = conditions[0].summary
     page.heading("Can the fit be trusted?")
-    verdict = "converged" if first.summary["converged"] else "did not converge"
+    verdict = "converged" if summary.converged else "did not converge"
     method = (
         "NUTS explored the posterior, and the draws are Metropolis jumps, which cannot diverge."
-        if words.jumped(first)
+        if summary.diagnostics.sampler == "Metropolis"
         else "The draws are from NUTS, which must not diverge. A cross below would mark that."
     )
     page.paragraph(
-        f"The sampler {verdict}. At worst: {words.convergence(first)} Convergence takes R-hat at "
+        f"The sampler {verdict}. At worst: {words.convergence(summary)} Convergence takes R-hat at "
         f"most 1.01 and both effective sample sizes (ESS) at least 400. {method}"
     )
     tables.add_sampling(page, conditions)
     caption = "Chains that mix overlap, with no trend."
     _add_figure(page, [partial(figures.plot_chains, result)], caption, columns=1, height=2.0)
-    tables.add_predictive_checks(page, first)
-    information = first.summary["information"]
-    blind = "; ".join(listed(names) for names in information["null_directions"])
+    tables.add_predictive_checks(page, summary.checks)
+    information = summary.information
+    blind = "; ".join(listed(names) for names in information.null_directions)
     page.paragraph(
-        f"The data inform {information['rank']} of the model's {information['parameters']} "
+        f"The data inform {information.rank} of the model's {information.parameters} "
         f"directions in parameter space.{f' They are blind to: {blind}.' if blind else ''}"
     )
 
 
 def _add_record(page: Page, result: xr.DataTree) -> None:
-    fields = read_record(result.attrs, "fit")
-    declared = fields["table"]["declared"] | fields["settings"]
-    for arm, design in fields.get("arms", {}).items():
-        declared |= {f"{arm}.{key}": value for key, value in design.items() if value is not None}
+    record = FitRecord.from_attrs(result.attrs)
+    declared = record.table.declared | record.settings
+    for arm, design in record.arms.items():
+        declared |= {f"{arm}.{key}": value for key, value in design if value is not None}
     lines = {
         "Declared": [f"{name} = {value}" for name, value in declared.items()],
-        "Priors changed": [f"{name} {a:g} to {b:g}" for name, (a, b) in fields["priors"].items()],
-        "Seed": [str(fields["seed"])],
-        "Versions": [f"{name} {version}" for name, version in fields["versions"].items()],
+        "Priors changed": [f"{name} {a:g} to {b:g}" for name, (a, b) in record.priors.items()],
+        "Seed": [str(record.seed)],
+        "Versions": [f"{name} {version}" for name, version in record.versions.items()],
     }
     page.heading("How it was made")
     page.bullets(f"{label}: {', '.join(items) or 'none'}" for label, items in lines.items())

@@ -1,11 +1,11 @@
 """How a fit's report words a number, a verdict and a list."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from ...model.quantities import QUANTITIES
+from ...model.quantities import PLATEAUS, QUANTITIES
+from ...tables.results.answers import Estimate
 from ..page import Badge, Tone, interval, number
-from .view import View
+from .conditions import ConditionFit
 
 _NEAR_ZERO = 0.001  # a plateau below this is a tail that is still dying
 _TONES: dict[str, Tone] = {
@@ -24,39 +24,34 @@ def listed(words: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
-def estimate(entry: dict[str, Any]) -> str:
+def estimate(entry: Estimate) -> str:
     """A quantity as far as its verdict allows: what the data do not identify gets no number."""
-    match entry["verdict"]:
+    match entry.verdict:
         case "identified":
-            return interval(entry["median"], entry["low"], entry["high"])
+            return interval(entry.median, entry.low, entry.high)
         case "weak":
-            return f"roughly {number(entry['low'])} to {number(entry['high'])}"
+            return f"roughly {number(entry.low)} to {number(entry.high)}"
         case "fixed":
-            return f"{number(entry['median'])} (declared)"
+            return f"{number(entry.median)} (declared)"
         case "not_applicable":
             return "does not apply"
     return "not identified"
 
 
-def stated(view: View, name: str) -> str:
+def stated(fit: ConditionFit, name: str) -> str:
     """The same, with the true value where there is one."""
-    true = f" [true value {number(view.truth[name])}]" if name in view.truth else ""
-    entry = view.summary["quantities"][name]
-    if (
-        name.endswith("plateau")
-        and entry["verdict"] != "unidentified"
-        and entry["high"] < _NEAR_ZERO
-    ):
-        return (f"under {_NEAR_ZERO}" if entry["high"] else "0, as nothing new comes in") + true
+    true = f" [true value {number(fit.truth[name])}]" if name in fit.truth else ""
+    entry = fit.answers.quantities[name]
+    if name in PLATEAUS and entry.verdict != "unidentified" and entry.high < _NEAR_ZERO:
+        return (f"under {_NEAR_ZERO}" if entry.high else "0, as nothing new comes in") + true
     return estimate(entry) + true
 
 
 def symbols(names: Iterable[str]) -> str:
-    each = (QUANTITIES[name][0] for name in names)
-    return listed(f"the {s}" if s.endswith(("margin", "plateau")) else s for s in each)
+    return listed(QUANTITIES[name].article + QUANTITIES[name].symbol for name in names)
 
 
-def change(view: View, column: str) -> str:
+def change(fit: ConditionFit, column: str) -> str:
     """A column's first and last measured value."""
-    ends = view.summary["changes"].get(column)
-    return f"{number(ends['first'])} to {number(ends['last'])}" if ends else "–"
+    ends = fit.answers.changes.get(column)
+    return f"{number(ends.first)} to {number(ends.last)}" if ends else "–"

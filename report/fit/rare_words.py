@@ -1,76 +1,68 @@
 """How many of its rare words one condition has lost, and will: in words, for a fit's opening."""
 
-from ...model.measures import split_source
+from ...model.measures import SOURCE_PREFIX
+from ...tables.results.answers import Change
+from ...tables.results.base import Interval
 from ..page import number
+from .conditions import ConditionFit
 from .phrases import listed
-from .view import View
+
+_PRECISE = 0.1  # an inferred share whose interval is wider than this is given as a range
 
 
-def lost_so_far(view: View) -> float | None:
-    """The fall in the tail's distinct words: as measured, or else as a trusted fit infers it."""
-    coverage = _measured(view).get("coverage")
-    if coverage and coverage["first"] > 0 and not coverage.get("since"):
-        return 1 - coverage["last"] / coverage["first"]
-    richness = view.summary["now"].get("richness")
-    return 1 - richness["median"] if richness and view.trusted else None
+def kept_so_far(fit: ConditionFit) -> Interval | None:
+    """The share left of the tail's distinct words: as measured, or else as the fit infers it."""
+    ends = _measured(fit, "coverage")
+    if ends and ends.first > 0 and not ends.since and ends.same_size:
+        kept = ends.last / ends.first
+        return Interval(median=kept, low=kept, high=kept)
+    known = {"pruning", "richness_plateau"} & {*fit.having("identified", "weak", "fixed")}
+    return fit.answers.now.get("richness") if known and fit.trusted else None
 
 
-def so_far(lost: float) -> str:
-    if lost < 0.005:
-        return "has as many rare words as it had, or more"
-    return f"has lost {_percent(lost)} of its rare words so far"
+def sentence(fit: ConditionFit, kept: Interval) -> str:
+    """All but its subject."""
+    so_far = f"has lost {_lost(kept, _PRECISE)} of its rare words so far"
+    if kept.low > 0.995:
+        so_far = "has as many rare words as it had, or more"
+    if end := _in_the_end(fit):
+        return f"{so_far}, and in the end it loses {end}."
+    return f"{so_far}, and these data cannot tell where that ends."
 
 
-def ending(view: View) -> str:
-    """The rest of that sentence."""
-    end = _in_the_end(view)
-    return (
-        f", and in the end it loses {end}"
-        if end
-        else ", and these data cannot tell where that ends"
-    )
+def cells(fit: ConditionFit) -> list[str]:
+    kept = kept_so_far(fit)
+    return [_lost(kept, _PRECISE) if kept else "–", _in_the_end(fit) or "not identified"]
 
 
-def cells(view: View) -> list[str]:
-    lost = lost_so_far(view)
-    return ["–" if lost is None else _percent(lost), _in_the_end(view) or "not identified"]
-
-
-def measured(view: View) -> str:
+def measured(fit: ConditionFit) -> str:
     """What the table itself says of words."""
-    found, facts = _measured(view), []
-    if ends := found.get("vocabulary"):
-        facts.append(f"vocabulary went from {number(ends['first'])} to {number(ends['last'])}")
-    if ends := found.get("rare_word_survival"):
-        facts.append(
-            f"{ends['last']:.0%} of the words that were rare at the start are still in use"
-        )
+    facts = []
+    if ends := _measured(fit, "vocabulary"):
+        sizes = "" if ends.same_size else " in samples of different sizes"
+        facts.append(f"vocabulary went from {number(ends.first)} to {number(ends.last)}{sizes}")
+    if ends := _measured(fit, "rare_word_survival"):
+        facts.append(f"{ends.last:.0%} of the words that were rare at the start are still in use")
     return f"As measured, {listed(facts)}." if facts else ""
 
 
-def _measured(view: View) -> dict[str, dict[str, float]]:
-    """Each kind of measure's change, from the most direct source that has it."""
-    changes = view.summary["changes"]
-    return {split_source(name)[1]: changes[name] for name in sorted(changes, key=len, reverse=True)}
+def _measured(fit: ConditionFit, kind: str) -> Change | None:
+    """From the most direct source that has it."""
+    found = (fit.answers.changes.get(prefix + kind) for prefix in SOURCE_PREFIX.values())
+    return next(filter(None, found), None)
 
 
-def _in_the_end(view: View) -> str | None:
-    entry, outlook = view.quantities.get("richness_plateau"), view.summary["outlook"]
-    if not (entry and view.trusted) or outlook == "undecided":
+def _in_the_end(fit: ConditionFit) -> str | None:
+    entry = fit.quantities.get("richness_plateau")
+    if not (entry and fit.trusted) or fit.answers.outlook == "undecided":
         return None
-    if entry["verdict"] != "unidentified":
-        least, most = _percent(1 - entry["high"]), _percent(1 - entry["low"])
-        return (
-            "all of them"
-            if entry["high"] == 0
-            else least
-            if least == most
-            else f"{least} to {most}"
-        )
-    if "types" in view.summary["collapse_of"]:
-        return f"over {1 - view.summary['collapse_level']:.0%}"
-    return None
+    if entry.verdict != "unidentified":
+        return _lost(entry, 0) if entry.high else "all of them"
+    lost = "types" in fit.answers.collapse_of
+    return f"over {1 - fit.summary.collapse_level:.0%}" if lost else None
 
 
-def _percent(share: float) -> str:
-    return "over 99%" if share > 0.99 else f"{max(share, 0):.0%}"
+def _lost(kept: Interval, precise: float) -> str:
+    ends = [kept.high, kept.low] if kept.high - kept.low > precise else [kept.median]
+    percents = ("over 99%" if end < 0.01 else f"{max(1 - end, 0):.0%}" for end in ends)
+    return " to ".join(dict.fromkeys(percents))

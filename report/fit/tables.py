@@ -5,66 +5,62 @@ from typing import Any
 import numpy as np
 from arviz_stats.base.array import array_stats
 
+from ...model.mechanisms import JUDGED
 from ...model.quantities import QUANTITIES
+from ...tables.results.base import Interval
+from ...tables.results.fit import Checks
 from ..page import Page, interval, number
+from .conditions import ConditionFit
 from .figures import fitted_quantities
 from .phrases import badge, change, estimate, listed
-from .view import View
-
-_MECHANISMS = {
-    "opacity": "I. Opacity",
-    "ratchet": "II. The ratchet",
-    "keyed_tilt": "III. The keyed tilt",
-    "drift": "Background drift",
-    "leak": "Leak from a pretrained model",
-}
 
 
-def add_quantities(page: Page, view: View) -> None:
+def add_quantities(page: Page, fit: ConditionFit) -> None:
     rows, reasons = [], {}
-    for name, entry in view.quantities.items():
-        rows.append([": ".join(QUANTITIES[name]), badge(entry["verdict"]), estimate(entry)])
-        reasons.setdefault(entry["reason"], []).append(QUANTITIES[name][0])
+    for name, entry in fit.quantities.items():
+        symbol, meaning, *_ = QUANTITIES[name]
+        rows.append([f"{symbol}: {meaning}", badge(entry.verdict), estimate(entry)])
+        reasons.setdefault(entry.reason, []).append(symbol)
     page.table(
-        *_with_truth(view, ["Quantity", "Verdict", "Estimate"], rows, [*view.quantities], at=3),
-        f"Medians with 90% intervals, at generation {view.summary['last_generation']}. An "
+        *_with_truth(fit, ["Quantity", "Verdict", "Estimate"], rows, [*fit.quantities], at=3),
+        f"Medians with 90% intervals, at generation {fit.answers.last_generation}. An "
         "unidentified quantity has no estimate: its posterior reflects the prior, not the data.",
     )
     page.bullets(f"{listed(symbols)}: {reason}" for reason, symbols in reasons.items())
 
 
-def add_mechanisms(page: Page, view: View) -> None:
-    mechanisms, rows = view.summary["mechanisms"], []
+def add_mechanisms(page: Page, fit: ConditionFit) -> None:
+    mechanisms, rows = fit.answers.mechanisms, []
     for name, entry in mechanisms.items():
-        factor = entry["log_bayes_factor"]
-        unknown = entry["measure"] in view.having("unidentified", "not_applicable")
-        size = "–" if unknown or not view.trusted else _size(entry, entry["status"] != "undecided")
+        factor = entry.log_bayes_factor
+        unknown = entry.measure in fit.having("unidentified", "not_applicable")
+        size = "–" if unknown or not fit.trusted else _size(entry, entry.status != "undecided")
         rows.append(
             [
-                _MECHANISMS.get(name, name.capitalize()),
-                badge(entry["status"]),
-                entry["measure"],
+                JUDGED[name].label,
+                badge(entry.status),
+                entry.measure,
                 size,
-                factor if factor is None or not view.sound else round(factor, 1),
-                listed(entry["confounded_with"][:3]) or None,
+                factor if factor is None or not fit.summary.sound else round(factor, 1),
+                listed(entry.confounded_with[:3]) or None,
             ]
         )
     header = ["Mechanism", "Status", "Measured by", "Size", "Evidence", "Confounded with"]
     page.table(
-        *_with_truth(view, header, rows, [entry["measure"] for entry in mechanisms.values()], at=4),
+        *_with_truth(fit, header, rows, [entry.measure for entry in mechanisms.values()], at=4),
         "Evidence is the log Bayes factor against the same model without the mechanism; above 0 "
         "favours it. There is none for what was declared or measured directly.",
     )
 
 
-def add_mappings(page: Page, view: View) -> None:
+def add_mappings(page: Page, fit: ConditionFit) -> None:
     rows = [
         [
             claim,
-            badge(entry["result"]),
-            "–" if entry["result"] == "untested" else _size(entry, entry["result"] != "undecided"),
+            badge(entry.result),
+            "–" if entry.result == "untested" else _size(entry, entry.result != "undecided"),
         ]
-        for claim, entry in view.summary["mappings"].items()
+        for claim, entry in fit.answers.mappings.items()
     ]
     page.table(
         ["The paper's claim", "Result", "Effect"],
@@ -74,30 +70,24 @@ def add_mappings(page: Page, view: View) -> None:
     )
 
 
-def add_changes(page: Page, conditions: list[View]) -> None:
-    def cell(view: View, column: str) -> str:
-        direction = view.summary["changes"].get(column, {}).get("direction")
-        return change(view, column) + (f" ({direction})" if direction else "")
+def add_changes(page: Page, conditions: list[ConditionFit]) -> None:
+    def cell(fit: ConditionFit, column: str) -> str:
+        direction = (ends := fit.answers.changes.get(column)) and ends.direction
+        return change(fit, column) + (f" ({direction})" if direction else "")
 
     page.table(
-        ["Column", *(view.name or "First to last" for view in conditions)],
-        [
-            [name, *(cell(view, name) for view in conditions)]
-            for name in conditions[0].moving_columns
-        ],
+        ["Column", *(fit.name or "First to last" for fit in conditions)],
+        [[name, *(cell(fit, name) for fit in conditions)] for name in conditions[0].moving_columns],
         "Each column's first and last value. 'Rose' and 'fell' mark a change of over 2 standard "
         "errors.",
     )
 
 
-def add_predictive_checks(page: Page, view: View) -> None:
-    checks = view.summary["checks"]
-    rows = []
-    for column, test in checks["columns"].items():
-        failed = any(fault.startswith(f"{column} ") for fault in checks["faults"])
-        rows.append(
-            [column, badge("fails" if failed else "passes"), test["size_p"], test["runs_p"]]
-        )
+def add_predictive_checks(page: Page, checks: Checks) -> None:
+    rows = [
+        [column, badge("fails" if checks.failed(column) else "passes"), test.size_p, test.runs_p]
+        for column, test in checks.columns.items()
+    ]
     page.table(
         ["Column", "Check", "p for the size of errors", "p for runs of errors"],
         rows,
@@ -106,32 +96,32 @@ def add_predictive_checks(page: Page, view: View) -> None:
     )
 
 
-def add_sampling(page: Page, conditions: list[View]) -> None:
+def add_sampling(page: Page, conditions: list[ConditionFit]) -> None:
     rows = []
     for name in fitted_quantities(conditions):
-        draws = np.stack([view.values("posterior", name) for view in conditions])
+        draws = np.stack([fit.values("posterior", name) for fit in conditions])
         if len(draws := draws[np.ptp(draws, axis=(1, 2)) > 0]):
             with np.errstate(all="ignore"):
                 r_hat = np.max(array_stats.rhat(draws))
                 bulk = np.min(array_stats.ess(draws, method="bulk"))
-            rows.append([QUANTITIES[name][0], f"{r_hat:.3f}", float(bulk)])
+            rows.append([QUANTITIES[name].symbol, f"{r_hat:.3f}", float(bulk)])
     if rows:
         symbols, r_hats, sizes = zip(*rows, strict=True)
         page.table(["", *symbols], [["R-hat", *r_hats], ["Bulk ESS", *sizes]])
 
 
-def _size(entry: dict[str, Any], decided: bool) -> str:
-    median, low, high = entry["median"], entry["low"], entry["high"]
-    if low == high:
+def _size(entry: Interval, decided: bool) -> str:
+    median, low, high = entry.median, entry.low, entry.high
+    if not low < high:
         return number(median)
     return interval(median, low, high) if decided else f"could be {number(low)} to {number(high)}"
 
 
 def _with_truth(
-    view: View, header: list[str], rows: list[list[Any]], names: list[str], *, at: int
+    fit: ConditionFit, header: list[str], rows: list[list[Any]], names: list[str], *, at: int
 ) -> tuple[list[str], list[list[Any]]]:
-    if view.truth:
+    if fit.truth:
         header.insert(at, "Truth")
         for row, name in zip(rows, names, strict=True):
-            row.insert(at, view.truth.get(name))
+            row.insert(at, fit.truth.get(name))
     return header, rows

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...model.errors import unknown_name
+from ...model.measures import DRIVERS
+from ...tables.results.forecast import ForecastRecord
 from ..style import BLUE, GREY, INK, VERMILION, axes, band, canvas, literal, styled
-from .terminal import forecast_summary, question
-
-_SHARES = ("mediation", "synthetic_share", "machine_share", "admission", "novelty")
+from .terminal import question
 
 
 @styled
@@ -20,21 +20,22 @@ def plot_forecast(result: xr.Dataset, measure: str = "diversity", ax: Axes | Non
     """One measure's forecast, with the fitted measurements and those it was scored against."""
     if measure not in (measures := result["measure"].to_numpy().tolist()):
         raise unknown_name("measure", measure, measures)
-    ax, one, fields = axes(ax), result.sel(measure=measure), forecast_summary(result)
+    record = ForecastRecord.from_attrs(result.attrs)
+    ax, one = axes(ax), result.sel(measure=measure)
     times, single = one["generation"], "o" if one.sizes["generation"] == 1 else ""
-    if fields["verdict"] == "unreliable":
+    if record.verdict == "unreliable":
         ax.plot(times, one["median"], ":", color=GREY, marker=single, label="the model, unreliable")
     else:
         ends = (one[end] for end in ("low", "median", "high"))
         band(ax, times, *ends, color=BLUE, marker=single, label="forecast, 90%")
     if np.isfinite(one["fitted"]).any():
-        shade = INK if fields["start"] else GREY
+        shade = INK if record.start else GREY
         ax.plot(one["fitted_generation"], one["fitted"], ".", color=shade, label="fitted data")
-    elif fields["verdict"] != "unreliable":
+    elif record.verdict != "unreliable":
         ax.plot(one["fitted_generation"], one["inferred"], color=GREY, label="inferred by the fit")
     if "observed" in one and np.isfinite(one["observed"]).any():
         ax.plot(times, one["observed"], "x", color=VERMILION, markersize=5, label="scored data")
-    if measure in _SHARES:
+    if measure in DRIVERS:
         ax.set_ylim(-0.04, 1.04)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     ax.set(title=measure, xlabel="generation")
@@ -44,11 +45,11 @@ def plot_forecast(result: xr.Dataset, measure: str = "diversity", ax: Axes | Non
 @styled
 def forecast_figure(result: xr.Dataset) -> Figure:
     """Every measure that has something to show, under the question and any doubts."""
-    fields = forecast_summary(result)
+    record = ForecastRecord.from_attrs(result.attrs)
     shown = [
         name
         for name in result["measure"].to_numpy().tolist()
-        if name not in _SHARES or name == "synthetic_share" or _moves(result.sel(measure=name))
+        if name not in DRIVERS or name == "synthetic_share" or _moves(result.sel(measure=name))
     ]
     across = 2 if len(shown) == 4 else 3
     down = -(-len(shown) // across)
@@ -61,7 +62,7 @@ def forecast_figure(result: xr.Dataset) -> Figure:
     for ax in panels[len(shown) :]:
         ax.remove()
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
-    lines = [fill(line, 125) for line in (question(fields), *fields["reasons"])]
+    lines = [fill(line, 125) for line in (question(record), *record.reasons)]
     figure.suptitle(literal("\n".join(lines)), x=0.01, ha="left", fontsize=10)
     return figure
 

@@ -1,66 +1,57 @@
 """A fit as its report reads it: one condition at a time, whether it has one or several."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ...model.errors import unknown_name
 from ...model.measures import ALL_TRACK_B, MEASURES
-from ...model.quantities import QUANTITIES
-from ...tables.writing.storage import read_record
+from ...tables.results.answers import Answers, Estimate, Verdict
+from ...tables.results.fit import FitRecord, Summary
 
 
 @dataclass(frozen=True)
-class View:
+class ConditionFit:
     """One condition of a fit.
 
     Attributes:
         name: The condition's name, empty if the table gave none.
         position: Its place among the conditions, which sets its colour.
-        summary: The whole fit's summary, with this condition's answers at the top level.
+        answers: Its own part of the whole fit's `summary`.
     """
 
     result: xr.DataTree
     name: str
     position: int
-    summary: dict[str, Any]
+    summary: Summary
+    answers: Answers
 
     @property
-    def quantities(self) -> dict[str, dict[str, Any]]:
+    def quantities(self) -> dict[str, Estimate]:
         """Those to report. Without drift, the effective margin only repeats the margin."""
-        entries = {
-            name: self.summary["quantities"][name]
-            for name in QUANTITIES
-            if name in self.summary["quantities"]
-        }
-        if entries["effective_margin"]["median"] == entries["margin"]["median"]:
+        entries = dict(self.answers.quantities)
+        if not self.has_ratchet or entries["effective_margin"].median == entries["margin"].median:
             del entries["effective_margin"]
         return entries
 
     @property
     def truth(self) -> dict[str, float]:
         """A simulated world's true values."""
-        return {k: v for k, v in (self.summary.get("truth") or {}).items() if v is not None}
-
-    @property
-    def sound(self) -> bool:
-        return self.summary["converged"] and self.summary["fit"] == "ok"
+        return self.summary.truth
 
     @property
     def trusted(self) -> bool:
-        """Whether anything that the model infers about the loop may be read as a finding."""
-        return self.sound and self.summary["loop"] == "seen"
+        return self.summary.failure is None
 
     @property
     def has_ratchet(self) -> bool:
-        return self.quantities["alpha"]["verdict"] != "not_applicable"
+        return self.answers.quantities["alpha"].verdict != "not_applicable"
 
     @property
     def headline_column(self) -> str | None:
         """The most direct measure of diversity that the table has."""
-        return next((name for name in ALL_TRACK_B if name in self.summary["changes"]), None)
+        return next((name for name in ALL_TRACK_B if name in self.answers.changes), None)
 
     @property
     def moving_columns(self) -> list[str]:
@@ -69,9 +60,9 @@ class View:
         moves = observed.max("generation") > observed.min("generation")
         return [name for name in MEASURES if name in moves and moves[name].any()]
 
-    def having(self, *verdicts: str) -> list[str]:
+    def having(self, *verdicts: Verdict) -> list[str]:
         """The quantities with one of these verdicts."""
-        return [name for name, entry in self.quantities.items() if entry["verdict"] in verdicts]
+        return [name for name, entry in self.quantities.items() if entry.verdict in verdicts]
 
     def names(self, group: str) -> list[str]:
         return list(map(str, self.result[group].data_vars)) if group in self.result else []
@@ -88,13 +79,14 @@ class View:
         return None
 
 
-def views(result: xr.DataTree, conditions: str | list[str] | None = None) -> list[View]:
+def by_condition(
+    result: xr.DataTree, conditions: str | list[str] | None = None
+) -> list[ConditionFit]:
     """The named conditions of a fit, or all of them."""
-    summary = read_record(result.attrs, "fit")["summary"]
-    answers = summary["conditions"] or {summary["condition"]: {}}
+    summary = FitRecord.from_attrs(result.attrs).summary
     known = {
-        name: View(result, name, position, summary | own)
-        for position, (name, own) in enumerate(answers.items())
+        name: ConditionFit(result, name, position, summary, own)
+        for position, (name, own) in enumerate(summary.by_condition.items())
     }
     wanted = [conditions] if isinstance(conditions, str) else conditions or list(known)
     for name in wanted:

@@ -1,0 +1,88 @@
+"""What a fit says of one condition. docs/report.md explains each field."""
+
+from math import nan
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, PlainSerializer
+
+from ...model.quantities import COMBINATIONS
+from .base import UNKNOWN, Interval, Number, Result
+
+type Verdict = Literal["identified", "weak", "unidentified", "fixed", "not_applicable"]
+type Status = Literal["present", "absent", "undecided"]
+type Outlook = Literal["collapses", "holds", "undecided"]
+type Recovery = Literal["trapped", "recovers", "undecided", "not_applicable"]
+type Loss = Literal["mass", "types"]
+
+# A key of COMBINATIONS here, and a phrase in JSON.
+_PHRASES = {name: f"only {combination.words}" for name, combination in COMBINATIONS.items()}
+_NAMES = {phrase: name for name, phrase in _PHRASES.items()}
+type CombinationName = Annotated[
+    str, BeforeValidator(lambda given: _NAMES.get(given, given)), PlainSerializer(_PHRASES.get)
+]
+
+
+class AlphaBound(Result, frozen=True):
+    at_least_if_at_minimum: float
+    at_most_if_at_maximum: float
+
+
+class Estimate(Interval, frozen=True):
+    """One quantity, and how far the data identify it."""
+
+    prior: Interval = UNKNOWN
+    verdict: Verdict
+    needs: Literal["more data", "another measurement"] | None = None
+    ratio: float = nan
+    data_ratio: float = nan
+    contraction: float = nan
+    prior_sensitivity: float = nan
+    profile_rise: list[float] | None = None
+    confounded_with: list[str] = []
+    credit: list[str] = []
+    would_help: list[list[str]] = []
+    reason: str = ""
+    bound: AlphaBound | None = None
+
+
+class Finding(Interval, frozen=True):
+    """One mechanism. The interval is that of `measure`."""
+
+    status: Status
+    measure: str
+    log_bayes_factor: float | None
+    confounded_with: list[str]
+
+
+class ClaimTest(Interval, frozen=True):
+    """One of the paper's mappings. The interval is that of its effect."""
+
+    result: Literal["supported", "contradicted", "undecided", "untested"]
+
+
+class Change(Result, frozen=True):
+    """A column's first value, of generation `since`, and its last."""
+
+    first: float
+    last: float
+    direction: Literal["rose", "fell"] | None
+    since: int = 0
+    same_size: bool = True
+
+
+class Answers(Result, frozen=True):
+    outlook: Outlook
+    outlook_reason: str
+    collapse_probability: float
+    collapse_of: list[Loss] = []
+    recovery: Recovery
+    recovery_reason: str
+    trap_probability: Number
+    last_generation: int
+    quantities: dict[str, Estimate]
+    identified_combinations: list[CombinationName]
+    mechanisms: dict[str, Finding]
+    mappings: dict[str, ClaimTest]
+    now: dict[str, Interval]
+    parameters: dict[str, Interval]
+    changes: dict[str, Change]
