@@ -8,7 +8,6 @@ from typing import Any
 import xarray as xr
 
 from ..inference.fit import COLLAPSE_LEVEL, DRAWS, fit_table
-from ..inference.knowns import check_knowns
 from ..inference.results import summary
 from ..model.scenario.arms import ArmsLike
 from ..report.fit.page import fit_page
@@ -47,8 +46,8 @@ def fit(
         priors: 90% ranges that replace the defaults, such as `{"alpha": (0.5, 2)}`.
         arms: The design of a lineage's arms, as a TOML file or a mapping such as
             `{"replace": {"synthetic_share": 1}, "fresh30": {"synthetic_share": 0.7}}`.
-        plan: A design, its folder or its `plan.json`. Its declared values and priors apply unless
-            you give others, and the summary's `plan` has its scores and every deviation.
+        plan: A design, its folder or its `plan.json`. Its declared values, priors and arms apply
+            unless you give others. The summary's `plan` has its scores and every deviation.
         draws: For each of four chains. More are taken if these do not converge.
         collapse_level: The share of the tail's mass, or of its types, below which a plateau counts
             as collapse.
@@ -59,9 +58,9 @@ def fit(
     if plan is not None:
         frozen, digest = read_plan(plan)
         selection = {"where": where, "period": period}
-        analysis = Analysis(settings or {}, priors or {}, collapse_level, selection).under(frozen)
-        settings, priors = analysis.known, analysis.priors
-        check_knowns(measurements, settings, priors)
+        analysis = Analysis(settings or {}, priors or {}, collapse_level, selection)
+        analysis = analysis.under(frozen, measurements, arms)
+        settings, priors, arms = analysis.known, analysis.priors, analysis.arms
         scores = score_plan(frozen, digest, measurements, analysis)
     result = fit_table(
         measurements,

@@ -63,7 +63,7 @@ def tracks(
     paired, notes, b = data.rows.dropna(subset=names), list(data.notes), MEASURES[names[1]]
     by_series = paired.groupby(["condition", "series"])
     if b.moment == "presence":  # a smaller sample has fewer words, whatever the model does
-        sizes = by_series["sample_tokens"]
+        sizes: Any = by_series["sample_tokens"]
         if (sizes.max() > (1 + fall) * sizes.min()).any():
             raise InputError(
                 f"{b.name} in {data.name} is from samples of different sizes, so its turn means "

@@ -120,10 +120,11 @@ def plan():
 AS_PLANNED = rows(tail_mass=FALLING, benchmark=LATE)
 
 
-def scored(plan, frame=AS_PLANNED, known=(), priors=(), level=0.1, where=None):
+def scored(plan, frame=AS_PLANNED, known=(), priors=(), level=0.1, where=None, arms=None):
     frozen, true_digest = read_plan(plan)
-    analysis = Analysis(dict(known), dict(priors), level, {"where": where}).under(frozen)
-    return score_plan(frozen, true_digest, interlock.read_table(frame), analysis)
+    table = interlock.read_table(frame)
+    analysis = Analysis(dict(known), dict(priors), level, {"where": where})
+    return score_plan(frozen, true_digest, table, analysis.under(frozen, table, arms))
 
 
 def test_a_plan_that_was_followed_has_no_deviation(plan, tmp_path):
@@ -149,6 +150,8 @@ def test_a_plan_that_was_followed_has_no_deviation(plan, tmp_path):
         ({"known": {"drift": 0.01}}, "drift is 0.01, and in the plan 0."),
         ({"priors": {"alpha": (1, 2)}}, "alpha is 1, 2, and in the plan 0.5, 2."),
         ({"priors": {"admission_bias": (-0.2, 0.2)}}, "A prior was given for admission_bias"),
+        ({"known": {"main.synthetic_share": 1}}, "main.synthetic_share is 1, and in the plan not"),
+        ({"arms": {"main": {"synthetic_share": 1}}}, "main.synthetic_share is 1, and in the plan"),
         ({"level": 0.2}, "collapse_level is 0.2"),
         ({"where": {"series": "3"}}, "read with where"),
     ],
@@ -156,6 +159,18 @@ def test_a_plan_that_was_followed_has_no_deviation(plan, tmp_path):
 def test_each_deviation_is_listed_once(plan, change, expected):
     (deviation,) = scored(plan, **change).deviations
     assert expected in deviation
+
+
+def test_a_plans_arms_apply_and_an_arm_that_is_not_fitted_is_not_scored(plan):
+    plan["arms"] = {
+        "main": {"synthetic_share": 0.7},
+        "kept": {"synthetic_share": 1, "data": "accumulate"},
+    }
+    plan["digest"] = digest(plan)
+    frame = pd.concat([AS_PLANNED.assign(condition="kept"), AS_PLANNED])
+    assert scored(plan, frame).deviations == []
+    (deviation,) = scored(plan, frame, known={"main.synthetic_share": 0.9}).deviations
+    assert "main.synthetic_share is 0.9, and in the plan 0.7" in deviation
 
 
 def test_an_edit_to_any_part_of_a_plan_changes_its_digest(plan):

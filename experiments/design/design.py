@@ -111,6 +111,7 @@ def design(
         declared=experiment.source.declared,
         known=setup.known,
         priors={name: experiment.knowns.priors[name] for name in setup.priors},
+        arms=dict(experiment.arms),
         seed=seed,
     )
     if worlds:

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...inference.knowns import check_knowns
+from ...inference.lineage import fitted_part
+from ...inference.observation.problem import without_lone_periods
+from ...model.scenario.arms import Arm, ArmsLike, arm_settings, read_arms
 from ...tables.table import Table
 from ...tables.writing.plans import Plan, PlanScores, Scored
 from .hypotheses import HYPOTHESES, MAIN, arms_of, score
@@ -23,20 +27,25 @@ class Analysis:
     known: Mapping[str, Any]
     priors: Mapping[str, Any]
     collapse_level: float
-    selection: Mapping[str, Any]
+    selection: Mapping[str, object]
+    arms: Mapping[str, Arm] = field(default_factory=dict)
 
-    def under(self, plan: Plan) -> Analysis:
-        """With the plan's declared values and priors, wherever the user gave neither."""
+    def under(self, plan: Plan, table: Table, arms: ArmsLike | None = None) -> Analysis:
+        """With the plan's declared values, priors and arms, wherever the user gave none."""
         given = {*self.known, *self.priors}
         known, priors = (
             {name: value for name, value in planned.items() if name not in given} | dict(own)
             for planned, own in ((plan.known, self.known), (plan.priors, self.priors))
         )
-        return Analysis(known, priors, self.collapse_level, self.selection)
+        names = list(without_lone_periods(table).rows["condition"].unique())
+        design, known = read_arms(arms or plan.arms, known, names)
+        return replace(self, known=known, priors=priors, arms=design)
 
 
 def score_plan(plan: Plan, digest: str, table: Table, analysis: Analysis) -> PlanScores:
     """`digest` is that of the plan as it was given."""
+    table = fitted_part(without_lone_periods(table), analysis.arms, analysis.known)
+    check_knowns(table, analysis.known, analysis.priors)
     arms = arms_of(table.rows, plan.rules, plan.condition)
     hypotheses = {
         name: Scored(
@@ -49,7 +58,7 @@ def score_plan(plan: Plan, digest: str, table: Table, analysis: Analysis) -> Pla
     intact = plan.digest == digest
     deviations = [] if intact else ["The plan was edited after it was frozen: its digest is wrong."]
     deviations += _of_rules(plan, hypotheses)
-    deviations += _of_table(plan, table, arms)
+    deviations += _of_table(plan, table, arms, designed=bool(analysis.arms))
     deviations += _of_analysis(plan, table, analysis)
     return PlanScores(digest=digest, intact=intact, hypotheses=hypotheses, deviations=deviations)
 
@@ -69,10 +78,13 @@ def _of_rules(plan: Plan, hypotheses: Mapping[str, Scored]) -> Iterator[str]:
         yield f"Generations up to {plan.seen_until} were seen before the plan was frozen."
 
 
-def _of_table(plan: Plan, table: Table, arms: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+def _of_table(
+    plan: Plan, table: Table, arms: Mapping[str, pd.DataFrame], *, designed: bool
+) -> Iterator[str]:
     if missing := [name for name in plan.measurements if name not in table.measures]:
         yield f"Planned, but not measured: {', '.join(missing)}."
-    if extra := [name for name in table.measures if name not in plan.measurements]:
+    foreseen = [*plan.measurements, *(["synthetic_share"] if designed else [])]
+    if extra := [name for name in table.measures if name not in foreseen]:
         yield f"Fitted, but not planned: {', '.join(extra)}."
     used = {rows["condition"].iloc[0]: role for role, rows in arms.items()}
     if MAIN in arms:
@@ -122,6 +134,7 @@ def _of_analysis(plan: Plan, table: Table, analysis: Analysis) -> Iterator[str]:
     defaults, level = default_priors(), "collapse_level"
     for kind, planned, used in (
         ("declared value", plan.declared | plan.known, table.declared | dict(analysis.known)),
+        ("declared value", arm_settings(plan.arms), arm_settings(analysis.arms)),
         ("prior", plan.default_priors | plan.priors, defaults | dict(analysis.priors)),
         ("setting", {level: plan.rules.collapse_level}, {level: analysis.collapse_level}),
     ):

@@ -1,6 +1,6 @@
 """The world that a design is made for, from a scenario or a fit, and its candidate measurements."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -12,24 +12,25 @@ from ...agents.observe import RELATIVE, noise_of, observe
 from ...agents.simulate import simulate
 from ...inference.design.experiment import Experiment
 from ...inference.knowns import check_knowns
+from ...inference.lineage import fitted_part
 from ...inference.observation.problem import make_problem
 from ...inference.results import stored_mode, stored_table
 from ...inference.selection.rivals import compare_rivals
 from ...model.errors import InputError, unknown_name
 from ...model.measures import DRIVERS, MEASURES
+from ...model.scenario.arms import Arm
 from ...model.scenario.observation import Observation
 from ...model.scenario.settings import Scenario
-from ...tables.writing.plans import Candidate
+from ...tables.writing.plans import Candidate, Declared
 from ...tables.writing.storage import read_record
 from ..truth import measured_table
 
-DEFAULT_CANDIDATES = (
-    "tail_mass", "coverage", "entropy", "simpson",
-    "recall_head", "recall_mid", "recall_tail", "benchmark",
-    "mediation", "synthetic_share", "admission", "novelty",
-)  # fmt: skip
-# In units of one column that a program counts from text. The rest need people or disclosure.
-COSTS = {"machine_share": 2, "synthetic_share": 3, "mediation": 5, "admission": 8, "novelty": 10}
+# Measures of the corpus and its model, less those with a scale or an offset that a fit must learn.
+DEFAULT_CANDIDATES = [
+    name
+    for name, each in MEASURES.items()
+    if each.source == "corpus" and not (each.own_scale or each.offset)
+]
 MAX_CELLS = 1_500  # candidates × generations measured
 MAX_GENERATIONS = 300
 MAX_SERIES = 100
@@ -52,14 +53,18 @@ class Request:
     known: Mapping[str, Any]
     priors: Mapping[str, Sequence[float]]
 
-    def listed(self, present: Sequence[str], observation: Observation) -> dict[str, Candidate]:
+    def listed(
+        self, present: Sequence[str], observation: Observation, unread: Collection[str] = ()
+    ) -> dict[str, Candidate]:
         """The candidates, in the table's order. By default they include the `present` plan."""
         given = [*self.costs, *self.noise]
-        usual = (*DEFAULT_CANDIDATES, *present, *given)
+        usual = [name for name in (*DEFAULT_CANDIDATES, *present) if name not in unread] + given
         names = usual if self.candidates is None else self.candidates
         for name in (*names, *given):
             if name not in MEASURES:
                 raise unknown_name("candidate", name, MEASURES)
+            if name in unread:
+                raise InputError(f"this lineage's fit would not read {name}: leave it out")
             if name not in names:
                 raise InputError(f"{name} has a cost or a noise but is no candidate: add it")
         for kind, values, most in (("cost", self.costs, 1e12), ("noise", self.noise, 1)):
@@ -72,7 +77,7 @@ class Request:
             raise InputError("a fit needs a measure of the text: add a candidate such as tail_mass")
         return {
             name: Candidate(
-                float(self.costs.get(name, COSTS.get(name, 1))),
+                float(self.costs.get(name, MEASURES[name].cost)),
                 float(self.noise.get(name, noise_of(name, observation))),
                 name in RELATIVE,
             )
@@ -100,15 +105,12 @@ class Request:
 
 @dataclass(frozen=True)
 class Setup:
-    """Attributes:
-    baseline: The candidates in the present plan.
-    known, priors: What the later fit will be told.
-    """
+    """`baseline` is the present plan's candidates. The later fit is told `known` and `priors`."""
 
     experiment: Experiment
     baseline: frozenset[str]
-    known: dict[str, Any]
-    priors: dict[str, Any]
+    known: Declared
+    priors: Mapping[str, Sequence[float]]
     notes: list[str]
 
 
@@ -155,7 +157,7 @@ def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setup:
 
 def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
     """The fit's mode stands for the truth, and its table stays in every later fit."""
-    fields, table, world = read_record(fit.attrs, "fit"), stored_table(fit), stored_mode(fit)
+    fields, whole, world = read_record(fit.attrs, "fit"), stored_table(fit), stored_mode(fit)
     if not world.structure.loop:
         raise InputError(
             "this fit found no sign of the loop, so it gives no world to design for: design for a "
@@ -168,7 +170,12 @@ def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
         raise InputError("a design from a fit continues the series in its table: drop --series")
     index = names.index(condition or names[0])
     seen = world.problem.conditions[index].last
-    candidates = request.listed(table.measures, _usual_errors(table.rows, table.measures))
+    arms = {name: Arm(**design) for name, design in fields.get("arms", {}).items()}
+    table = fitted_part(whole, arms, fields["settings"])
+    unread = {*whole.measures} - {*table.measures}
+    if arms:  # which fix the drivers
+        unread |= {*DRIVERS} - {*table.measures} | {"synthetic_share"}
+    candidates = request.listed(table.measures, _usual_errors(table.rows, table.measures), unread)
     times = request.schedule(seen + 1, seen + _FURTHER, 1, len(candidates))
     if times[-1] < seen:
         raise InputError(f"the fit's table reaches generation {seen}: raise --generations to that")
@@ -182,7 +189,7 @@ def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
             "the design takes as true may not be yours."
         )
     knowns = check_knowns(table, known, priors)
-    experiment = Experiment(world, index, table, True, knowns, candidates, times)
+    experiment = Experiment(world, index, table, True, knowns, candidates, times, arms=arms)
     return Setup(
         experiment, frozenset(table.measures).intersection(candidates), known, priors, notes
     )

@@ -1,12 +1,13 @@
 """Measurements not yet made, as the table that they are expected to give."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from ...model.scenario.arms import Arm
 from ...tables.layouts.names import KEYS
 from ...tables.table import Table
 from ...tables.writing.plans import Candidate
@@ -27,6 +28,7 @@ class Experiment:
         knowns: What the later fit will be told.
         generations: When the candidates are measured.
         series: How many independent series, if `source` is a pilot.
+        arms: The design of `source`'s arms, if it is a lineage's. It then fixes s.
     """
 
     world: Mode
@@ -37,6 +39,7 @@ class Experiment:
     candidates: Mapping[str, Candidate]
     generations: np.ndarray
     series: int = 1
+    arms: Mapping[str, Arm] = field(default_factory=dict)
 
     @property
     def last(self) -> int:
@@ -108,7 +111,9 @@ class Experiment:
         keys = [own["condition"].iloc[:1], list(labels), self.generations]
         new = pd.DataFrame(index=pd.MultiIndex.from_product(keys, names=KEYS))
         when = new.index.get_level_values("generation")
-        new["sample_tokens"] = own["sample_tokens"].iloc[-1]
+        designed = ("synthetic_share", "synthetic_share_se") if self.arms else ()
+        for name in own.columns.intersection(["sample_tokens", "training_tokens", *designed]):
+            new[name] = own[name].iloc[-1]
         for name, course in values.items():
             candidate = self.candidates.get(name, Candidate(0, 0, False))
             new[name] = course[when]

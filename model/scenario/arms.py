@@ -48,7 +48,7 @@ def read_arms(
     `arms` has a table for each arm, and `settings` may add to it as ARM.KEY. A key that names no
     arm applies to all.
     """
-    given = dict(_load(arms))
+    given = {key: dict(x) if isinstance(x, Arm) else x for key, x in _load(arms).items()}
     shared = {key: given.pop(key) for key in [*given] if not isinstance(given[key], Mapping)}
     designs, rest = {str(name): dict(keys) for name, keys in given.items()}, {}
     for key, value in settings.items():
@@ -72,6 +72,12 @@ def read_arms(
             f"the file of arms, or give it as in {example}"
         )
     return {name: _checked(name, shared | designs.get(name, {})) for name in names}, rest
+
+
+def arm_settings(arms: Mapping[str, Arm]) -> dict[str, object]:
+    """Their design as ARM.KEY, less what is the default."""
+    stated = {name: arm.model_dump(exclude_defaults=True) for name, arm in arms.items()}
+    return {f"{name}.{key}".lstrip("."): x for name in stated for key, x in stated[name].items()}
 
 
 def _load(arms: ArmsLike | None) -> Mapping[str, Any]:

@@ -1,5 +1,6 @@
 """The preregistration as a page."""
 
+from ...model.scenario.arms import arm_settings
 from ...tables.writing.plans import Plan, Rate, Registered
 from ..fit.phrases import listed
 from ..page import Page, number
@@ -56,7 +57,8 @@ def plan_page(plan: Plan) -> Page:
 
     page.heading("The fit")
     declared = plan.declared | plan.known
-    page.table(["Declared", "Value"], declared.items(), "Values that the fit takes as known.")
+    known = (declared | arm_settings(plan.arms)).items()
+    page.table(["Declared", "Value"], known, "Values that the fit takes as known.")
     page.table(
         ["Parameter", "90% prior range", "Source"],
         [
