@@ -15,7 +15,7 @@ from interlock.experiments.design.preregistration import read_plan
 from interlock.tables.writing import netcdf
 from interlock.tables.writing.seal import ROOM
 
-OLD_FIT = Path(__file__).with_name("fit_0.1.0.nc")
+OLD_FIT = Path(__file__).parent / "stored" / "fit_0.1.0.nc"
 SCENARIO = {"extends": "full-loop", "types": 200, "training_tokens": 2000, "generations": 3}
 
 

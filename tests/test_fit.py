@@ -223,7 +223,7 @@ def test_a_condition_with_one_period_is_set_aside_with_a_note():
 
 def test_a_fit_stored_by_the_first_release_still_opens_reports_and_forecasts():
     """The file is thinned to ten draws a chain. The figures are those that release gave."""
-    stored = interlock.load_fit(Path(__file__).with_name("fit_0.1.0.nc"))
+    stored = interlock.load_fit(Path(__file__).parent / "stored" / "fit_0.1.0.nc")
     assert interlock.summary(stored)["quantities"]["alpha_star"]["low"] == pytest.approx(1.303488)
     assert "0 divergences" in interlock.fit_page(stored).html()
     future = interlock.forecast(stored, generations=10, settings={"synthetic_share": 0.3})

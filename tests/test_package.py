@@ -1,28 +1,20 @@
 """The layout's promises: imports run one way, names load lazily, and a wheel is whole."""
 
-import ast
+import json
+import os
 import shutil
 import subprocess
 import sys
-import zipfile
+import tomllib
+from collections import Counter
 from pathlib import Path
 
 import interlock
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LAYERS = {
-    "model": 0,
-    "tables": 1,
-    "agents": 2,
-    "inference": 2,
-    "text": 2,
-    "report": 3,
-    "experiments": 4,
-    "viewer": 5,
-    "api": 6,
-    "cli": 6,
-}
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+FOLDERS = PROJECT["tool"]["pyright"]["include"]
 HEAVY = {"arviz", "jax", "matplotlib", "mesa", "numba", "numpy", "numpyro", "pandas", "xarray"}
 
 
@@ -30,26 +22,14 @@ def run(*arguments, **options):
     return subprocess.run(arguments, capture_output=True, text=True, check=False, **options)
 
 
-@pytest.mark.parametrize("folder", LAYERS)
-def test_imports_run_one_way(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        depth = len(path.relative_to(ROOT).parts) - (folder == "api")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                target = (node.module or "").split(".")[0]
-                assert node.level or target not in LAYERS, (
-                    f"{path} imports {target} by its bare name"
-                )
-                if node.level == depth and target in LAYERS and target != folder:
-                    assert LAYERS[target] < LAYERS[folder], f"{path} imports {target}"
-                    assert folder != "report" or LAYERS[target] < 2, (
-                        f"{path} must only read results"
-                    )
-
-
 @pytest.mark.parametrize("name", dir(interlock))
 def test_every_public_name_loads_and_is_documented(name):
     assert getattr(interlock, name).__doc__
+
+
+def test_no_folder_is_crowded():
+    files = Counter(path.parent for folder in FOLDERS for path in (ROOT / folder).rglob("*.py"))
+    assert files and not {folder: count for folder, count in files.items() if count > 16}
 
 
 def test_every_command_is_a_public_function():
@@ -89,22 +69,73 @@ def test_bad_input_gets_one_line(tmp_path, arguments, content, words):
     assert len(done.stderr.splitlines()) == 1 and words in done.stderr
 
 
-def test_the_wheel_holds_every_file_under_the_one_name(tmp_path):
-    source = tmp_path / "source"
-    for folder in LAYERS:
-        shutil.copytree(
-            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
-        )
-    wanted = {
-        f"interlock/{path.relative_to(source).as_posix()}".replace("interlock/api/", "interlock/")
-        for path in source.rglob("*")
-        if path.is_file()
-    }
+def files_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """A folder with a copy of the `source`, and its `wheel` unpacked."""
+    folder = tmp_path_factory.mktemp("built")
+    for name in FOLDERS:
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / name, folder / "source" / name, ignore=ignore)
+    project = shutil.copytree(folder / "source", folder / "project")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
+        shutil.copy(ROOT / name, project)
     build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
-    assert run(sys.executable, "-c", build, cwd=source).returncode == 0
-    (wheel,) = (source / "dist").iterdir()
-    assert {
-        name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name
-    } == wanted
+    assert run(sys.executable, "-c", build, cwd=project).returncode == 0
+    (wheel,) = (project / "dist").iterdir()
+    shutil.unpack_archive(wheel, folder / "wheel", "zip")
+    return folder
+
+
+def test_the_wheel_holds_every_file_under_the_one_name(built):
+    wanted = {f"interlock/{name.removeprefix('api/')}" for name in files_in(built / "source")}
+    assert {name for name in files_in(built / "wheel") if ".dist-info/" not in name} == wanted
+    assert {"interlock/__init__.pyi", "interlock/py.typed"} <= wanted
+
+
+def test_the_linter_sees_every_module(built):
+    graph = "import grimp; print(len(grimp.build_graph('interlock', cache_dir=None).modules))"
+    seen = run(sys.executable, "-c", graph, cwd=built / "wheel").stdout
+    assert int(seen) == len(list((built / "source").rglob("*.py")))
+
+
+def lint(wheel):
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    settings = os.environ | {"COLUMNS": "200"}
+    return run(*command, "--config", ROOT / "pyproject.toml", cwd=wheel, env=settings)
+
+
+def test_imports_run_one_way(built):
+    done = lint(built / "wheel")
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "contract"),
+    [
+        ("text/__init__.py", "from ..agents import ecology", "never meet"),
+        ("report/__init__.py", "from ..inference import fit", "never meet"),
+        ("model/errors.py", "from .. import tables", "never meet"),
+        ("inference/process/__init__.py", "from .. import observation", "made of them"),
+        ("inference/observation/__init__.py", "from .. import verdicts", "made of them"),
+        ("agents/members/world.py", "if TYPE_CHECKING: from . import writer", "TYPE_CHECKING"),
+        ("agents/ecology.py", "from model import rules", "bare name"),
+    ],
+)
+def test_the_linter_refuses_a_forbidden_import(built, tmp_path, file, line, contract):
+    wheel = shutil.copytree(built / "wheel", tmp_path / "wheel")
+    with (wheel / "interlock" / file).open("a", encoding="utf-8") as source:
+        print(line, file=source)
+    done = lint(wheel)
+    assert done.returncode == 1 and f"{contract} BROKEN" in done.stdout
+
+
+@pytest.mark.slow
+def test_an_editor_knows_the_signatures(built, tmp_path):
+    (tmp_path / "mine.py").write_text("import interlock\ninterlock.fit('table.csv', sed=1)\n")
+    (tmp_path / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [f"{built}/wheel"]}))
+    done = run(sys.executable, "-m", "pyright", "--pythonpath", sys.executable, cwd=tmp_path)
+    assert 'No parameter named "sed"' in done.stdout and "1 error," in done.stdout

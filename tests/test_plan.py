@@ -184,7 +184,7 @@ def test_an_edit_to_any_part_of_a_plan_changes_its_digest(plan):
 
 
 def test_a_plan_of_the_first_release_is_intact_and_is_scored():
-    stored = Path(__file__).with_name("plan_0.1.0.json")
+    stored = Path(__file__).parent / "stored" / "plan_0.1.0.json"
     scores, written = scored(stored), json.loads(stored.read_bytes())
     assert (scores.intact, scores.digest) == (True, written["digest"])
     assert (scores.hypotheses["F1"].result, scores.hypotheses["F1"].planned) == ("supported", True)

@@ -19,7 +19,7 @@ from interlock.experiments.design import design as designing
 from interlock.tables.writing.destination import FIT_FILES, Destination
 from typer.testing import CliRunner
 
-OLD_FIT = Path(__file__).with_name("fit_0.1.0.nc")
+OLD_FIT = Path(__file__).parent / "stored" / "fit_0.1.0.nc"
 SCENARIO = '# Mine.\nextends = "full-loop"\ngenerations = 4\ntypes = 200\ntraining_tokens = 2000\n'
 MAIN = [sys.executable, "-c", "from interlock.cli.app import main; main()"]
 # Each command with its destination, and one file that it would write there.

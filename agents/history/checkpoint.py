@@ -20,7 +20,7 @@ from ...tables.writing.destination import Destination
 from ...tables.writing.seal import ROOM, check_seal, seal
 from ...tables.writing.storage import RECORD, read_record, record
 from ..members.society import AgentClasses
-from .recording import Recorded
+from .recording import OF_TRAINER, Recorded
 
 KIND = "checkpoint"
 _ARRAY, _TUPLE = "<array>", "<tuple>"
@@ -89,9 +89,7 @@ def restore[E: Recorded](
     ecology.running = generation < after.generations
     ecology.fresh = snapshot["fresh"].copy()
     ecology.population.postings[:] = snapshot["postings"]
-    for series in ecology.datacollector.model_vars.values():
-        series[:] = [np.nan] * (generation + 1)  # for a measure newer than the checkpoint
-    for name, values in snapshot["records"].items():
+    for name, values in (_unrecorded(ecology) | snapshot["records"]).items():
         if values.ndim == 1:
             ecology.datacollector.model_vars[name][:] = values.tolist()
         else:
@@ -99,6 +97,15 @@ def restore[E: Recorded](
     ecology.random.setstate(snapshot["random"][0])
     ecology.rng.bit_generator.state = snapshot["random"][1]
     return ecology
+
+
+def _unrecorded(ecology: Recorded) -> dict[str, np.ndarray]:
+    """The past of each measure that is newer than the checkpoint."""
+    rows, trainers = ecology.generation + 1, len(ecology.trainers)
+    blank = dict.fromkeys(ecology.datacollector.model_vars, np.full(rows, np.nan))
+    if trainers > 1:
+        blank |= {f"trainer_{name}": np.full((rows, trainers), np.nan) for name in OF_TRAINER}
+    return blank
 
 
 def destination(path: Path) -> Destination:
