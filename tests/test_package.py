@@ -103,9 +103,9 @@ def test_the_linter_sees_every_module(built):
 
 
 def lint(wheel):
-    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache", "--no-logo"]
     settings = os.environ | {"COLUMNS": "200"}
-    return run(*command, "--config", ROOT / "pyproject.toml", cwd=wheel, env=settings)
+    return run(*command, ROOT / "pyproject.toml", cwd=wheel, env=settings)
 
 
 def test_imports_run_one_way(built):

@@ -1,7 +1,6 @@
 """The observation side, Y = M(X): what one type adds to each column, given its count."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,31 +10,12 @@ from ...model.measures import MEASURES, Moment, Weights
 from ...model.rules import Array
 from ..process.bands import Bands
 from ..process.counts import EXACT
+from ..process.dynamics import TypeStates
 
 _UNSAMPLED = 50  # a distribution read whole is taken as a sample of this many corpora
 _LOST_COUNT = 0.5
 _TINY = 1e-30
 _RECALLS = ("benchmark", *(f"recall_{band}" for band in rules.PROBE_BANDS))
-
-
-class TypeStates(NamedTuple):
-    """One generation. Arrays of shape (atoms, bands) run over the counts that a type may have.
-
-    Attributes:
-        shares: The type's probability in the corpus, the model and the human text.
-        base: Its probability in H0.
-        were_rare: Its expected share of the types that were rare in generation 0.
-        sample: Tokens in the sample measured, or 0 for the whole.
-    """
-
-    chance: Array
-    count: Array
-    shares: dict[str, Array]
-    base: Array
-    were_rare: Array
-    tokens: Array
-    sample: Array
-    probe_weights: Array
 
 
 def contribution(column: str, scene: TypeStates, bands: Bands) -> Array:

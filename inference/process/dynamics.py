@@ -13,7 +13,6 @@ from scipy.special import ndtri
 
 from ...model import rules
 from ...model.rules import Array
-from ..observation.terms import TypeStates
 from ..parameters import HEAD_TILTS, decode
 from .bands import Bands
 from .counts import EXACT, Atoms, Counts, advance, drawn, each, rare, to_atoms
@@ -71,6 +70,26 @@ class State(NamedTuple):
     counts: Counts
     mediation: Array
     rare: tuple[Array, Counts] | None
+
+
+class TypeStates(NamedTuple):
+    """One generation. Arrays of shape (atoms, bands) run over the counts that a type may have.
+
+    Attributes:
+        shares: The type's probability in the corpus, the model and the human text.
+        base: Its probability in H0.
+        were_rare: Its expected share of the types that were rare in generation 0.
+        sample: Tokens in the sample measured, or 0 for the whole.
+    """
+
+    chance: Array
+    count: Array
+    shares: dict[str, Array]
+    base: Array
+    were_rare: Array
+    tokens: Array
+    sample: Array
+    probe_weights: Array
 
 
 class Generation(NamedTuple):
