@@ -2,7 +2,9 @@
 
 import copy
 import html
+import itertools
 import re
+from pathlib import Path
 
 import interlock
 import numpy as np
@@ -13,6 +15,7 @@ from interlock.report.fit.page import fit_page
 from interlock.report.fit.terminal import terminal_summary
 from interlock.report.page import Page, interval, number
 from interlock.report.style import canvas
+from interlock.tables.results.fit import FitRecord
 from interlock.tables.writing.storage import read_record, record
 
 AWKWARD = r"_<b>$\nope{$"
@@ -133,6 +136,81 @@ def test_holding_is_not_good_news_when_most_rare_types_are_gone(summary, told):
         assert all(("rare types are gone" in text) == warned for text in told(summary))
 
 
+def with_words(summary, measured=None, *, now=(0.28, 0.3, 0.32), end=(0.1, 0.15, 0.2), **change):
+    """With richness `now` and in the `end`, and coverage `measured` to fall to that share."""
+    summary = copy.deepcopy(summary)
+    summary["now"]["richness"] = dict(zip(("low", "median", "high"), now, strict=True))
+    summary["quantities"]["richness_plateau"] |= zip(("low", "median", "high"), end, strict=True)
+    if measured is not None:
+        ends = {"first": 0.5, "last": 0.5 * measured, "direction": "fell"}
+        summary["changes"]["coverage"] = ends | change
+    return summary
+
+
+@pytest.mark.parametrize(
+    ("case", "lost"),
+    [
+        ({"measured": 0.4}, "has lost 60% of its rare words so far"),
+        ({"measured": 1.2}, "has as many rare words as it had, or more"),
+        ({}, "has lost 70% of its rare words so far"),
+        ({"now": (0.1, 0.3, 0.6)}, "has lost 40% to 90% of its rare words so far"),
+        # Neither a late first value nor a smaller sample measures the loss.
+        ({"measured": 0.4, "since": 5}, "has lost 70% of its rare words so far"),
+        ({"measured": 0.4, "same_size": False}, "has lost 70% of its rare words so far"),
+    ],
+)
+def test_it_opens_with_the_rare_words_lost_as_measured_or_else_inferred(summary, told, case, lost):
+    for text in told(with_words(summary, **case))[:2]:
+        assert text.index(f"It {lost}, and in the end it loses 80% to 90%.") < text.index("It is h")
+
+
+def test_the_models_own_coverage_comes_before_that_of_human_text(summary, told):
+    for column, last in (("model_coverage", 0.1), ("human_coverage", 0.5)):
+        summary["changes"][column] = {"first": 0.5, "last": last, "direction": None}
+    assert "It has lost 80% of its rare words" in told(summary)[1]
+
+
+@pytest.mark.parametrize("fault", [{"fit": "poor"}, {"converged": False}, {"loop": "no sign"}])
+def test_an_untrusted_fit_tells_only_of_the_words_that_were_measured(summary, told, fault):
+    assert "of its rare words" not in told(with_words(summary) | fault)[1]
+    said = "lost 60% of its rare words so far, and these data cannot tell where that ends"
+    assert said in told(with_words(summary, 0.4) | fault)[1]
+
+
+def test_no_loss_is_inferred_where_nothing_that_decides_it_is_identified(summary, told):
+    for name in ("pruning", "richness_plateau"):
+        summary["quantities"][name]["verdict"] = "unidentified"
+    assert "of its rare words" not in told(summary)[1]
+    assert "so far, and in the end it loses over 90%" in told(with_words(summary, 0.4))[1]
+
+
+def test_of_several_conditions_the_worst_hit_opens(studied, summary):
+    conditions = {"mild": with_words(summary, 0.9), "harsh": with_words(summary, 0.2, end=[0] * 3)}
+    text = " ".join(terminal_summary(edited(studied, summary | {"conditions": conditions})).split())
+    assert text.startswith("Rare words The worst hit, harsh, has lost 80% of its rare words so far")
+    assert "10% 80% to 90% collapses" in text and "80% all of them collapses" in text
+
+
+def test_a_fit_from_before_richness_opens_with_its_outlook_and_is_stored_unchanged():
+    old = interlock.load_fit(Path(__file__).with_name("fit_0.1.0.nc"))
+    assert terminal_summary(old).startswith("Outlook     It is heading for collapse.")
+    again = read_record(FitRecord.from_attrs(old.attrs).to_attrs(), "fit")
+    assert again | {"versions": None} == read_record(old.attrs, "fit") | {"versions": None}
+
+
+def test_a_record_that_lacks_its_answers_is_called_damaged(studied, summary):
+    del summary["quantities"]
+    with pytest.raises(interlock.InputError, match="damaged"):
+        terminal_summary(edited(studied, summary))
+
+
+def test_a_column_fails_its_check_by_its_p_values(summary, told):
+    summary["checks"]["columns"]["mediation"]["runs_p"] = 1e-6
+    cells = re.sub("<[^>]*>", " ", told(summary)[2]).split()
+    verdicts = {pair for pair in itertools.pairwise(cells) if pair[1] in ("passes", "fails")}
+    assert {("tail_mass", "passes"), ("mediation", "fails")} <= verdicts
+
+
 def test_several_conditions_open_with_a_row_each_and_their_names_stay_text(studied, summary):
     names = xr.DataArray([AWKWARD, "control"], dims="condition")
     both = studied.drop_nodes("truth").copy()
@@ -144,11 +222,11 @@ def test_several_conditions_open_with_a_row_each_and_their_names_stay_text(studi
     both = edited(both, summary | {"conditions": {AWKWARD: summary, "control": control}})
 
     page = fit_page(both)
-    table = page.blocks[0]
+    table = next(block for block in page.blocks if block["kind"] == "table")
     outlooks = {row[0]: row[table["header"].index("Outlook")].text for row in table["rows"]}
     assert outlooks == {AWKWARD: "collapses", "control": "holds"}
     assert "<b>" not in page.html() and "&lt;b&gt;" in page.html()
-    _, first, second, *rest = terminal_summary(both).splitlines()
+    _, first, second, *rest = terminal_summary(both).split("\nCondition")[1].splitlines()
     assert first.startswith(AWKWARD) and "trapped" in first and "not applicable" in second
     assert "[control] α and recovery do not apply" in rest[0]
 

@@ -130,6 +130,32 @@ def test_solution_keeps_the_share_asked_for_in_the_agents(fit, world):
     assert kept / world.to_dataset()["tail_mass"][0, 0] == pytest.approx(0.6, abs=0.03)
 
 
+def test_solution_keeps_the_types_as_well_as_the_mass(fit):
+    """A neutral trainer keeps the tail's mass at any synthetic share, while its types die."""
+    neutral = {"temperature": 1.0, "singleton_weight": 1.0, "mediation": 0.0}
+    neutral |= {"admission": 1.0, "novelty": 1.0}
+
+    def solved(**options):
+        question = {"solve": "synthetic_share", "keep": 0.7} | options
+        result = interlock.forecast(fit, generations=AHEAD, start=0, settings=neutral, **question)
+        return forecast_summary(result)["solution"], terminal_summary(result)
+
+    def kept(share):
+        settings = neutral | {"synthetic_share": share, "generations": AHEAD}
+        runs = interlock.simulate("recursion", settings=settings, replicates=4, seed=2)
+        ends = (runs[name].mean("replicate").to_numpy() for name in ("tail_mass", "coverage"))
+        return [values[-1] / values[0] for values in ends]
+
+    mass, types = kept(1.0)
+    assert mass > 0.9 and types < 0.3
+    assert "Every value of synthetic_share keeps" in solved(measure="tail_mass")[1]
+    solution, words = solved()
+    assert solution["measures"] == ["tail_mass", "richness"]
+    assert "The limit is set by richness" in words
+    mass, types = kept(solution["median"])
+    assert mass > 0.9 and types == pytest.approx(0.7, abs=0.02)
+
+
 def test_target_out_of_reach_is_said_to_be(fit):
     result = interlock.forecast(fit, generations=AHEAD, solve="singleton_weight", keep=0.95)
     assert forecast_summary(result)["solution"]["reachable"] == 0
