@@ -192,7 +192,7 @@ def test_of_several_conditions_the_worst_hit_opens(studied, summary):
 
 
 def test_a_fit_from_before_richness_opens_with_its_outlook_and_is_stored_unchanged():
-    old = interlock.load_fit(Path(__file__).with_name("fit_0.1.0.nc"))
+    old = interlock.load_fit(Path(__file__).parent / "stored" / "fit_0.1.0.nc")
     assert terminal_summary(old).startswith("Outlook     It is heading for collapse.")
     again = read_record(FitRecord.from_attrs(old.attrs).to_attrs(), "fit")
     assert again | {"versions": None} == read_record(old.attrs, "fit") | {"versions": None}

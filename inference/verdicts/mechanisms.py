@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.mechanisms import JUDGED
+from ...model.mechanisms import EXTRAS, JUDGED
 from ...model.mechanisms.record import Mechanism
 from ...tables.results.answers import ClaimTest, Finding, Status
 from ...tables.results.base import UNKNOWN
@@ -24,8 +24,9 @@ _SMALL_CHANGE = 0.05  # in log w_H or log pruning over the whole series
 def weigh_mechanisms(comparison: Comparison) -> dict[str, float | None]:
     """The log Bayes factor for each mechanism, or None where nothing was left to test."""
     best, factors = comparison.best, {}
+    tried = {EXTRAS[extra].size: factor for extra, factor in comparison.extras.items()}
     for name, mechanism in JUDGED.items():
-        factor = comparison.extras.get(name.replace("_", " "))
+        factor = tried.get(mechanism.size)
         if _is_form(mechanism):
             factor = comparison.ratchet
         elif factor is None and _is_free(best, mechanism):
