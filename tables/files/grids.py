@@ -1,22 +1,29 @@
-"""Rows of cells from delimited text or a workbook, and the header that they lie under."""
+"""Rows of cells from delimited text or a workbook, under their header and numbered as shown."""
 
 import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow
 
 from ...model.errors import InputError
-from .sheets import header_key
+from .sheets import header_key, some
 
 BATCH_BYTES = 4_000_000  # also the longest cell of a CSV file
+BATCH_ROWS = 5_000
 SEPARATORS = ",;\t|"
-_DECIMAL = re.compile(r"-?\d*\.\d+")
 HEADER_ROWS = 30  # how far down a title may push the header
+_DECIMAL = re.compile(r"-?\d*\.\d+")
+# Whole rows, up to any whose quotes are broken. pyarrow alone would take all the rows up to the
+# next quote for one cell. A quote is harmless inside a cell, or if it closes on its own line.
+_QUOTE = r'(?:(?<=[^{0}\n])"|(?:"[^"]*+")++(?=[{0}\n])|(?:"[^"\n]*+")++(?!"))'
+_ROWS = rf'(?:[^"]*\n|(?:[^"\n]*+{_QUOTE})++[^"\n]*+\n)*+'
 
 
 def find_header(rows: Iterable[Sequence[str]], known: Collection[str]) -> tuple[int, int, int]:
@@ -29,98 +36,108 @@ def find_header(rows: Iterable[Sequence[str]], known: Collection[str]) -> tuple[
     return max(scores, default=(0, 0, 0))
 
 
-def under_header(
-    path: Path, rows: Iterator[list[str]], known: Collection[str], short_rows: bool
+def delimited(
+    path: Path, text: io.TextIOBase, known: Collection[str], short_rows: bool
 ) -> Iterator[pd.DataFrame]:
-    """Batches of the rows below the header, numbered as a spreadsheet shows them."""
-    if not (top := list(islice(rows, HEADER_ROWS))):
-        return
-    at = -find_header(top, known)[2]
-    headers, width, batch, size = top[at], len(top[at]), {}, 0
-    for number, row in enumerate(chain(top[at + 1 :], rows), at + 2):
-        if len(row) != width:
-            if "".join(row[width:]).strip():
-                mend = "Quote any cell that holds the separator"
-                why = f"{len(row)} cells under {width} headers"
-                raise InputError(f"{path}, row {number}: {why}. {mend}")
-            if not "".join(row).strip() or (row[0].startswith("#") and not short_rows):
-                continue
-            if any(headers[len(row) :]) and not short_rows:
-                mend = "Quote any cell that holds a line break, and remove notes"
-                raise InputError(f"{path}, row {number}: too few cells. {mend}")
-            row = (row + width * [""])[:width]
-        batch[number] = row
-        if (size := size + sum(map(len, row)) + 20 * width) > BATCH_BYTES:  # a cell takes room too
-            yield pd.DataFrame(list(batch.values()), list(batch), headers, dtype="str")
-            batch, size = {}, 0
-    if batch:
-        yield pd.DataFrame(list(batch.values()), list(batch), headers, dtype="str")
+    """Batches of rows, split at the separator under which the header reads best."""
 
+    def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
-def delimited_rows(path: Path, text: io.TextIOBase, known: Collection[str]) -> Iterator[list[str]]:
-    """Rows split at the separator under which the header reads best.
+    def mended(number: int, line: str) -> list[str]:
+        """A row that has more or fewer cells than the header."""
+        row = next(split([line], separator), [])
+        if "".join(row[width:]).strip():
+            why = f"{len(row)} cells under {width} headers. Quote any cell that holds the separator"
+            raise InputError(f"{path}, row {number}: {why}")
+        if short_rows or not any(headers[len(row) :]):
+            return (row + width * [""])[:width]
+        if "".join(row).strip() and not row[0].startswith("#"):
+            mend = "Quote any cell that holds a line break, and remove notes"
+            raise InputError(f"{path}, row {number}: too few cells. {mend}")
+        return []
 
-    The standard library's reader is the one that refuses a stray quote, where pyarrow's and
-    pandas' take the rows up to the next quote for one cell.
-    """
-
-    def split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-    csv.field_size_limit(max(csv.field_size_limit(), BATCH_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), 3 * BATCH_BYTES))
     head = text.readlines(100_000)
-    tops = [line[:100_000] for line in head]
-    separator = max(SEPARATORS, key=lambda each: find_header(split(tops, each), known)[:2])
-    line, number, start = "", 0, 0
-    reader = split(((line := each) for each in chain(head, text)), separator, strict=True)
-    while True:
-        number, start = number + 1, reader.line_num
-        try:
-            yield next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            if reader.line_num > start + 1 or "expected after" not in str(error):
-                why = f"a quote that is not closed, or a cell over {BATCH_BYTES // 10**6} MB"
-                mend = 'Write a quote inside a cell as "", or use JSON Lines'
-                raise InputError(f"{path}, row {number} has {why}. {mend}") from None
-            yield next(split([line], separator))  # "Yes," she said: a quote that takes in no row
+    separator = max(SEPARATORS, key=lambda each: find_header(split(head, each), known)[:2])
+    lines, last = iter(head), 1 - find_header(split(head, separator), known)[2]
+    if not (headers := next(islice(split(lines, separator), last - 1, None), [])):
+        return
+    spaced = any(f"{separator} " in line for line in head[last - 1 : last])
+    rest, width, whole = "".join(lines), len(headers), re.compile(_ROWS.format(separator))
+    while (more := text.read(BATCH_BYTES) + text.readline(BATCH_BYTES)) or rest:
+        rest += more + "\n" * (not (more or rest).endswith("\n"))
+        rest = re.sub(f'[{separator}] +"', f'{separator}"', rest) if spaced else rest
+        end = found.end() if (found := whole.match(rest)) else 0
+        if not end:
+            why = f"a quote that is not closed, or a cell over {BATCH_BYTES // 10**6} MB"
+            mend = 'Write a quote inside a cell as "", or use JSON Lines'
+            raise InputError(f"{path}, row {last + 1} has {why}. {mend}")
+        rows, ragged = _parsed(rest[:end].encode(), separator, width)
+        numbers = pd.RangeIndex(last + 1, last + 1 + len(rows) + len(ragged))
+        rows.index = numbers.delete([at - 1 for at in ragged])
+        if odd := {last + at: row for at in ragged if (row := mended(last + at, ragged[at]))}:
+            rows = pd.concat([rows, pd.DataFrame([*odd.values()], [*odd], rows.columns)])
+        yield rows.sort_index().set_axis(headers, axis=1)
+        rest, last = rest[end:], last + len(numbers)
 
 
-def workbook_rows(path: Path, stream: Any, known: Collection[str]) -> Iterator[list[str]]:
-    """The rows of the sheet that holds a table, with percentages as they are shown."""
+def _parsed(content: bytes, separator: str, width: int) -> tuple[pd.DataFrame, dict[int, str]]:
+    """The rows that have `width` cells, and the text of the others by their place from 1."""
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number] = row.text
+        return "skip"
+
+    ragged, names = {}, [*map(str, range(width))]
+    table = arrow.read_csv(
+        pa.BufferReader(content),
+        arrow.ReadOptions(use_threads=False, block_size=len(content), column_names=names),
+        arrow.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    return table.to_pandas(), ragged
+
+
+def workbook(path: Path, stream: Any, known: Collection[str]) -> Iterator[pd.DataFrame]:
+    """Batches of the sheet that holds a table, with percentages as they are shown."""
     from openpyxl import load_workbook
 
     def rows(title: str, book: Any) -> Any:
         book[title].reset_dimensions()  # the size that a sheet states may be stale
         return book[title].iter_rows()
 
+    def shown(cell: Any, written: Any = None) -> str:
+        if written and written.data_type == "f" and cell.value is None and cell.data_type == "n":
+            why = "a formula with no value. Open the workbook and save it again"
+            raise InputError(f"{path}, cell {cell.coordinate}: {why}")
+        scaled = type(cell.value) in (int, float) and "%" in cell.number_format
+        if scaled and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
+            return f"{100 * cell.value:.15g}%"
+        return "" if cell.value is None else str(cell.value)
+
     try:
         values, formulas = (load_workbook(stream, True, data_only=only) for only in (True, False))
         scores = {
-            sheet.title: find_header(([*map(_shown, r)] for r in rows(sheet.title, values)), known)
+            sheet.title: find_header(([*map(shown, r)] for r in rows(sheet.title, values)), known)
             for sheet in values.worksheets
         }
         if len(tables := [title for title, score in scores.items() if score[0] > 1]) > 1:
-            raise InputError(
-                f"{path} has a table on each of the sheets {', '.join(tables)}: put them on one "
-                "sheet, with a condition column"
-            )
+            mend = "put them on one sheet, with a condition column"
+            raise InputError(f"{path} has a table on each of the sheets {some(tables)}: {mend}")
         best = max(scores, key=scores.__getitem__)
-        for cells, written in zip(rows(best, values), rows(best, formulas), strict=True):
-            for cell, formula in zip(cells, written, strict=True):
-                if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
-                    why = "a formula with no value. Open the workbook and save it again"
-                    raise InputError(f"{path}, cell {cell.coordinate}: {why}")
-            yield [*map(_shown, cells)]
+        cells = map(lambda *row: [*map(shown, *row)], rows(best, values), rows(best, formulas))
+        below = islice(enumerate(cells, 1), -scores[best][2], None)
+        headers = next(below, (0, []))[1]
+        for batch in map(dict, batched(below, BATCH_ROWS, strict=False)):
+            padded = [(row + len(headers) * [""])[: len(headers)] for row in batch.values()]
+            yield pd.DataFrame(padded, list(batch), headers, dtype="str")
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"{path} cannot be read ({error}): save it as CSV or xlsx") from None
-
-
-def _shown(cell: Any) -> str:
-    scaled = type(cell.value) in (int, float) and "%" in cell.number_format
-    if scaled and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
-        return f"{100 * cell.value:.15g}%"
-    return "" if cell.value is None else str(cell.value)

@@ -23,11 +23,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ...model.errors import InputError
-from .grids import BATCH_BYTES, delimited_rows, under_header, workbook_rows
+from .grids import BATCH_BYTES, BATCH_ROWS, delimited, workbook
 from .sheets import header_key
 
 MAX_BYTES = 200_000_000
-BATCH_ROWS = 5_000
 PLAIN = (".txt", ".text", ".md")
 JSON = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -106,7 +105,7 @@ def read_records(
         if kind == ".parquet":
             yield from _parquet(stream)
         elif kind in WORKBOOKS:
-            yield from under_header(source, workbook_rows(source, stream, known), known, True)
+            yield from workbook(source, stream, known)
         elif kind in JSON:
             unnest = unnest or (lambda value, line: _listed(source, known, value, line))
             for values in _json(source, as_text(stream, encoding)):
@@ -115,8 +114,7 @@ def read_records(
             for lines in _lines(as_text(stream, encoding)):
                 yield pd.DataFrame({"text": list(lines.values())}, index=list(lines))
         elif kind in FORMATS:
-            rows = delimited_rows(source, as_text(stream, encoding), known)
-            yield from under_header(source, rows, known, short_rows)
+            yield from delimited(source, as_text(stream, encoding), known, short_rows)
         else:
             raise InputError(f"{source}: its name must end in one of {', '.join(FORMATS)}")
 
