@@ -44,6 +44,8 @@ class Measure:
     moment, over: For Track B, what is summed, and under which of the `Weights`.
     probed: For Track A, whether it reads the probe bands.
     synonyms: Other headers under which researchers save it.
+    chosen: Whether a study sets it, so that it may stand among a run's settings.
+    saturates: Whether real scores may all be exactly 1, so that this is no sign of a ratio.
     logged: Whether the fit compares it on a log scale.
     own_scale: Whether real scores have a level and a scale that the model cannot know.
     precision: The least error that the fit allows it, since the expected course is approximate.
@@ -59,8 +61,10 @@ class Measure:
     over: Literal["all", "tail", "tail_share", "rare_share"] = "all"
     probed: bool = False
     synonyms: tuple[str, ...] = ()
+    chosen: bool = False
     range: tuple[float, float] = (0, 1)
     worse: Literal["lower", "higher"] = "lower"
+    saturates: bool = False
     logged: bool = False
     own_scale: bool = False
     precision: float = 1e-3
@@ -100,8 +104,8 @@ class Measure:
 
 
 def _recall(band: str, precision: float) -> Measure:
-    label = f"Recall of {band} probes"
-    return Measure(f"recall_{band}", "A", label, probed=True, precision=precision, discrepancy=0.01)
+    recall = Measure(f"recall_{band}", "A", f"Recall of {band} probes", probed=True, saturates=True)
+    return replace(recall, precision=precision, discrepancy=0.01)
 
 
 # The precisions above 0.001 are where few bands stand for the probes or the rare words, or few
@@ -129,7 +133,7 @@ _KINDS = (
         "Vocabulary (distinct words)",
         "presence",
         synonyms=(
-            *("vocabulary_size", "vocab_size", "vocab", "n_types", "num_types"),
+            *("vocabulary_size", "vocab_size", "vocab", "n_types", "num_types", "n_unique"),
             *("unique_words", "unique_tokens", "distinct_words", "distinct_tokens"),
         ),
         range=(0, inf),
@@ -155,32 +159,25 @@ _KINDS = (
         "perplexity",
         "A",
         "Perplexity",
-        synonyms=(
-            "ppl",
-            "perplexities",
-            *(
-                f"{on}_{x}"
-                for on in ("test", "eval", "val", "valid")
-                for x in ("perplexity", "ppl")
-            ),
-        ),
+        synonyms=("ppl", "perplexities"),
         range=(1, inf),
         worse="higher",
         logged=True,
         own_scale=True,
     ),
     # These need people or disclosure, and so cost more.
-    Measure("mediation", "driver", "Mediation m", precision=0.003, cost=5),
+    Measure("mediation", "driver", "Mediation m", chosen=True, precision=0.003, cost=5),
     Measure(
         "synthetic_share",
         "driver",
         "Synthetic share s",
         synonyms=("synthetic_fraction", "synthetic_frac", "synthetic_ratio"),
+        chosen=True,
         cost=3,
     ),
     Measure("machine_share", "driver", "Model-written share", precision=0.003, offset=0.02, cost=2),
-    Measure("admission", "driver", "Admission w_H", logged=True, cost=8),
-    Measure("novelty", "driver", "Novelty g₀", logged=True, cost=10),
+    Measure("admission", "driver", "Admission w_H", chosen=True, logged=True, cost=8),
+    Measure("novelty", "driver", "Novelty g₀", chosen=True, logged=True, cost=10),
 )
 
 TRACK_B, TRACK_A, DRIVERS = (

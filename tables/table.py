@@ -19,7 +19,7 @@ from .layouts.advice import ask_for_unknowns, doubts, labelling, on_measures, re
 from .layouts.keys import identify, in_order, match_columns, merge_periods, read_keys, share_start
 from .layouts.names import DERIVED, FROM_PATH, NAMES, TIMES, UNFITTED, VALUES, Names
 from .layouts.sources import gather
-from .layouts.values import COUNTS, Values, as_vocabulary
+from .layouts.values import COUNTS, Values
 from .reference import WORDFREQ, resolve_base
 
 _DESCRIPTIVE = ("tokens", "documents")  # written by `measure` for the reader's eye
@@ -123,7 +123,7 @@ def _interpret(
     names = Names(columns)
     called, path, layout = gather(source, where, names)
     name = name or called
-    headers, own = match_columns(name, layout.sheet, names)
+    headers, own = match_columns(name, layout)
     select = partial(_measured, name, layout.sheet, headers, where)
     sheet, selectors = select([])
     ask_for_unknowns(name, sheet, headers, layout.others, names)
@@ -155,8 +155,10 @@ def _interpret(
     taken = parts | {key: [headers[key]] for key in NAMES if key in used}
     read = {header for each in taken.values() for header in each}
     empty = {header for key, header in headers.items() if key not in cells}
-    silent = {*read, *selectors, *empty, *_DESCRIPTIVE, *DERIVED, layout.pivot, ""}
-    unused = tuple(h for h in dict.fromkeys([*sheet, *layout.others]) if h not in silent)
+    silent = {*read, *selectors, *empty, *_DESCRIPTIVE, *DERIVED, layout.pivot}
+    unused = tuple(
+        h for h in dict.fromkeys([*sheet, *layout.others]) if h not in silent and header_key(h)
+    )
 
     mend = "Tell runs apart with --column series=HEADER or condition=HEADER"
     mend += f" (perhaps {hint})" if (hint := "+".join(labelling(sheet, unused, names))) else ""
@@ -164,15 +166,15 @@ def _interpret(
     time = cells[next(key for key in TIMES if key in cells)]
     rows = merge_periods(name, pd.concat([rows, values.frame()], axis=1), time, mend)
     prefix = SOURCE_PREFIX[declared.get("source", "corpus")]
-    rows, ratios, converted = as_vocabulary(rows, values.relative, not prefix)
+    rows = values.as_fitted(rows, not prefix)
     rows = rows if sizes_differ else rows.drop(columns="training_tokens")
     plain = [key + end for key in TRACK_B if prefix + key not in rows for end in ("", "_se")]
     renamed = {key: prefix + key for key in plain}
     rows = in_order(rows.rename(columns=renamed))
-    relative = tuple(renamed.get(key, key) for key in ratios)
+    relative = tuple(renamed.get(key, key) for key in values.relative)
     notes = [*on_time, *doubts(unused, headers, names), *layout.notes]
     notes += layout.path_notes if read & set(FROM_PATH.values()) else []
-    notes += [*read_as(taken), *shared, *values.notes, *converted, *on_measures(rows)]
+    notes += [*read_as(taken), *shared, *values.notes, *on_measures(rows)]
     return Table(rows, declared, base, unused, tuple(notes), name, relative)
 
 

@@ -86,6 +86,8 @@ QUESTION, CHOICES, OTHER = ranked(1, 2), [ranked(7_000), ranked(30_000)], ranked
         {"question": " ".join([QUESTION, *CHOICES]), "answer": OTHER},
         {"id": OTHER, "question": QUESTION, "choices": {"text": CHOICES, "label": ["A", "B"]}},
         {"ctx": QUESTION, "endings": CHOICES, "query": QUESTION, "choices": CHOICES, "gold": 0},
+        {"question": QUESTION, "mc1_targets": {"choices": CHOICES, "labels": [1, 0]}}
+        | {"mc2_targets": {"choices": [*CHOICES, OTHER], "labels": [1, 0, 0]}},
         {"goal": QUESTION, "sol1": CHOICES[0], "sol2": CHOICES[1], "answers": {"text": [OTHER]}},
     ],
 )
@@ -114,4 +116,4 @@ def test_multiple_choice_without_a_header_is_refused(tmp_path, options):
 def test_half_an_emoji_is_ignored(tmp_path):
     row = {"question": QUESTION + "\ud83d", "choices": [CHOICES[0] + " \ud83d"]}
     (tmp_path / "a.jsonl").write_text(json.dumps(row))
-    assert probed(tmp_path / "a.jsonl") == (1, [1, 2, 7_000])
+    assert probed(tmp_path / "a.jsonl") == probed([row]) == (1, [1, 2, 7_000])

@@ -78,7 +78,9 @@ def test_a_shared_start_begins_every_series(tmp_path, start):
 def test_other_files_make_one_short_note(tmp_path):
     files = {f"a/gen{n}.{end}": [{"text": TEXT}] for n in range(9) for end in ("jsonl", "npy")}
     sizes, notes = read(
-        write(tmp_path, files | {"a/config.json": [{"rate": 1}], "prompts.txt": TEXT})
+        write(
+            tmp_path, files | {"a/config.json": [{"rate": 1}], "prompts.txt": TEXT, "arms.toml": ""}
+        )
     )
     assert list(sizes) == [("a", "", str(n)) for n in range(9)]
     assert "Files not read: a/gen0.npy and 8 like it, a/config.json, prompts.txt." in notes

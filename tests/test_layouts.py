@@ -346,7 +346,14 @@ def test_measures_relative_to_generation_0(values, relative):
 def test_a_ratio_stays_one_without_its_start():
     values, later = {"coverage": [1, 0.8, 0.4]}, {"generation": "1.."}
     for table in (table_of(later, **values), read_table(table_of(**values), where=later)):
-        assert (table.relative, table.rows["coverage"].tolist()) == (("coverage",), [1, 0.5])
+        assert (table.relative, table.rows["coverage"].tolist()) == (("coverage",), [0.8, 0.4])
+
+
+@pytest.mark.parametrize("values", [{"coverage": [1, 0.5]}, {"ttr": [0.2, 0.1]}])
+def test_a_ratio_to_a_later_generation_counts_from_it(values):
+    table = read_table(pd.DataFrame({"generation": [1, 2], **values}))
+    assert table.rows[["generation", *table.relative]].to_numpy().tolist() == [[0, 1], [1, 0.5]]
+    assert table.rows["period"].tolist() == ["1", "2"]
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,15 @@ def test_dates(dates):
         ("gen0_t=0.txt gen0_t=1.txt", [("t=0", None, 0, None), ("t=1", None, 0, None)]),
         ("gen0_arm1.txt gen0_arm2.txt", [("arm1", None, 0, None), ("arm2", None, 0, None)]),
         ("n1600/1/a.txt n2000/2/a.txt", [("n1600", None, 1, None), ("n2000", None, 2, None)]),
+        (
+            "a/0.txt a/1.txt b/1.txt",
+            [("a", None, 0, None), ("a", None, 1, None), ("b", None, 1, None)],
+        ),
+        (
+            "gen0/model1.txt gen0/model2.txt gen1/model1.txt gen1/model2.txt",
+            [(f"model{n}", None, time, None) for time in (0, 1) for n in (1, 2)],
+        ),
+        ("50/gen0.txt 100/gen0.txt", [("50", None, 0, None), ("100", None, 0, None)]),
         ("1.txt 2.txt", 2 * [(None, None, None, None)]),
     ],
 )

@@ -42,6 +42,7 @@ def test_a_clean_table(read):
         CLEAN.replace("12000", '"12,000"'),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN + "Total,0.575,0.01,33000",
+        CLEAN + "Mean,0.19,0.01,11000",
         CLEAN.upper().replace("_", " "),
         "Tail mass, by year\n\n" + CLEAN + "\n,,,\nSource: our survey\n",
         CLEAN.replace("0.25,0.01", "25%,1 %").replace("0.2,", "20%,n/a"),
@@ -108,6 +109,11 @@ def test_calendar_time(dates, period, generations):
 def test_refusals_name_the_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_the_size_of_a_baseline_is_a_whole_number(read):
+    size = read('year,entropy,base_tokens\n2020,5,"12,000"').declared["base_tokens"]
+    assert (type(size), size) == (int, 12_000)
 
 
 def test_a_noisy_estimate_may_stray_past_zero(read):

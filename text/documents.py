@@ -12,7 +12,15 @@ import pandas as pd
 from ..model.errors import InputError
 from ..tables.files.headers import IGNORE, match_headers, select_rows, spellings
 from ..tables.files.numerals import read_numbers
-from ..tables.files.paths import NO_SERIES, Place, Time
+from ..tables.files.paths import (
+    KEY_NAMES,
+    NO_SERIES,
+    Place,
+    Time,
+    as_generation,
+    period_in,
+    read_paths,
+)
 from ..tables.files.periods import as_labels, period_days
 from ..tables.files.records import (
     BATCH_BYTES,
@@ -27,7 +35,7 @@ from ..tables.files.records import (
 from ..tables.files.sheets import cell_error, header_key, tidy
 from .dating import read_periods
 from .folders import list_files, locate
-from .word_counts import TOTAL, period_columns, without_totals
+from .word_counts import TOTAL, without_totals
 
 # Each column, with the headers under which it is found unless the user maps another.
 HEADERS = {
@@ -38,11 +46,10 @@ HEADERS = {
     "word": ("word", "token", "term"),
     "count": ("count", "frequency", "freq", "n"),
     "docs": ("docs", "documents"),
-    "generation": ("generation", "gen", "iteration", "iter", "round"),
     "date": ("date", "period", "year", "timestamp"),
     "month": ("month",),
-    "condition": ("condition", "group", "arm", "regime"),
-    "series": ("series", "seed", "run", "replicate", "lineage"),
+    **KEY_NAMES,
+    "condition": ("condition", "group", *KEY_NAMES["condition"][1:]),
 }
 _GROUPS = ("condition", "series")
 _TIMES = ("generation", "date")
@@ -192,7 +199,9 @@ class Documents:
         """The place of each column of counts, where a word has one for each period."""
         if "word" not in headers or {"count", *_TIMES} & set(headers):
             return {}
-        return period_columns(list(batch.columns)).places
+        periods = {header: as_generation(header) for header in batch.columns if period_in(header)}
+        places = read_paths(list(periods.values())).places
+        return {header: places[period] for header, period in periods.items()}
 
     def _placed(
         self, name: str, batch: pd.DataFrame, headers: dict[str, str], place: Place
@@ -249,9 +258,9 @@ class Documents:
         # An empty text is kept, to be reported, unless its row is blank or a footnote.
         kept = (text != "") & (text != headers["text"])
         for key in {*_TIMES} & set(cells):
-            if "count" in cells:
-                kept &= ~(cells[key].isna() & text.str.fullmatch(TOTAL))
-            elif not kept.all():
+            if "count" in cells and cells[key].hasnans:
+                kept &= ~(cells[key].isna() & text.str.fullmatch(TOTAL, case=False))
+            elif "count" not in cells and not kept.all():
                 kept |= (text == "") & as_labels(cells[key]).str.fullmatch(r"\d[\dTZQ\W]*")
         cells = {key: column.loc[kept] for key, column in cells.items()}
         standard = pd.DataFrame({"text": text.loc[kept], "opens": True})

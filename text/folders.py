@@ -9,6 +9,7 @@ from ..tables.files.paths import Paths, Time, read_paths
 from ..tables.files.records import FORMATS, PLAIN, file_format
 
 _NOT_TEXTS = re.compile(r"(?i)readme|licen[cs]e|(log|stdout|stderr|requirements)\.txt")
+_OURS = "arms.toml"
 
 
 def list_files(source: Path, has_text: Callable[[Path], bool]) -> tuple[dict[str, Path], list[str]]:
@@ -17,7 +18,9 @@ def list_files(source: Path, has_text: Callable[[Path], bool]) -> tuple[dict[str
         return {source.name: source}, []
     found = {path.relative_to(source).as_posix(): path for path in sorted(source.rglob("*"))}
     found = {
-        name: path for name, path in found.items() if path.is_file() and "/." not in f"/{name}"
+        name: path
+        for name, path in found.items()
+        if path.is_file() and "/." not in f"/{name}" and path.name != _OURS
     }
     files = {
         name: path

@@ -24,9 +24,16 @@ _OPTIONS = (
 _SHOWN = (
     *("text", "prompt", "prompts", "question", "query", "input", "inputs", "instruction"),
     *("problem", "context", "ctx", "passage", "sentence", "premise", "hypothesis", "goal"),
-    *("question_stem", "turns", "choices", *_OPTIONS, *(f"sentence{end}" for end in "1234")),
+    *(
+        "question_stem",
+        "turns",
+        "choices",
+        "mc1_targets",
+        *_OPTIONS,
+        *(f"sentence{end}" for end in "1234"),
+    ),
 )
-_LABELS = ("label", "role")
+_LABELS = ("label", "labels", "role")
 _MADE_FROM = {"query": ("ctx", "question"), "choices": _OPTIONS}  # by lm-evaluation-harness
 
 

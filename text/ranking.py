@@ -12,7 +12,7 @@ from ..model.errors import InputError
 from ..tables.files.headers import match_headers, spellings
 from ..tables.files.numerals import read_numbers
 from ..tables.files.records import as_source, name_of, read_whole
-from ..tables.files.sheets import cell_error, header_key, tidy
+from ..tables.files.sheets import cell_error, header_key, some, tidy
 from ..tables.reference import WORDFREQ, wordfreq_ranking
 from .tokens import Vocabulary
 
@@ -62,9 +62,7 @@ class Ranking:
         odd = shares.loc[shares > _FOREIGN]
         if odd.empty or not self.label.startswith(WORDFREQ):
             return list(self.notes)
-        names = [str(name) for name in odd.index]
-        listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
-        place = f" in {listed}" if len(odd) < len(shares) else ""
+        place = f" in {some(map(str, odd.index), 5)}" if len(odd) < len(shares) else ""
         return [
             f"{odd.median():.0%} of the words{place} are rare in {self.label}. Check --language."
         ]

@@ -13,7 +13,8 @@ import pandas as pd
 from numba import njit
 
 from ..model.errors import InputError
-from ..tables.files.paths import NO_SERIES
+from ..tables.files.paths import NO_SERIES, shared_starts
+from ..tables.files.sheets import some
 from .tokens import Tokens, Vocabulary
 
 GROUPS = 20
@@ -113,22 +114,15 @@ class Tally:
             del self.keys[key]
         notes = [f"Texts with no words, left out: {self._wordless:,}."] if self._wordless else []
         if empty:
-            names = [f"{_name(key[:2])} {key[2]}".strip() for key in empty]
-            listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+            listed = some((f"{_name(key[:2])} {key[2]}".strip() for key in empty), 5)
             notes.append(f"Generations or periods with no words, left out: {listed}.")
         return notes
 
     def _share_start(self) -> list[str]:
         """Give a generation 0 that stands alone to the series that have none."""
-        later = dict.fromkeys(key[:2] for key in self.keys if key[2] != "0")
-        starts = [key for key in self.keys if key[2] == "0" and key[:2] not in later]
-        arms, used = {condition for condition, _ in later}, {}
-        for condition, series in later:
-            own = [key for key in starts if key[0] == condition and key[1] == NO_SERIES]
-            shared = [key for key in starts if key[0] not in arms]
-            fitting = own or [key for key in shared if key[1] == series] or shared
-            if len(fitting) == 1 and (condition, series, "0") not in self.keys:
-                self.keys[condition, series, "0"] = used[fitting[0]] = self.keys[fitting[0]]
+        starts = shared_starts((*key[:2], key[2] == "0") for key in self.keys)
+        self.keys |= {(*run, "0"): self.keys[*start, "0"] for run, start in starts.items()}
+        used = dict.fromkeys((*start, "0") for start in starts.values())
         for key in used:
             del self.keys[key]
         names = ", ".join(_name(key[:2]) or NO_SERIES for key in used)

@@ -1,21 +1,13 @@
-"""Lists of word counts as spreadsheets hold them: a column for each period, and rows of totals."""
+"""Lists of word counts as spreadsheets hold them, with rows of totals."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 
-from ..tables.files.paths import Paths, read_paths
-
 _KEYS = ["condition", "series", "period"]
-# What a row of totals may be called. Its size says whether it is one.
-TOTAL = r"(?i)[\W_]*(grand |sub)?(tota+l|sum|gesamt|all)[\w ]*\W*"
-
-
-def period_columns(headers: Sequence[str]) -> Paths:
-    """The headers that name a period, such as 2021, gen_3 or replace_gen3."""
-    places = read_paths(headers).places
-    return read_paths([header for header, place in places.items() if place.timed])
+# What a row of totals may be called, in any case. Its size says whether it is one.
+TOTAL = r"[^a-z]*(grand |sub)?(tota+l|sum|gesamt|all)([^a-z].*|s)?"
 
 
 def without_totals(batches: Iterable[pd.DataFrame], notes: list[str]) -> Iterator[pd.DataFrame]:
@@ -23,7 +15,7 @@ def without_totals(batches: Iterable[pd.DataFrame], notes: list[str]) -> Iterato
     held, sums = [], []
     for batch in batches:
         if "count" in batch:
-            suspect = batch["text"].str.fullmatch(TOTAL)
+            suspect = batch["text"].str.fullmatch(TOTAL, case=False)
             held.append(batch.loc[suspect])
             sums.append(batch.groupby(_KEYS)["count"].sum())
             batch = batch.loc[~suspect]

@@ -64,16 +64,17 @@ def delimited(
     if not (headers := next(islice(split(lines, separator), last - 1, None), [])):
         return
     spaced = any(f"{separator} " in line for line in head[last - 1 : last])
-    rest, width, whole = "".join(lines), len(headers), re.compile(_ROWS.format(separator))
-    while (more := text.read(BATCH_BYTES) + text.readline(BATCH_BYTES)) or rest:
-        rest += more + "\n" * (not (more or rest).endswith("\n"))
-        rest = re.sub(f'[{separator}] +"', f'{separator}"', rest) if spaced else rest
-        end = found.end() if (found := whole.match(rest)) else 0
-        if not end:
+    rest, width = "".join(lines).encode(), len(headers)
+    whole, mark = re.compile(_ROWS.format(separator).encode()), separator.encode()
+    while (more := text.read(BATCH_BYTES).encode()) or rest:
+        rest += more
+        rest += b"\n" * (len(more) < BATCH_BYTES and not rest.endswith(b"\n"))
+        rest = re.sub(b'[%b] +"' % mark, mark + b'"', rest) if spaced else rest
+        if not (end := found.end() if (found := whole.match(rest)) else 0):
             why = f"a quote that is not closed, or a cell over {BATCH_BYTES // 10**6} MB"
             mend = 'Write a quote inside a cell as "", or use JSON Lines'
             raise InputError(f"{path}, row {last + 1} has {why}. {mend}")
-        rows, ragged = _parsed(rest[:end].encode(), separator, width)
+        rows, ragged = _parsed(memoryview(rest)[:end], separator, width)
         numbers = pd.RangeIndex(last + 1, last + 1 + len(rows) + len(ragged))
         rows.index = numbers.delete([at - 1 for at in ragged])
         if odd := {last + at: row for at in ragged if (row := mended(last + at, ragged[at]))}:
@@ -82,7 +83,7 @@ def delimited(
         rest, last = rest[end:], last + len(numbers)
 
 
-def _parsed(content: bytes, separator: str, width: int) -> tuple[pd.DataFrame, dict[int, str]]:
+def _parsed(content: memoryview, separator: str, width: int) -> tuple[pd.DataFrame, dict[int, str]]:
     """The rows that have `width` cells, and the text of the others by their place from 1."""
 
     def set_aside(row: Any) -> str:
@@ -116,10 +117,11 @@ def workbook(path: Path, stream: Any, known: Collection[str]) -> Iterator[pd.Dat
         if written and written.data_type == "f" and cell.value is None and cell.data_type == "n":
             why = "a formula with no value. Open the workbook and save it again"
             raise InputError(f"{path}, cell {cell.coordinate}: {why}")
-        scaled = type(cell.value) in (int, float) and "%" in cell.number_format
+        value: Any = cell.value
+        scaled = type(value) in (int, float) and "%" in cell.number_format
         if scaled and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
-            return f"{100 * cell.value:.15g}%"
-        return "" if cell.value is None else str(cell.value)
+            return f"{100 * value:.15g}%"
+        return "" if value is None else str(value)
 
     try:
         values, formulas = (load_workbook(stream, True, data_only=only) for only in (True, False))
@@ -131,7 +133,8 @@ def workbook(path: Path, stream: Any, known: Collection[str]) -> Iterator[pd.Dat
             mend = "put them on one sheet, with a condition column"
             raise InputError(f"{path} has a table on each of the sheets {some(tables)}: {mend}")
         best = max(scores, key=scores.__getitem__)
-        cells = map(lambda *row: [*map(shown, *row)], rows(best, values), rows(best, formulas))
+        pairs = zip(rows(best, values), rows(best, formulas), strict=True)
+        cells = ([*map(shown, *pair, strict=True)] for pair in pairs)
         below = islice(enumerate(cells, 1), -scores[best][2], None)
         headers = next(below, (0, []))[1]
         for batch in map(dict, batched(below, BATCH_ROWS, strict=False)):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...model.errors import InputError, unknown_name
 from .periods import as_labels, day_span, days_or_none
-from .sheets import header_key, some
+from .sheets import header_key, some, tidy
 
 IGNORE = "none"  # `--column perplexity=none` leaves that column out
 _CALENDAR = {"date", "period", "year"}
@@ -76,9 +76,13 @@ def select_rows(
         if header_key(column) not in by_name:
             raise InputError(f"{table}: {unknown_name('column', column, by_name)}")
         header = by_name[header_key(column)]
-        labels = as_labels(sheet.loc[:, [header]].iloc[:, 0]).fillna("")
+        cells = sheet.loc[:, [header]].iloc[:, 0]
+        codes, distinct = pd.factorize(
+            cells.astype("str") if cells.dtype == object else cells, use_na_sentinel=False
+        )
+        labels = as_labels(tidy(pd.Series(distinct))).fillna("")
         keys = {header_key(header), *(key for key in headers if headers[key] == header)}
-        keep = pd.Series(False, index=sheet.index)
+        keep = pd.Series(False, index=labels.index)
         for value in wanted if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]:
             matches = matching(labels, str(value).strip(), dates=bool(keys & _CALENDAR))
             if must_match and not matches.any():
@@ -87,7 +91,7 @@ def select_rows(
             if ".." in str(value) and keys & {"generation", *_CALENDAR}:
                 matches |= labels == ""  # nobody can say that it is outside, so it is refused later
             keep |= matches
-        sheet = sheet.loc[keep]
+        sheet = sheet.loc[keep.to_numpy()[codes]]
         named.add(header)
     return sheet, named
 

@@ -49,6 +49,10 @@ def read_numbers(
     refuse = cell_error(name, cells)
     if pd.api.types.is_any_real_numeric_dtype(cells):
         values = cells.astype(float)
+    elif (
+        cells.dtype == "str" and cells.str.fullmatch("[0-9]+").all()
+    ):  # as long lists of counts are
+        values = cells.astype("float64[pyarrow]").astype(float)
     else:
         text = _bare(cells)
         mark = decimal_mark([cells]) if text.str.contains(",").any() else "."

@@ -3,22 +3,31 @@
 Paths are judged together, since a part that is the same in all of them tells none apart.
 """
 
+import calendar
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal
 
+import pandas as pd
+
 from ...model.errors import InputError
+from .sheets import some
 
 type Time = Literal["generation", "date"]
+type Run = tuple[str, str]  # a condition and a series
 
 NO_CONDITION, NO_SERIES = "(top folder)", "(none)"  # of a path without one, among paths with one
 _FEW_ARMS = 8  # a study seldom has more, and a period seldom has so few documents
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
-    *("october", "november", "december"),
-)
+# What each key is usually called, in a header or before its number.
+KEY_NAMES = {
+    "condition": ("condition", "arm", "regime", "treatment", "strategy"),
+    "series": ("series", "seed", "replicate", "rep", "run", "trial", "repeat", "chain", "lineage"),
+    "generation": ("generation", "gen", "iteration", "iter", "round", "cycle"),
+}
+_MONTHS = [name.lower() for name in calendar.month_name[1:]]
 _CUT = "\0"  # stands where the time was
 _ENDING = re.compile(r"(?i)\.(te?xt|md|[ct]sv|jsonl?|ndjson|parquet|xls[xm])(\.(gz|bz2|xz|zst))?$")
 # A word, its number, and then nothing that would make that a size, a decimal or a date.
@@ -26,9 +35,11 @@ _NUMBERED = (
     r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{})[\s_=.#-]*(\d+)"
     r"(?!\d|[A-Za-z](?![A-Za-z])|\.\d|-\d\d-\d\d)"
 )
-_GENERATION = re.compile(_NUMBERED.format("gen|generation|iter|iteration|round|cycle"))
+GENERATION, SERIES = (
+    re.compile(_NUMBERED.format("|".join(KEY_NAMES[key]))) for key in ("generation", "series")
+)
+_LABEL = rf"(?i)^(?:(?:{'|'.join(KEY_NAMES['generation'])}|step|g|t)(?:[ _.#=]+|-)?)?(\d{{1,3}})$"
 _LAST_RESORT = re.compile(_NUMBERED.format("g|epoch|model"))
-_SERIES = re.compile(_NUMBERED.format("seed|run|rep|replicate|repeat|trial|series|chain|lineage"))
 _DOCUMENT = re.compile(
     _NUMBERED.format("doc|document|text|sample|prompt|file|part|shard|chunk|batch") + r"|\d+-of-\d+"
 )
@@ -42,7 +53,7 @@ _NAMED_MONTH = re.compile(
     rf"(?i)(?<![^\W_])(?:(\d{{4}})[-_/ ]?({_MONTH})|({_MONTH})[-_ ]?(\d{{4}}))(?![^\W_])"
 )
 _NUMBERED_FOLDER = re.compile(r"(?<![^/])(\d{1,3})(?=/)")
-_NUMBERED_PART = re.compile(r"(?<![^/])(\d{1,3})(?![^/])")
+_NUMBERED_FILE = re.compile(r"(?<=/)(\d\d?)$")
 _STAMP = re.compile(r"\d[\d_:T -]*")  # a number, or a run's date and time
 
 
@@ -68,6 +79,21 @@ class Paths:
     notes: list[str]
 
 
+def as_generation(label: str) -> str:
+    """'gen3' for a label such as 'Generation 3', 'G3', 'step_3' or '3'. Others stay as they are."""
+    return re.sub(_LABEL, r"gen\1", label)
+
+
+def generation_numbers(cells: pd.Series) -> pd.Series:
+    """Cells of text, with '3' for 'Gen 3'."""
+    return cells.str.replace(_LABEL, r"\1", regex=True)
+
+
+def period_in(header: str) -> re.Match[str] | None:
+    """The period that a header names, as in 2021, gen_3 or replace_gen3."""
+    return GENERATION.search(as_generation(header)) or _DATE.search(header)
+
+
 def read_paths(
     paths: Sequence[str], *, column: Time | None = None, documents: bool = False
 ) -> Paths:
@@ -82,9 +108,9 @@ def read_paths(
     if not paths:
         return Paths({}, [])
     stems = [_ENDING.sub("", path) for path in paths]
-    seeds = [[found[0] for found in _SERIES.finditer(stem)] for stem in stems]
-    stems = [_NAMED_MONTH.sub(_month, _SERIES.sub("_", stem)) for stem in stems]
-    kind, marks = _find_times(paths, stems, column, documents)
+    seeds = [[found[0] for found in SERIES.finditer(stem)] for stem in stems]
+    stems = [_NAMED_MONTH.sub(_month, SERIES.sub("_", stem)) for stem in stems]
+    kind, marks = _find_times(paths, stems, column)
     times = [mark and _value(mark) for mark in marks]
     rests = [_cut(mark) if mark else stem for stem, mark in zip(stems, marks, strict=True)]
     folders = [rest.split("/")[:-1] for rest in rests]
@@ -94,8 +120,9 @@ def read_paths(
         names = _arms_in_names(names, periods, times, (column or kind) == "generation")
     parts = [[*map(_trim, [*above, name])] for above, name in zip(folders, names, strict=True)]
     if not any(seeds):
-        seeds = _varying([[part for part in path if _STAMP.fullmatch(part)] for path in parts])
-        parts = [[part for part in path if not _STAMP.fullmatch(part)] for path in parts]
+        stamps = [_stamps(level) for level in zip_longest(*parts, fillvalue="")]
+        seeds = _varying([[p for at, p in enumerate(path) if p in stamps[at]] for path in parts])
+        parts = [[p for at, p in enumerate(path) if p not in stamps[at]] for path in parts]
         runs = set(zip(map(tuple, seeds), times, strict=True))
         if not column and len(runs) == len(set(times)) > 1:  # they only stamp each period
             seeds = [[] for _ in paths]
@@ -105,7 +132,7 @@ def read_paths(
             [*filter(None, path[: len(above)])][:1]
             for path, above in zip(parts, folders, strict=True)
         ]
-    if len({re.sub(r"\d+$", "", seed) for path in seeds for seed in path}) == 1:
+    if len({re.sub(r"[\W\d_]+$", "", seed).lower() for path in seeds for seed in path}) == 1:
         seeds = [[re.sub(r"^\D+", "", seed) for seed in path] for path in seeds]
     keys = list(zip(map(tuple, conditions), map(tuple, seeds), times, strict=True))
     sharing = Counter(keys if documents else ())
@@ -127,13 +154,17 @@ def read_paths(
 
 
 def _find_times(
-    paths: Sequence[str], stems: list[str], column: Time | None, documents: bool
+    paths: Sequence[str], stems: list[str], column: Time | None
 ) -> tuple[Time, list[re.Match[str] | None]]:
     """A named generation comes before a date, and a date before a bare number."""
-    numbered = _NUMBERED_FOLDER if documents else _NUMBERED_PART
-    patterns = (_GENERATION, _DATE, *([] if column else [numbered, _LAST_RESORT]))
+    unnamed = (_NUMBERED_FOLDER, _LAST_RESORT)
+    if "0" in {stem.partition("/")[2].rpartition("/")[2] for stem in stems} and all(
+        map(_NUMBERED_FILE.search, stems)
+    ):
+        unnamed += (_NUMBERED_FILE,)  # documents are seldom so few, or counted from 0
+    patterns = (GENERATION, _DATE, *(() if column else unnamed))
     found_by = {pattern: [list(pattern.finditer(stem)) for stem in stems] for pattern in patterns}
-    dates, bare = found_by[_DATE], found_by.get(numbered, [])
+    dates, bare = found_by[_DATE], found_by.get(_NUMBERED_FOLDER, [])
     leading = any(f"/{mark[0]}" in f"/{mark.string}" for found in dates for mark in found)
     if column == "generation" or (_differ(bare) and not (_differ(dates) and leading)):
         del found_by[_DATE]  # it dates the run, or is a size such as 2048
@@ -159,7 +190,7 @@ def _likeliest(candidates: list[list[re.Match[str]]], bare: bool) -> list[list[r
     values = [{_value(found[at]) for found in candidates if found} for at in range(fewest)]
     idle = {at for at in range(fewest) if len(values[at]) == 1}
     if bare:  # generations count from 0 or 1, as seeds may not
-        idle |= {at for at in range(fewest) if not _counts(values[at])}
+        idle |= {at for at in range(fewest) if not counts_up(values[at])}
     if len(idle) < fewest:
         candidates = [[m for at, m in enumerate(found) if at not in idle] for found in candidates]
     if any(mark.re is _DATE for found in candidates for mark in found[:1]):
@@ -188,7 +219,7 @@ def _differ(candidates: list[list[re.Match[str]]]) -> bool:
 
 def _cut(mark: re.Match[str]) -> str:
     """A path without its time, however often it gives that."""
-    if mark.re in (_NUMBERED_FOLDER, _NUMBERED_PART):
+    if mark.re in (_NUMBERED_FOLDER, _NUMBERED_FILE):
         return mark.string[: mark.start()] + _CUT + mark.string[mark.end() :]
     return mark.re.sub(lambda other: _CUT if _agrees(mark, other) else other[0], mark.string)
 
@@ -197,10 +228,17 @@ def _agrees(mark: re.Match[str], other: re.Match[str]) -> bool:
     return f"{_value(mark)}-".startswith(f"{_value(other)}-")
 
 
-def _counts(numbers: Iterable[str]) -> bool:
+def counts_up(numbers: Iterable[str]) -> bool:
     """Whether these are 0, 1, 2… or 1, 2, 3…"""
     distinct = set(map(int, numbers))
     return len(distinct) > 1 and distinct | {0} == set(range(max(distinct) + 1))
+
+
+def _stamps(level: Sequence[str]) -> set[str]:
+    """The numbers that only tell runs apart. Round ones, or those beside decimals, set an arm."""
+    stamps = set(filter(_STAMP.fullmatch, level))
+    round_ = all(part.isdecimal() and int(part) % 5 == 0 for part in stamps)
+    return set() if round_ or any(re.fullmatch(r"\d*\.\d+", part) for part in level) else stamps
 
 
 def _arms_in_names(
@@ -210,8 +248,8 @@ def _arms_in_names(
     beside_time = any(_CUT in name for name in names)
     names = [_DOCUMENT.sub("", re.sub(r"(?<=\w\0)[\d_:T -]+$", "", name)) for name in names]
     numbers = [found[0] for name in names if (found := re.search(r"(?<![\d.=])\d+$", name))]
-    labelled = any(re.search(r"\0.*[^\W\d_]", name) for name in names)  # as in gen0_arm1
-    if _counts(numbers) and not (labelled and len(set(numbers)) <= _FEW_ARMS):
+    labelled = any(re.search(r"\0.*[^\W\d_]|(?i:model|arm)_?\d", n) for n in names)  # gen0_arm1
+    if counts_up(numbers) and not (labelled and len(set(numbers)) <= _FEW_ARMS):
         names = [name.rstrip("0123456789") for name in names]
     telling = r"[^\W\d_]\S|\d\.\d" + (r"|^\w+$" if beside_time and generations else "")
     names = [name if re.search(telling, name) else "" for name in map(_trim, names)]
@@ -246,7 +284,7 @@ def _describe(places: dict[str, Place], pooled: list[str]) -> list[str]:
     for key, plural in (("condition", "conditions"), ("series", "series")):
         labels = [*dict.fromkeys(getattr(place, key) for place in places.values())]
         if len(labels) > 1:
-            notes.append(f"The paths give {len(labels):,} {plural}: {_some(labels, _FEW_ARMS)}.")
+            notes.append(f"The paths give {len(labels):,} {plural}: {some(labels, _FEW_ARMS)}.")
     if pooled:
         notes.append(
             f"Files such as {pooled[0]} and {pooled[1]} are pooled within each period. "
@@ -255,5 +293,22 @@ def _describe(places: dict[str, Place], pooled: list[str]) -> list[str]:
     return notes
 
 
-def _some(labels: list[str], most: int) -> str:
-    return ", ".join(labels[:most]) + (", …" if len(labels) > most else "")
+def shared_starts(periods: Iterable[tuple[str, str, bool]]) -> dict[Run, Run]:
+    """For each run with no generation 0, the likest of those that have nothing else.
+
+    Each period is given as its condition, its series and whether it is generation 0.
+    """
+    begun: dict[bool, dict[Run, None]] = {True: {}, False: {}}
+    for condition, series, first in periods:
+        begun[first][condition, series] = None
+    arms, unnamed, found = {condition for condition, _ in begun[False]}, ("", NO_SERIES), {}
+    starts = [run for run in begun[True] if run not in begun[False]]
+    for condition, series in (run for run in begun[False] if run not in begun[True]):
+        likeness = {
+            (c, s): (len({*c.split("/")} & {*condition.split("/")}), s == series, s in unnamed)
+            for c, s in starts
+            if c not in arms or (c == condition and s in unnamed)
+        }
+        best = [run for run in likeness if likeness[run] == max(likeness.values())]
+        found |= {(condition, series): best[0]} if len(best) == 1 else {}
+    return found

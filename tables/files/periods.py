@@ -100,26 +100,33 @@ def _decimal_years(labels: list[str]) -> bool | None:
     return None if short and (padded or fractions.isdisjoint({"10", "11", "12"})) else False
 
 
-def _days(cells: pd.Series) -> tuple[pd.Series, dict[str, str], pd.Series]:
-    """Each cell's day, why the labels that have none were not read, and the labels."""
-    labels = as_labels(cells).str.replace(_TIME_OF_DAY, "", regex=True)
-    distinct, days, faults = labels.dropna().unique().tolist(), {}, {}
-    order, decimal = day_first(distinct), _decimal_years(distinct)
-    for label in distinct:
+def _days(cells: pd.Series) -> tuple[pd.Series, str]:
+    """Each cell's day, and why the first that has none was not read."""
+    places, labels = pd.factorize(as_labels(cells))
+    labels = pd.Index(labels, dtype="str").str.replace(_TIME_OF_DAY, "", regex=True)
+    plain = labels.where(labels.str.fullmatch(r"\d{4}-\d\d-\d\d"))  # the commonest, all at once
+    elapsed = pd.to_datetime(plain, format="%Y-%m-%d", errors="coerce") - pd.Timestamp(0)
+    days = np.append(elapsed.days + date(1970, 1, 1).toordinal(), np.nan)
+    others, faults = (
+        {at: labels[at] for at in np.flatnonzero(elapsed.isna()).tolist()},
+        {-1: "needs a date"},
+    )
+    order, decimal = day_first([*others.values()]), _decimal_years([*others.values()])
+    for at, label in others.items():
         try:
             if (year := _DECIMAL_YEAR.fullmatch(label)) and decimal is None:
-                faults[label] = "could be a month or a part of a year: write it as 2024-05"
+                faults[at] = "could be a month or a part of a year: write it as 2024-05"
             elif year and decimal:
                 start = date(int(year[1]), 1, 1).toordinal()
-                days[label] = start + int(float(f"0.{year[2] or 0}") * 365)
+                days[at] = start + int(float(f"0.{year[2] or 0}") * 365)
             else:
-                days[label] = read_date(label, order).toordinal()
+                days[at] = read_date(label, order).toordinal()
         except (ValueError, OverflowError) as error:
             ours = "year in four" in str(error) or "month first" in str(error)
             usual = "is not a date such as 2024, 2024-02 or 2024-02-01"
-            faults[label] = str(error) if ours else usual
-    places = pd.Index(list(days), dtype="str").get_indexer(labels)
-    return pd.Series(np.array([*days.values(), np.nan])[places], labels.index), faults, labels
+            faults[at] = str(error) if ours else usual
+    unread = places[np.isnan(days[places])]
+    return pd.Series(days[places], cells.index), faults[unread[0]] if len(unread) else ""
 
 
 def days_or_none(cells: pd.Series) -> pd.Series:
@@ -129,10 +136,9 @@ def days_or_none(cells: pd.Series) -> pd.Series:
 
 def read_days(name: str, cells: pd.Series) -> pd.Series:
     """Each cell's date as a count of days, as `date.toordinal` gives it."""
-    days, faults, labels = _days(cells)
-    if days.isna().any():
-        why = faults.get(labels.loc[days.isna()].iloc[0], "needs a date")
-        raise cell_error(name, labels)(days.isna(), why)
+    days, why = _days(cells)
+    if why:
+        raise cell_error(name, as_labels(cells))(days.isna(), why)
     return days.astype(np.int64)
 
 

@@ -144,7 +144,7 @@ def as_source(source: Any) -> Any:
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         kinds = "a file, a DataFrame, or a list of texts or records"
         raise InputError(f"texts are given as {kinds}, not as {type(source).__name__}")
-    return pd.DataFrame([_record(item) for item in source])
+    return pd.DataFrame([_record(_whole(item)) for item in source])
 
 
 def as_batches(records: Iterable[tuple[int, Record]]) -> Iterator[pd.DataFrame]:
@@ -231,6 +231,13 @@ def _parsed(path: Path, first_line: int, content: str) -> Any:
     except ValueError as error:
         line, why = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
         raise InputError(f"{path}, line {line} is not JSON: {why}") from None
-    if _SURROGATE.search(content):  # half of an emoji, as a cut text may end in, is no character
-        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="ignore"))
-    return value
+    return _whole(value) if _SURROGATE.search(content) else value
+
+
+def _whole(value: Any) -> Any:
+    """Without any half of an emoji, as a cut text may end in: it is no character."""
+    if isinstance(value, Mapping):
+        return {_whole(key): _whole(part) for key, part in value.items()}
+    if isinstance(value, str):
+        return value.encode(errors="ignore").decode()
+    return [*map(_whole, value)] if isinstance(value, list | tuple) else value

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from ...model.errors import InputError
+from ...model.measures import MEASURES, TRACK_B
 from ..files.headers import split_unit
 from ..files.numerals import is_blank
 from ..files.sheets import some
@@ -76,11 +77,12 @@ def doubts(unused: Iterable[str], headers: Mapping[str, str], names: Names) -> l
 def on_measures(rows: pd.DataFrame) -> list[str]:
     """Notes on the measures that are not fitted, or not what their name says."""
     notes, whole = [], rows.loc[rows["generation"].eq(0) & rows["sample_tokens"].isna()]
-    if "rare_word_survival" in rows and (whole["rare_word_survival"] < 0.95).any():
-        notes.append(
-            "Warning: rare_word_survival is below 1 at generation 0, whose words it follows. "
-            "If the text is a model's output, use --column model_rare_word_survival=HEADER."
-        )
+    for key in (key for key in TRACK_B if MEASURES[key].follows_rare_words and key in rows):
+        if (whole[key] < 0.95).any():
+            notes.append(
+                f"Warning: {key} is below 1 at generation 0, whose words it follows. "
+                f"If the text is a model's output, use --column model_{key}=HEADER."
+            )
     if unfitted := some(key for key in UNFITTED if key in rows):
         notes.append(f"Drawn and not fitted, as they depend on word order: {unfitted}.")
     return notes

@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 
 from ...model.errors import InputError
+from ..files.paths import GENERATION
 from .names import ASIDE, CONFIG, UNNAMED, Names
 
 MAX_ROWS = 200_000
 PATH, POSITION = "\tpath", "\tposition"  # no header has a tab once it is trimmed
 A_LIST = "[a list that does not match the records]"
-_GENERATION = re.compile(r"(?i)(gen(eration)?|iter(ation)?|round)[\W_]*\d")
+_BY_TIME = re.compile(r"(?i)(.*_)?(gen|generation|iter|iteration|round)s?")
+_JOINED = re.compile(r"^\('?|'?, '?|'\)$|(?<=\d)\)$|\|")  # as in ('replace', 1) or replace|seed1
 _MOST_FIELDS = 100  # a larger object is data, such as word counts, and not a run's settings
 _STATISTICS = dict.fromkeys(("mean", "avg", "average", "value", "values"), "{}")
 _STATISTICS |= dict.fromkeys(("se", "sem", "stderr"), "{}_se")
@@ -36,7 +38,8 @@ def flatten(
     found = _records(value, UNNAMED if unnamed else "", names, file)
     for number, (steps, fields) in enumerate(found.items(), 1):
         places = [step for step in steps if isinstance(step, int)]
-        fields[PATH] = "/".join(step for step in steps if isinstance(step, str))
+        keys = (_JOINED.sub("/", step) for step in steps if isinstance(step, str))
+        fields[PATH] = "/".join(keys)
         # The lines of a file may number its runs, but never its generations.
         fields[POSITION] = "/".join(map(str, [line - 1 if line else "", *places]))
         yield line or (places[-1] + 1 if places else number), fields
@@ -45,12 +48,14 @@ def flatten(
 def _plain(node: Any) -> Any:
     """Dictionaries, lists and single values, out of whatever stands for them."""
     if isinstance(node, str | float | int | None):
-        return node
+        return node.encode(errors="ignore").decode() if isinstance(node, str) else node
     if isinstance(node, pd.DataFrame):
         node = node.reset_index(drop=not any(node.index.names)).to_dict("records")
     if isinstance(node, Mapping | pd.Series):
         if {"columns", "data"} <= set(node.keys()) and _is_grid(node["data"]):  # pandas' "split"
             node = [dict(zip(node["columns"], row, strict=False)) for row in node["data"]]
+        elif sum(type(part) is int and str(key).isalpha() for key, part in node.items()) > 1_000:
+            return A_LIST  # a count or a number for each word, though some words name measures
         else:
             return {str(key).strip(): _plain(part) for key, part in node.items()}
     node = node.tolist() if isinstance(node, np.ndarray | np.generic) else node
@@ -98,7 +103,7 @@ def _records(node: Any, measure: str, names: Names, above: str = "") -> dict[Ste
     single = [k for k, v in parts.items() if isinstance(k, str) and not isinstance(v, dict | list)]
     # In the record of one period, a list is of samples.
     period = any(map(names.is_outcome, single)) and (
-        _GENERATION.search(above) or any(map(names.is_time, single))
+        GENERATION.search(above) or any(map(names.is_time, single))
     )
     for key, part in parts.items():
         if isinstance(key, int):
@@ -117,6 +122,8 @@ def _records(node: Any, measure: str, names: Names, above: str = "") -> dict[Ste
         if not below and isinstance(key, str):
             beside[f"{key} (list)" if names.is_outcome(key) else key] = part
         step = () if isinstance(key, str) and names.is_outcome(key) else (key,)
+        if isinstance(key, str) and key.isdecimal() and _BY_TIME.fullmatch(above):
+            step = (f"gen{key}",)
         for steps, fields in below.items():
             found.setdefault((*step, *steps), {}).update(fields)
     if not found and beside:

@@ -1,14 +1,15 @@
 """Whose each row is, and when: its condition, its series and its generation."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from ...model.errors import InputError
-from ..files.headers import IGNORE, match_headers, split_unit
+from ..files.headers import IGNORE, match_headers
 from ..files.numerals import is_blank
-from ..files.paths import NO_CONDITION, NO_SERIES
+from ..files.paths import NO_CONDITION, NO_SERIES, shared_starts
 from ..files.periods import as_labels, count_generations, period_days, read_days, read_generations
 from ..files.sheets import cell_error, header_key, some
 from .names import (
@@ -23,7 +24,10 @@ from .names import (
     UNNAMED,
     VALUES,
     Names,
+    usual_headers,
+    usual_name,
 )
+from .sheet import Layout
 
 MAX_GENERATIONS = 1_000
 MAX_CONDITIONS = 50
@@ -31,51 +35,43 @@ MAX_CONDITIONS = 50
 type Parts = dict[str, list[str]]  # the headers that make the condition, and the series
 
 
-def match_columns(name: str, sheet: pd.DataFrame, names: Names) -> tuple[dict[str, str], Parts]:
+def match_columns(name: str, layout: Layout) -> tuple[dict[str, str], Parts]:
     """The header of each name, and those that surely make the condition and the series."""
-    listed, columns, own = list(sheet.columns), dict(names.columns), {}
+    sheet, listed = layout.sheet, list(layout.sheet.columns)
+    columns, own = dict(layout.names.columns), {}
     for key in KEYS[:2]:
         if "+" in (joined := columns.get(key, "")) and joined not in listed:
             each = [match_headers(name, listed, {key: []}, {key: h}) for h in joined.split("+")]
             own[key] = [found[key] for found in each if found]
             columns[key] = own[key][0]
     # A usual header over words, such as a `generation` that holds the text, is somebody else's.
-    worded = {
-        split_unit(str(header))[0]
+    worded = [
+        header
         for header, cells in sheet.items()
-        if cells.dtype == "str" and cells.count() and not cells.str.match(r"\W?[\d.]|\[").any()
-    }
-    usual, keys = names.among(listed), {*map(header_key, listed)}
-    for key in ("generation", *VALUES):
-        alone = keys.isdisjoint(usual[key][1:])
-        usual[key] = [h for h in usual[key] if h not in worded or (alone and h == key)]
+        if layout.names.key(str(header)) in ("generation", *VALUES) and cells.dtype == "str"
+        if not cells.str.match(r"\W?[\d.]|\[").any()
+    ]
+    likely = usual_headers(h for h in listed if h not in worded and (h != PLACE or layout.in_order))
+    usual = {key: found or [key] for key, found in likely.items()}
     headers = match_headers(name, listed, usual, columns)
-    for key in KEYS[:2]:
-        if key in headers and (key in columns or header_key(headers[key]) == key):
-            own.setdefault(key, [headers[key]] if sheet.loc[:, headers[key]].count() else [])
+    for key in KEYS:
         if key in headers and not sheet.loc[:, headers[key]].count():
             del headers[key]
-    time = headers.get("generation", "generation")
-    if "generation" not in columns and header_key(time) != "generation":
-        # A step or a list's order is not the time where a date is given.
-        dated = any(key in headers for key in CALENDAR) and "gen" not in header_key(time)
-        if dated or (time == PLACE and _may_count(sheet, names)):
-            del headers["generation"]
-    if "generation" in headers and not sheet.loc[:, headers["generation"]].count():
+        elif (
+            key in KEYS[:2]
+            and key in headers
+            and (key in columns or header_key(headers[key]) == key)
+        ):
+            own.setdefault(key, [headers[key]])
+    # Where dates run on, a step or a round of reviews is not the time.
+    dated = any(sheet[headers[key]].nunique() > 1 for key in CALENDAR if key in headers)
+    if (
+        dated
+        and "generation" not in columns
+        and not re.search("(?i)gen|iter", headers.get("generation", "gen"))
+    ):
         del headers["generation"]
     return headers, own
-
-
-def _may_count(sheet: pd.DataFrame, names: Names) -> list[str]:
-    """The columns that are not measures, and whose labels or whole numbers change along a list."""
-    lists = [sheet[header] for header in DERIVED if header in sheet and header != PLACE]
-    return [
-        str(header)
-        for header, cells in sheet.items()
-        if header not in (*DERIVED, UNNAMED) and names.key(str(header)) in ("", *KEYS)
-        if not as_labels(cells).str.contains(r"^-?\d*\.\d").any()
-        if (cells.groupby(lists or np.zeros(len(cells))).nunique().to_numpy() > 1).any()
-    ]
 
 
 def identify(sheet: pd.DataFrame, headers: Mapping[str, str], names: Names, own: Parts) -> Parts:
@@ -84,15 +80,14 @@ def identify(sheet: pd.DataFrame, headers: Mapping[str, str], names: Names, own:
     A column that is not the user's `own` choice is taken only where rows clash without it, so a
     seed that changes with each generation does not cut a series to pieces.
     """
-    codes = sheet.loc[:, ~sheet.columns.duplicated()]
     when = [headers[key] for key in TIMES if key in headers]
-    times = codes.groupby(when[:1] if "generation" in headers else when, dropna=False).ngroup()
-    held = [~is_blank(codes.loc[:, headers[key]]) for key in VALUES if key in headers]
+    times = sheet.groupby(when[:1] if "generation" in headers else when, dropna=False).ngroup()
+    held = [~is_blank(sheet.loc[:, headers[key]]) for key in VALUES if key in headers]
     outcomes = [rows for rows in held if names.is_outcome(str(rows.name))] or held
     parts = {key: list(own.get(key, ())) for key in KEYS[:2]}
 
     def runs(*more: str) -> pd.Series:
-        chosen = [codes[header] for header in (*parts["condition"], *parts["series"], *more)]
+        chosen = [sheet[header] for header in (*parts["condition"], *parts["series"], *more)]
         return times.groupby([times * 0, *chosen], dropna=False).ngroup()
 
     def clashes(*more: str) -> int:
@@ -104,18 +99,17 @@ def identify(sheet: pd.DataFrame, headers: Mapping[str, str], names: Names, own:
         return times.groupby(runs(header)).nunique().max() > 1 or times.nunique() == 1
 
     def like(key: str) -> list[str]:
-        return [h for h in codes if names.key(h) == key and names.columns.get(key) != IGNORE]
+        return [h for h in sheet if names.key(h) == key and names.columns.get(key) != IGNORE]
 
     def rank(header: str) -> int:
-        last = split_unit(header.rpartition(".")[2])[0]
-        return FACTORS.index(last) if last in FACTORS else -1
+        return FACTORS.index(usual) if (usual := usual_name(header)) in FACTORS else -1
 
     for key in parts:
         if (header := headers.get(key)) and not parts[key]:
             needed = clashes(header) < clashes()
             sure = (needed or header in DERIVED) and lasts(header)
             brief = needed and times.nunique() == 2  # a shared start, and one period of each arm
-            if sure or brief or codes[header].nunique(dropna=False) == 1:
+            if sure or brief or sheet.loc[:, header].nunique(dropna=False) == 1:
                 parts[key].append(header)
 
     def extend(key: str, candidates: list[str]) -> None:
@@ -127,11 +121,11 @@ def identify(sheet: pd.DataFrame, headers: Mapping[str, str], names: Names, own:
     shares = [headers[key] for key in SETTINGS if key in headers]
     extend("condition", [*sorted(like("condition"), key=rank), *shares])
     extend("series", like("series"))
-    if LIST in codes:  # runs that a field of their own describes may be arms, and not replicates
-        fields = [h for h in codes if not names.key(h) and h not in (*DERIVED, UNNAMED)]
-        fields = [h for h in fields if (codes[h].groupby(runs(LIST)).nunique() <= 1).all()]
-        extend("condition", sorted(fields, key=lambda header: codes[header].nunique()))
-    extend("series", [header for header in (LIST, PLACE) if header in codes])
+    if LIST in sheet:  # runs that a field of their own describes may be arms, and not replicates
+        fields = [h for h in sheet if not names.key(h) and h not in (*DERIVED, UNNAMED)]
+        fields = [h for h in fields if sheet.loc[:, h].groupby(runs(LIST)).nunique().max() < 2]
+        extend("condition", sorted(fields, key=lambda header: sheet[header].nunique()))
+    extend("series", [header for header in (LIST, PLACE) if header in sheet])
     return parts
 
 
@@ -154,42 +148,30 @@ def share_start(
     It is sought in `pool`, which still has the conditions that the user did not pick.
     """
 
-    def described(sheet: pd.DataFrame) -> pd.DataFrame:
-        rows = pd.DataFrame({key: labelled(sheet, parts[key]) for key in parts})
-        rows = rows.replace([NO_CONDITION, NO_SERIES], None).fillna("")
-        return rows.assign(time=pd.to_numeric(sheet[headers["generation"]], errors="coerce"))
+    def runs(sheet: pd.DataFrame) -> list[pd.Series]:
+        labels = (labelled(sheet, parts[key]) for key in parts)
+        return [label.replace([NO_CONDITION, NO_SERIES], "").fillna("") for label in labels]
 
-    every = described(pool)
-    starts = every.loc[every["time"].eq(0).groupby(every["condition"]).transform("all")]
-    if starts.empty:
+    conditions, series = runs(pool)
+    first = np.asarray(pd.to_numeric(pool[headers["generation"]], errors="coerce")) == 0
+    if not (starts := shared_starts(zip(conditions, series, first, strict=True))):
         return kept, []
-    runs = described(kept.loc[~kept.index.isin(starts.index)])
     # The mix of the next corpus belongs to the arm, and not to the start.
     settings = [headers[k] for key in SETTINGS for k in (key, f"{key}_se") if k in headers]
-    copies, given = [], set()
-    for _, run in runs.groupby(KEYS[:2], sort=False):
-        condition, series = run.iloc[0][KEYS[:2]]
-        likeness = starts["condition"].map(lambda c, own=condition: _shared(c, own))
-        found = starts.loc[likeness == likeness.max()]
-        if found["series"].nunique() > 1:
-            found = found.loc[found["series"].isin([series, ""])]
-        if run.loc[:, "time"].min() > 0 and found["condition"].nunique() == 1:
-            arm, copy = kept.loc[run.index], pool.loc[found.index].copy()
-            for header in {*parts["condition"], *parts["series"], *settings}:
-                values = arm[header].dropna().unique()
-                copy[header] = pd.Series(values[0] if len(values) == 1 else None, copy.index)
-            copies.append(copy.set_axis(copy.index + f" {len(copies)}").astype(kept.dtypes))
-            given |= set(found["condition"])
-    if not copies:
-        return kept, []
-    used = starts.index[starts["condition"].isin(given)]
+    own, copies = dict(iter(pool.groupby([conditions, series]))), []
+    arms = dict(iter(kept.groupby(runs(kept))))
+    for arm, start in ((arms[run], own[start]) for run, start in starts.items() if run in arms):
+        copy = start.copy()
+        for header in {*parts["condition"], *parts["series"], *settings}:
+            values = arm[header].dropna().unique()
+            copy[header] = pd.Series(values[0] if len(values) == 1 else None, copy.index)
+        copies.append(copy.set_axis(copy.index + f" {len(copies)}").astype(kept.dtypes))
+    given = {condition for condition, _ in starts.values()}
+    used = [row for start in starts.values() for row in own[start].index]
+    used += list(conditions.index[conditions.isin(given - {*conditions.loc[~first]})])
     under = some(sorted(f"'{label}'" if label else "no condition" for label in given))
     note = f"The generation 0 under {under} is given to each series that has none."
-    return pd.concat([kept.drop(used, errors="ignore"), *copies]), [note]
-
-
-def _shared(one: str, other: str) -> int:
-    return len(set(one.split("/")) & set(other.split("/")))
+    return pd.concat([kept.drop(used, errors="ignore"), *copies]), [note] if copies else []
 
 
 def read_keys(

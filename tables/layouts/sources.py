@@ -1,7 +1,8 @@
 """The files, folders or Python objects that hold a study's results, gathered into one sheet."""
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from ..files.headers import match_headers, select_rows, spellings
 from ..files.records import FORMATS, MAX_BYTES, PLAIN, as_batches, file_format, read_records
 from ..files.sheets import as_sheet, header_key
 from .flatten import MAX_ROWS, PATH, POSITION, flatten
-from .names import CONFIG, NAMES, Names
-from .sheet import Layout, melted
+from .names import CONFIG, NAMES, Names, usual_headers
+from .shapes import melted
+from .sheet import Layout
 
 MAX_JSON_BYTES = 30_000_000  # a document is parsed whole, into some ten times its size
 
@@ -22,12 +24,13 @@ MAX_JSON_BYTES = 30_000_000  # a document is parsed whole, into some ten times i
 def gather(source: Any, where: Mapping[str, Any], names: Names) -> tuple[str, Path | None, Layout]:
     """A source's name, its first file and its rows. `where` is used only on too many rows."""
     name, files = _files(source)
-    kept, fresh, size, spelt, configs = [], [], 0, {}, {}
+    kept, fresh, size, configs = [], [], 0, {}
     for label, batch in _batches(source, files, names):
-        batch.columns = _respelt(list(batch.columns), spelt)
+        batch.columns = _distinct(batch.columns)
         folder, _, stem = label.rpartition("/")
-        if CONFIG.fullmatch(stem) and len(batch) == 1:
-            configs[folder] = batch.iloc[0].drop([PATH, POSITION], errors="ignore")
+        if (config := CONFIG.fullmatch(stem)) and len(batch) == 1:
+            run = f"{folder}/{config[1] or ''}".strip("/_")
+            configs[run, folder] = batch.iloc[0].drop([PATH, POSITION], errors="ignore")
             continue
         batch[PATH] = f"{label}/" + batch.loc[:, PATH] if PATH in batch else label
         fresh.append(melted(batch, names))
@@ -42,8 +45,11 @@ def gather(source: Any, where: Mapping[str, Any], names: Names) -> tuple[str, Pa
     # The index names a row in messages, up to its tab.
     places = (f"{row} of {path}" if path else row for row, path in paths.items())
     sheet.index = paths.index = pd.Index([f"{place}\t{n}" for n, place in enumerate(places)])
-    for folder, config in sorted(configs.items(), reverse=True):  # the nearest comes first
-        below = paths.str.startswith(f"{folder}/" if folder else "")
+    for scopes, config in sorted(configs.items(), reverse=True):  # the nearest comes first
+        within = (
+            paths.str.match(rf"{re.escape(each)}([/_-]|$)" if each else "") for each in scopes
+        )
+        below = next((rows for rows in within if rows.any()), paths.isna())
         for header, value in config.items():
             filled = pd.Series(value, sheet.index).where(below)
             sheet[header] = sheet[header].fillna(filled) if header in sheet else filled
@@ -54,14 +60,12 @@ def gather(source: Any, where: Mapping[str, Any], names: Names) -> tuple[str, Pa
     return name, next(iter(files.values()), None), layout
 
 
-def _respelt(headers: list[str], spelt: dict[str, str]) -> list[str]:
-    """Headers as the first file spelt them. One that a file has twice gains a space."""
-    keys, found = [header_key(header) for header in headers], []
-    for header, key in zip(headers, keys, strict=True):
-        if key and keys.count(key) == 1 and header not in (PATH, POSITION):
-            header = spelt.setdefault(key, header)
+def _distinct(headers: Iterable[str]) -> list[str]:
+    """Trimmed headers. One that is there twice gains an underscore."""
+    found = []
+    for header in (each.strip(" ") for each in headers):
         while header in found:
-            header += " "
+            header += "_"
         found.append(header)
     return found
 
@@ -122,12 +126,8 @@ def _narrowed(
     name: str, batch: pd.DataFrame, where: Mapping[str, Any], names: Names
 ) -> pd.DataFrame:
     """A batch, cut down by those choices that need only its own cells."""
-    usual = {key: NAMES[key] for key in map(header_key, where) if key in NAMES}
-    own = {key: h for key, h in names.columns.items() if key in usual and "+" not in h}
-    listed = [header.strip() for header in batch.columns]
-    headers = match_headers(name, listed, usual, own)
-    present = {*headers, *map(header_key, listed)}
+    own = {key: h for key, h in names.columns.items() if "+" not in h and h in batch}
+    headers = match_headers(name, list(batch.columns), usual_headers(batch.columns), own)
+    present = {*headers, *map(header_key, batch.columns)}
     chosen = {key: value for key, value in where.items() if header_key(key) in present}
-    needed = [header_key(h) in map(header_key, chosen) or h in headers.values() for h in listed]
-    cells = as_sheet(batch.loc[:, needed].reset_index(drop=True).assign(**{PATH: "row"}))
-    return batch.iloc[select_rows(name, cells, headers, chosen, must_match=False)[0].index]
+    return select_rows(name, batch, headers, chosen, must_match=False)[0]
