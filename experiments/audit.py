@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..agents.simulate import simulate
-from ..model.errors import InputError
+from ..model.errors import InputError, check_range
 from ..model.rules import PAPER_TYPES, PROBE_WEIGHTS, probe_bands
 from ..model.scenario.settings import ScenarioLike, load_scenario
 from ..model.turning import half_life, lag, spread, turning_point
@@ -51,12 +51,10 @@ def audit(
     """
     if lines_per_item < 1:
         raise InputError(f"lines_per_item must be at least 1, not {lines_per_item}")
-    if not 1 <= replicates <= MAX_REPLICATES:
-        raise InputError(f"replicates must be from 1 to {MAX_REPLICATES:,}, not {replicates}")
+    check_range("replicates", replicates, 1, MAX_REPLICATES)
     scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
     vocabulary = Vocabulary(language)
     ranking = load_ranking(ranks, vocabulary, encoding)
-    fields = [fields] if isinstance(fields, str) else fields
     probes = read_probes(benchmark, vocabulary, ranking, fields, lines_per_item, encoding)
     types = min(len(ranking.words), PAPER_TYPES)
     bands, tokens = np.array(list(probe_bands(types).values())), probes.token_ranks
@@ -81,7 +79,7 @@ def audit(
         / _STEPS
     )
     tried = np.vstack([weights, lattice])
-    lags = _median(lag(_detection(recall, tried), halved[:, None]))
+    lags = spread(lag(_detection(recall, tried), halved[:, None]))[1]
     shifts = abs(weights[:, None] - tried).sum(axis=2) / 2
     shifts[:, ~(lags <= max_lag)] = np.inf
     shift = shifts.min(axis=1)
@@ -141,10 +139,6 @@ def _detection(recall: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.array([turning_point(one @ weights.T) for one in recall.swapaxes(0, 1)])
 
 
-def _median(values: np.ndarray) -> np.ndarray:
-    return spread(values)[1]
-
-
 def _monotony(recall: np.ndarray, own: np.ndarray) -> dict[str, object]:
     """The paper's prediction that detection never comes sooner as the head's weight rises.
 
@@ -157,7 +151,7 @@ def _monotony(recall: np.ndarray, own: np.ndarray) -> dict[str, object]:
         np.stack([head, (1 - head) * (1 - s), (1 - head) * s], 1) for s in splits.values()
     )
     curves = np.array([_detection(recall, each) for each in weightings])  # split, replicate, head
-    medians = np.array([_median(curve) for curve in curves])
+    medians = np.array([spread(curve)[1] for curve in curves])
     latest_so_far = np.maximum.accumulate(medians.max(axis=0))
     return {
         "head_weight": head,

@@ -11,10 +11,10 @@ import xarray as xr
 from ..agents.ecology import Ecology
 from ..model.compiled.streams import Streams
 from ..model.errors import InputError
-from ..model.progress import progress_bar
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..model.turning import spread
 from ..tables.writing.storage import record, resolve_seed
+from .runner import Runner
 
 DETECTED = NormalDist().inv_cdf(0.99)  # the keyholder's test has 1% false alarms
 BOUNDS = ("low", "median", "high")
@@ -64,11 +64,11 @@ def mediation_chains(
         )
         for tilt, rate in product(key_tilts, label_rates)
     ]
-    chains = []
-    with progress_bar("Following chains", len(worlds) * replicates, progress) as advance:
-        for world, replicate in product(worlds, range(replicates)):
-            chains.append(_follow(world, seed, replicate, hops))
-            advance()
+    chains = Runner(workers=1, progress=progress).map(
+        lambda task: _follow(*task, seed, hops),
+        list(product(worlds, range(replicates))),
+        label="Following chains",
+    )
     shape = (len(key_tilts), len(label_rates), replicates, 3, hops)
     traceable, information, z = np.array(chains).reshape(shape).transpose(3, 0, 1, 2, 4)
 
@@ -103,7 +103,7 @@ def mediation_chains(
     )
 
 
-def _follow(marked: Scenario, seed: int, replicate: int, hops: int) -> list[np.ndarray]:
+def _follow(marked: Scenario, replicate: int, seed: int, hops: int) -> list[np.ndarray]:
     """The traceable share, the labels' information on the last hop, and the residue's z."""
     ecology = Ecology(marked, seed=seed, replicate=replicate).run()
     ecology.keyholder.key_tilt = 0.0

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import batched, islice
 from typing import Any, Self
 
-from ..model.errors import InputError
+from ..model.errors import InputError, check_range
 from ..model.progress import progress_bar
 
 MAX_WORKERS = 512
@@ -44,8 +44,7 @@ class Runner:
             from dask.system import CPU_COUNT
 
             workers = min(CPU_COUNT, MAX_WORKERS)
-        if not 1 <= workers <= MAX_WORKERS:
-            raise InputError(f"workers must be from 1 to {MAX_WORKERS}, not {workers}")
+        check_range("workers", workers, 1, MAX_WORKERS)
         self.workers, self.scheduler, self.progress = workers, scheduler, progress
         self._client: Any = None
         self._cleanup = ExitStack()

@@ -1,18 +1,8 @@
 """One run of the agent model as plain arrays, which is what experiments pass between workers."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..agents.ecology import Ecology
-from ..model.scenario.settings import Scenario
-
-
-def run_series(
-    scenario: Scenario, seed: int, replicate: int, agents: Sequence[type] = ()
-) -> dict[str, np.ndarray]:
-    """Run to the end, and return every series by name."""
-    return take_series(Ecology(scenario, seed=seed, replicate=replicate, agents=agents).run())
 
 
 def take_series(ecology: Ecology) -> dict[str, np.ndarray]:

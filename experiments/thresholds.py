@@ -10,7 +10,7 @@ import xarray as xr
 
 from ..agents.ecology import Ecology
 from ..agents.members.society import AgentClasses, agent_classes
-from ..model.errors import InputError
+from ..model.errors import InputError, check_range
 from ..model.scenario import changes
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..tables.writing.storage import record, resolve_seed
@@ -49,8 +49,7 @@ def thresholds(
     α = 0 (a leak, accumulated data, writers who never mediate), since nothing is then trapped.
     """
     scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
-    if not 1 <= replicates <= MOST_REPLICATES:
-        raise InputError(f"replicates must be from 1 to {MOST_REPLICATES:,}, not {replicates}")
+    check_range("replicates", replicates, 1, MOST_REPLICATES)
     held(scenario, "healthy")  # refuse here, not on a worker
     kinds = list(agent_classes(agents).values())
     with Runner(workers=workers, scheduler=scheduler, progress=progress) as runner:

@@ -1,6 +1,7 @@
 """Hook 5: Β, the gap between an audit at the certifying unit and at the ensemble."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,13 @@ import xarray as xr
 from ..agents.ecology import Ecology
 from ..agents.members.writer import Writer
 from ..model import rules
-from ..model.errors import InputError, unknown_name
-from ..model.progress import progress_bar
+from ..model.errors import check_range, unknown_name
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..model.turning import spread
 from ..tables.writing.storage import record, resolve_seed
 from .chains import BOUNDS
+from .runner import Runner
+from .thresholds import MOST_REPLICATES
 
 UNIT_OF = {"opacity": "item", "mediation": "author", "signature": "sequence"}
 UNIT_TOKENS = {"item": 30, "author": 1000, "sequence": 200}
@@ -53,19 +55,13 @@ def unit_gap(
     for unit, size in sizes.items():
         if unit not in UNIT_TOKENS:
             raise unknown_name("unit", unit, UNIT_TOKENS)
-        if not 1 <= size <= ensemble:
-            raise InputError(
-                f"unit_tokens: '{unit}' must be from 1 to training_tokens ({ensemble})"
-            )
-    if replicates < 1:
-        raise InputError(f"replicates must be 1 or more, not {replicates}")
+        check_range(f"unit_tokens: '{unit}'", size, 1, ensemble)
+    check_range("replicates", replicates, 1, MOST_REPLICATES)
     random_units = ensemble ** ((np.arange(_NULL_UNITS) + 0.5) / _NULL_UNITS)
     units = {name: np.r_[ensemble, sizes[unit], random_units] for name, unit in UNIT_OF.items()}
-    audits = []
-    with progress_bar("Auditing units", replicates, progress) as advance:
-        for replicate in range(replicates):
-            audits.append(_audit(scenario, seed, replicate, units))
-            advance()
+    audit = partial(_audit, scenario, seed, units)
+    runner = Runner(workers=1, progress=progress)
+    audits = runner.map(audit, range(replicates), label="Auditing units")
     distortion = np.array(audits)  # replicate, component, unit, quantity
     gaps = abs(distortion[:, :, 1:] - distortion[:, :, :1])
     aggregates = np.sqrt((gaps**2).mean(axis=-1))
@@ -103,7 +99,7 @@ def expected_quantities(
 
 
 def _audit(
-    scenario: Scenario, seed: int, replicate: int, units: Mapping[str, np.ndarray]
+    scenario: Scenario, seed: int, units: Mapping[str, np.ndarray], replicate: int
 ) -> list[np.ndarray]:
     def lived(**change: Any) -> Ecology:
         return Ecology(scenario, seed=seed, replicate=replicate, **change).run()

@@ -69,7 +69,7 @@ def plot_tail_loss(run: xr.Dataset, by: str = "group", ax: Axes | None = None) -
     if by == "writer":
         tails = tails.isel(replicate=[0])
     ax = axes(ax)
-    lives = _half_lives(tails, by)[1]
+    lives = turning.spread(turning.half_life(tails.transpose("generation", "replicate", by)))[1]
     order = np.argsort(lives, kind="stable")
     if order.size > MOST_LINES:
         typical = tails.isel({by: order[:: -(-order.size // 200)]}).median("replicate")
@@ -115,10 +115,6 @@ def _tails(run: xr.Dataset, by: str) -> xr.DataArray:
         have = ", ".join(level for level in _TAIL_OF if level in run.dims) or "none"
         raise InputError(f"this run has no {by} records (it has: {have}): add them to its scenario")
     return run[_TAIL_OF[by]]
-
-
-def _half_lives(tails: xr.DataArray, by: str) -> np.ndarray:
-    return turning.spread(turning.half_life(tails.transpose("generation", "replicate", by)))
 
 
 def _lines(ax: Axes, values: xr.DataArray) -> None:

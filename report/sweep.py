@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 
 from ..model import turning
 from ..model.errors import InputError, unknown_name
+from ..tables.results.sweep import SweepRecord
 from ..tables.writing.storage import read_record
-from ..tables.writing.sweeps import sweep_record
 from .page import Page, interval, number
 from .runs import MOST_LINES
 from .style import BLUE, SKY, axes, band, canvas, colour, literal, panels, styled
@@ -31,7 +31,7 @@ def plot_sweep(
     A grid setting gives medians with a 90% band, and a sampled one a dot for each run. Runs in
     which the event never came are crosses along the top.
     """
-    spec = sweep_record(sweep.attrs).spec
+    spec = SweepRecord.from_attrs(sweep.attrs).spec
     for kind, name, valid in (
         ("outcome", outcome, spec.outcomes),
         ("swept setting", along, [*spec.grid, *spec.ranges]),
@@ -98,16 +98,15 @@ def plot_sensitivity(indices: xr.Dataset, outcome: str, ax: Axes | None = None) 
 
 def summary_text(sweep: xr.Dataset, indices: xr.Dataset | None) -> str:
     """The outcomes at the first grid points, and any indices, for a terminal."""
-    parts = [
+    return "\n".join(
         pd.DataFrame(rows, columns=header).to_string(index=False) + f"\n{caption}\n"
         for header, rows, caption in _tables(sweep, indices, MOST_PRINTED)
-    ]
-    return "\n".join(parts)
+    )
 
 
 def sweep_page(sweep: xr.Dataset, indices: xr.Dataset | None) -> Page:
     """Tables of the outcomes and indices, and each outcome against each setting."""
-    made = sweep_record(sweep.attrs)
+    made = SweepRecord.from_attrs(sweep.attrs)
     spec = made.spec
     page = Page("Sweep", f"{sweep['done'].size:,} runs, seed {made.seed}.")
     for header, rows, caption in _tables(sweep, indices, MOST_TABULATED):
@@ -130,7 +129,7 @@ def sweep_page(sweep: xr.Dataset, indices: xr.Dataset | None) -> Page:
 def _tables(
     sweep: xr.Dataset, indices: xr.Dataset | None, most: int
 ) -> Iterator[tuple[list[str], list[list[Any]], str]]:
-    spec = sweep_record(sweep.attrs).spec
+    spec = SweepRecord.from_attrs(sweep.attrs).spec
     grid, outcomes = list(spec.grid), spec.outcomes
     shape = [sweep.sizes[key] for key in grid]
     points = [dict(zip(grid, at, strict=True)) for at in islice(np.ndindex(*shape), most)]

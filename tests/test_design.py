@@ -16,6 +16,7 @@ from interlock.inference.knowns import check_knowns
 from interlock.inference.observation.problem import make_problem
 from interlock.inference.quantities import thresholds
 from interlock.inference.selection.rivals import compare_rivals
+from interlock.model.scenario.arms import Arm
 from typer.testing import CliRunner
 
 WORLD = {"extends": "ratchet", "admission": 0.7, "novelty": 0.6}
@@ -187,6 +188,22 @@ def test_a_prior_on_its_bias_lets_the_fit_allow_for_a_biased_reading(table, colu
     trusting, allowing = ends
     assert WORLD[column] < trusting[0]
     assert allowing[0] < WORLD[column] < allowing[1]
+
+
+def test_a_designed_arm_keeps_its_share_and_size_in_the_planned_rows(experiment):
+    rows = experiment.source.rows.query("generation <= 10")
+    rows = rows.assign(synthetic_share=0.7, training_tokens=5e5)
+    arm = replace(
+        experiment,
+        source=replace(experiment.source, rows=rows),
+        measured=True,
+        candidates={"tail_mass": experiment.candidates["tail_mass"]},
+        arms={"": Arm(synthetic_share=0.7)},
+    )
+    with numerics():
+        problem = arm.problem(with_share=False)
+    assert problem.lineage
+    np.testing.assert_allclose(problem.conditions[0].course.synthetic_share, np.full(41, 0.7))
 
 
 def test_an_earlier_plan_is_kept(folder, tmp_path):

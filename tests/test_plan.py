@@ -12,7 +12,7 @@ from interlock.experiments.design.preregistration import digest, freeze, read_pl
 from interlock.experiments.runner import Runner
 from interlock.report.fit.plan_scores import add_plan_scores
 from interlock.report.page import Page
-from interlock.tables.writing.plans import Aim, Candidate, Rates, Rules, Study
+from interlock.tables.results.design import Aim, Candidate, Rates, Rules, Study
 
 TIMES = np.arange(20)
 FALLING, FLAT = 0.9**TIMES, np.ones(20)

@@ -29,15 +29,15 @@ def sweep(
     from ...experiments.sweep import sweep as sweeping
     from ...experiments.sweep.sensitivity import sensitivity
     from ...report import sweep as sweeps
+    from ...tables.results.sweep import SweepRecord
     from ...tables.writing.destination import Destination
-    from ...tables.writing.sweeps import sweep_record
 
     store, page = out.resolve(), report and report.resolve()
     if page and (page.is_relative_to(store) or store.is_relative_to(page)):
         raise InputError(f"--report {report} and --out {out} overlap: put them side by side")
     destination = report and Destination("sweep", report.parent, [report.name], [spec])
     result = sweeping.sweep(**given, progress=True)
-    made = sweep_record(result.attrs)
+    made = SweepRecord.from_attrs(result.attrs)
     indices = sensitivity(result) if made.spec.sensitivity else None
     typer.echo(sweeps.summary_text(result, indices))
     typer.echo(f"Wrote {out}: {result['done'].size:,} runs, seed {made.seed}")

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from filecmp import cmp
 from functools import partial
 from itertools import count
-from math import isfinite
 from pathlib import Path
 from shutil import copy2
 from typing import Any
@@ -15,15 +14,15 @@ from ...inference.design.preposterior import TARGETS
 from ...inference.design.search import Search
 from ...inference.fit import numerics
 from ...inference.results import load_fit
-from ...model.errors import InputError, unknown_name
+from ...model.errors import InputError, check_range, unknown_name
 from ...model.progress import progress_bar
 from ...model.scenario.settings import PRESETS, Scenario, ScenarioLike, load_scenario
 from ...report.design.page import write_design
 from ...report.design.plan_page import plan_page
 from ...report.findings import findings_files
+from ...tables.results.design import Aim, Design, Plan, Rules, Study
 from ...tables.writing.destination import Destination
-from ...tables.writing.plans import Aim, Design, Plan, Rules, Study
-from ...tables.writing.storage import record, resolve_seed, write_json
+from ...tables.writing.storage import resolve_seed, write_json
 from ..runner import Runner
 from .hypotheses import HYPOTHESES
 from .power import MAX_WORLDS, PowerAnalysis
@@ -79,8 +78,7 @@ def design(
         raise unknown_name("target", target, TARGETS)
     if not 1 < precision < 1e6:
         raise InputError(f"precision is a ratio of interval ends, such as 1.5, not {precision}")
-    if not 0 <= worlds <= MAX_WORLDS:
-        raise InputError(f"worlds must be from 0 to {MAX_WORLDS:,}, not {worlds}")
+    check_range("worlds", worlds, 0, MAX_WORLDS)
     files = (*findings_files("design"), *(_PLAN_FILES if worlds else ()))
     destination = None if out is None else Destination("design", out, files, stale=_PLAN_FILES)
     runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
@@ -122,11 +120,10 @@ def design(
         )
         with runner:
             rates = power.rates(worlds, runner)
-        finite = ratio if isfinite(ratio) else None  # JSON has no other numbers
-        aim = Aim(target=target, precision=precision, ratio=finite, verdict=verdict)
+        aim = Aim(target=target, precision=precision, ratio=ratio, verdict=verdict)
         plan = freeze(study, aim, planned, power.rules, rates, worlds)
     made = Design(**dict(study), target=target, precision=precision, notes=setup.notes, plan=plan)
-    result.attrs = record("design", **made.model_dump(exclude_unset=True))
+    result.attrs = made.to_attrs()
     if destination:
         write_design(result, destination, partial(_write_plan, plan, destination))
     return result

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from ...tables.results.design import Decision, Rules
 from ...tables.table import Table
-from ...tables.writing.plans import Result, Rules
 from ..reproduce.claims import PROBES
 from ..tracks import tracks
 
@@ -21,7 +21,7 @@ type Arms = dict[str, pd.DataFrame]
 
 
 class Score(NamedTuple):
-    result: Result
+    result: Decision
     reason: str
 
 

@@ -12,8 +12,8 @@ from ...inference.knowns import check_knowns
 from ...inference.lineage import fitted_part
 from ...inference.observation.problem import without_lone_periods
 from ...model.scenario.arms import Arm, ArmsLike, arm_settings, read_arms
+from ...tables.results.design import Plan, PlanScores, Scored
 from ...tables.table import Table
-from ...tables.writing.plans import Plan, PlanScores, Scored
 from .hypotheses import HYPOTHESES, MAIN, arms_of, score
 from .preregistration import default_priors, rule_in_words
 

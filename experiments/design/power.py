@@ -14,7 +14,7 @@ from ...agents.observe import observe
 from ...agents.simulate import simulate
 from ...model.scenario.settings import Scenario, load_scenario
 from ...model.traits import Logistic
-from ...tables.writing.plans import Rate, Rates, Result, Rules
+from ...tables.results.design import Decision, Rate, Rates, Rules
 from ..reproduce.runs import MARK
 from ..runner import Runner
 from .hypotheses import HYPOTHESES, MAIN, RECALLS, RETENTION, UNMARKED, score
@@ -71,11 +71,11 @@ class PowerAnalysis:
             rates[name] = Rates(
                 power=_rate(int((expected == "supported").sum()), worlds),
                 false_positive_rate=_rate(false, worlds),
-                results={x: float(np.mean(expected == x)) for x in get_args(Result.__value__)},
+                results={x: float(np.mean(expected == x)) for x in get_args(Decision.__value__)},
             )
         return rates
 
-    def world(self, number: int) -> dict[str, list[Result]]:
+    def world(self, number: int) -> dict[str, list[Decision]]:
         """Each testable hypothesis's result in each of its cases."""
         variants = self._variants
 
@@ -90,7 +90,7 @@ class PowerAnalysis:
             alike = next(other for other in variants if variants[other] == variants[name])
             return self._measured(_in_step(run(alike, control)) if tied else run(alike, control))
 
-        def result(name: str, case: Case) -> Result:
+        def result(name: str, case: Case) -> Decision:
             arms = {arm: rows(x, arm == UNMARKED, case.tied) for arm, x in case.variants.items()}
             return score(name, arms, self.rules).result
 

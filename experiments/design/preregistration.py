@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from copy import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 
 from ...inference.parameters import PARAMETERS
 from ...model.errors import InputError
-from ...tables.writing.plans import Aim, Candidate, Plan, Priors, Rates, Registered, Rules, Study
+from ...tables.results.design import Aim, Candidate, Plan, Priors, Rates, Registered, Rules, Study
 from ...tables.writing.storage import read_record, stamp
 from .hypotheses import HYPOTHESES
 
@@ -58,8 +59,7 @@ def freeze(
         rules=Rules(**dict(rules)),  # with every number stated, so that none rests on a default
         hypotheses=hypotheses,
     )
-    plan.digest = digest(plan.model_dump(exclude_unset=True))
-    return plan
+    return replace(plan, digest=digest(plan.model_dump(exclude_unset=True)))
 
 
 def digest(content: Mapping[str, Any]) -> str:

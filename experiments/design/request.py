@@ -16,13 +16,12 @@ from ...inference.lineage import fitted_part
 from ...inference.observation.problem import make_problem
 from ...inference.results import stored_mode, stored_table
 from ...inference.selection.rivals import compare_rivals
-from ...model.errors import InputError, unknown_name
+from ...model.errors import InputError, check_range, unknown_name
 from ...model.measures import DRIVERS, MEASURES
-from ...model.scenario.arms import Arm
 from ...model.scenario.observation import Observation
 from ...model.scenario.settings import Scenario
-from ...tables.writing.plans import Candidate, Declared
-from ...tables.writing.storage import read_record
+from ...tables.results.design import Candidate, Declared
+from ...tables.results.fit import FitRecord
 from ..truth import measured_table
 
 # Measures of the corpus and its model, less those with a scale or an offset that a fit must learn.
@@ -117,8 +116,7 @@ class Setup:
 def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setup:
     """The fit's own model closest to a pilot run of the agents stands for the truth."""
     observation = scenario.observation or Observation()
-    if not 1 <= request.series <= MAX_SERIES:
-        raise InputError(f"series must be from 1 to {MAX_SERIES}, not {request.series}")
+    check_range("series", request.series, 1, MAX_SERIES)
     if observation.sample_tokens:
         raise InputError(
             "a design takes each candidate's whole error: leave observation.sample_tokens out, and "
@@ -157,7 +155,7 @@ def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setup:
 
 def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
     """The fit's mode stands for the truth, and its table stays in every later fit."""
-    fields, whole, world = read_record(fit.attrs, "fit"), stored_table(fit), stored_mode(fit)
+    made, whole, world = FitRecord.from_attrs(fit.attrs), stored_table(fit), stored_mode(fit)
     if not world.structure.loop:
         raise InputError(
             "this fit found no sign of the loop, so it gives no world to design for: design for a "
@@ -170,26 +168,25 @@ def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
         raise InputError("a design from a fit continues the series in its table: drop --series")
     index = names.index(condition or names[0])
     seen = world.problem.conditions[index].last
-    arms = {name: Arm(**design) for name, design in fields.get("arms", {}).items()}
-    table = fitted_part(whole, arms, fields["settings"])
+    table = fitted_part(whole, made.arms, made.settings)
     unread = {*whole.measures} - {*table.measures}
-    if arms:  # which fix the drivers
-        unread |= {*DRIVERS} - {*table.measures} | {"synthetic_share"}
+    if made.arms or made.settings.get("synthetic_share") == 1:  # its design fixes the drivers
+        unread |= ({*DRIVERS} - {*table.measures}) | {"synthetic_share"}
     candidates = request.listed(table.measures, _usual_errors(table.rows, table.measures), unread)
     times = request.schedule(seen + 1, seen + _FURTHER, 1, len(candidates))
     if times[-1] < seen:
         raise InputError(f"the fit's table reaches generation {seen}: raise --generations to that")
-    known = {k: v for k, v in fields["settings"].items() if k not in request.priors}
-    priors = {k: v for k, v in fields["priors"].items() if k not in request.known}
+    known = {k: v for k, v in made.settings.items() if k not in request.priors}
+    priors = {k: v for k, v in made.priors.items() if k not in request.known}
     known, priors = known | dict(request.known), priors | dict(request.priors)
-    summary, notes = fields["summary"], []
-    if summary["fit"] != "ok" or not summary["converged"] or summary["loop"] != "seen":
+    summary, notes = made.summary, []
+    if summary.fit != "ok" or not summary.converged or summary.loop != "seen":
         notes.append(
             "This fit is poor, has not converged or shows no sign of the loop, so the world that "
             "the design takes as true may not be yours."
         )
     knowns = check_knowns(table, known, priors)
-    experiment = Experiment(world, index, table, True, knowns, candidates, times, arms=arms)
+    experiment = Experiment(world, index, table, True, knowns, candidates, times, arms=made.arms)
     return Setup(
         experiment, frozenset(table.measures).intersection(candidates), known, priors, notes
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from ...model.errors import InputError
+from ...model.errors import check_range
 from ...report.findings import plain
 from ...report.reproduce.page import FIGURE_FILES, write_report
 from ...tables.writing.destination import Destination
@@ -35,20 +35,17 @@ def reproduce(
     `scale` multiplies every sample size: 0.1 is a quick look. With `out`, the folder gets
     `report.html`, `findings.json`, `reproduction.nc` and `figures/`.
     """
-    if not SMALLEST_SCALE <= scale <= LARGEST_SCALE:
-        raise InputError(f"scale must be from {SMALLEST_SCALE} to {LARGEST_SCALE}, not {scale}")
+    check_range("scale", scale, SMALLEST_SCALE, LARGEST_SCALE)
     seed = resolve_seed(seed)
     runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
-    if out is None:
-        return _experiments(runner, seed, scale)
-
     files = ("report.html", "findings.json", "reproduction.nc", *FIGURE_FILES)
-    destination = Destination("reproduce", out, files)
+    destination = None if out is None else Destination("reproduce", out, files)
     result = _experiments(runner, seed, scale)
-    with destination.writing() as folder:
-        write_netcdf(result, folder / "reproduction.nc")
-        write_json(folder / "findings.json", _findings(result, seed, scale))
-        write_report(result, folder)
+    if destination:
+        with destination.writing() as folder:
+            write_netcdf(result, folder / "reproduction.nc")
+            write_json(folder / "findings.json", _findings(result, seed, scale))
+            write_report(result, folder)
     return result
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ...agents.ecology import Ecology
 from ...model import turning
 from ...model.errors import unknown_name
 from ...model.scenario.settings import Scenario
-from ..series import run_series, take_series
+from ..series import take_series
 from ..thresholds import LARGEST_ALPHA, STARTS, Bisection, Start, held
 
 type Series = Mapping[str, np.ndarray]
@@ -64,7 +65,8 @@ class Outcomes:
 
     def _of_run(self, scenario: Scenario, replicate: int) -> dict[str, np.ndarray | float]:
         needs_run = self.trajectories or set(self.outcomes) - THRESHOLDS.keys()
-        run = run_series(scenario, self.seed, replicate, self.agents) if needs_run else {}
+        world = partial(Ecology, scenario, seed=self.seed, replicate=replicate, agents=self.agents)
+        run = take_series(world().run()) if needs_run else {}
         absent = np.array([np.nan])  # a group or trainer that this point does not have
         kept: dict[str, np.ndarray | float] = {}
         for name in self.outcomes:

@@ -7,8 +7,8 @@ import xarray as xr
 from scipy.stats import qmc, sobol_indices
 
 from ...model.errors import InputError
+from ...tables.results.sweep import SweepRecord
 from ...tables.writing.storage import read_record, record
-from ...tables.writing.sweeps import sweep_record
 from .store import open_sweep
 
 RESAMPLES = 400
@@ -38,7 +38,7 @@ def sensitivity(sweep: xr.Dataset | str | Path) -> xr.Dataset:
     of such runs. An outcome that is `undefined` in any run, or never varies, gets no indices.
     """
     result = sweep if isinstance(sweep, xr.Dataset) else open_sweep(sweep)
-    made = sweep_record(result.attrs)
+    made = SweepRecord.from_attrs(result.attrs)
     spec = made.spec
     if not spec.sensitivity:
         raise InputError("this sweep has no indices: run it with `sensitivity = true` and [ranges]")

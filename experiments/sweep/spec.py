@@ -14,7 +14,7 @@ from pydantic import ValidationError, model_validator
 from ...model.errors import InputError
 from ...model.scenario import changes
 from ...model.scenario.settings import PRESETS, Scenario, load_scenario
-from ...tables.writing.sweeps import SweepDesign
+from ...tables.results.sweep import SweepDesign
 from .sensitivity import unit_samples
 
 MOST_POINTS = 200_000

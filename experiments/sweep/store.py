@@ -18,11 +18,11 @@ import xarray as xr
 import zarr
 
 from ...model.errors import InputError
+from ...tables.results.sweep import SweepRecord
 from ...tables.writing.authorship import checksum
 from ...tables.writing.destination import explained, scratch_folder
 from ...tables.writing.seal import damaged
 from ...tables.writing.storage import RECORD
-from ...tables.writing.sweeps import SweepRecord, sweep_record
 
 type Block = tuple[slice, ...]
 
@@ -34,7 +34,7 @@ def stored_record(path: Path) -> SweepRecord | None:
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return None
     try:
-        return sweep_record(zarr.open_group(path, mode="r").attrs)
+        return SweepRecord.from_attrs(zarr.open_group(path, mode="r").attrs)
     except Exception as error:  # damaged metadata fails in many ways
         raise InputError(
             f"{path} exists and is not a sweep that this version can resume, or is damaged: "
@@ -89,7 +89,7 @@ class SweepStore:
             whole = not self._sealed or self._layout_is_whole(group)
             if whole:
                 self.arrays = dict(group.arrays())
-                spec = sweep_record(group.attrs).spec
+                spec = SweepRecord.from_attrs(group.attrs).spec
                 self._kept = [*spec.outcomes, *spec.trajectories]
                 self._done = np.asarray(self.arrays["done"][...])
                 whole = all(map(self._block_is_whole, self.blocks(done=True)))

@@ -4,6 +4,7 @@ import dis
 import itertools
 import math
 from collections.abc import Mapping
+from copy import replace
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
@@ -18,9 +19,9 @@ from ...agents.members.society import ROLES, AgentClasses, agent_classes
 from ...model.errors import InputError
 from ...model.progress import progress_bar
 from ...model.scenario.settings import Scenario, load_scenario
+from ...tables.results.sweep import SweepDesign, SweepRecord
 from ...tables.writing.destination import try_writing
-from ...tables.writing.storage import record, resolve_seed
-from ...tables.writing.sweeps import SweepDesign, SweepRecord
+from ...tables.writing.storage import resolve_seed
 from ..runner import Runner
 from . import store as sweep_store
 from .outcomes import THRESHOLDS, Outcomes, Run, Series
@@ -86,7 +87,7 @@ def _run(spec: Spec, out: Path, seed: int | None, kinds: list[type], runner: Run
         ceilings=outcomes.ceilings(),
     )
     if earlier is None:
-        layout = points.coordinates().assign_attrs(record("sweep", **made.model_dump()))
+        layout = points.coordinates().assign_attrs(made.to_attrs())
         if spec.trajectories:
             layout.coords["generation"] = np.arange(generations + 1)
         variables = dict.fromkeys(spec.outcomes, ())
@@ -139,7 +140,8 @@ def _run_block(outcomes: Outcomes, task: tuple[Block, list[Run]]) -> tuple[Block
 
 def _check_same_sweep(out: Path, earlier: SweepRecord, made: SweepRecord) -> None:
     # Loading a stored scenario gives it the default of any setting that is newer than it.
-    earlier.scenario = load_scenario(earlier.scenario).to_mapping()
+    scenario = load_scenario(earlier.scenario).to_mapping()
+    earlier = replace(earlier, scenario=scenario, versions=made.versions)
     for (name, before), (_, now) in zip(earlier, made, strict=True):
         if before != now:
             raise InputError(f"{out} holds a sweep with a different {name.rstrip('s')}: {_MEND}")

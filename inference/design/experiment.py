@@ -9,8 +9,8 @@ import pandas as pd
 
 from ...model.scenario.arms import Arm
 from ...tables.layouts.names import KEYS
+from ...tables.results.design import Candidate
 from ...tables.table import Table
-from ...tables.writing.plans import Candidate
 from ..knowns import Knowns
 from ..observation.prediction import predict
 from ..observation.problem import Problem, make_problem

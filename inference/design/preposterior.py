@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ...model.measures import ALL_TRACK_B, TRACK_A
 from ...model.mechanisms import EXTRAS, JUDGED
-from ...model.quantities import QUANTITIES
+from ...model.mechanisms.record import Mechanism
+from ...tables.results.answers import Verdict
 from ..observation.problem import shows_key
-from ..parameters import INDEX, decode
+from ..parameters import INDEX, PARAMETERS, decode
 from ..quantities import natural, thresholds
 from ..selection.laplace import Mode
 from ..selection.rivals import DECISIVE, loop_seen
@@ -21,12 +21,11 @@ from .linear import linear_mode, narrowed, on_the_ridge, posterior_draws, with_f
 from .models import KEYED, Model, Models
 
 TARGETS = ("alpha_star", "margin", "alpha", "p", "floor", "w_H", "g0", "split")
-MAPPED = tuple(name for name in JUDGED if name != "leak")
-VERDICTS = ("unidentified", "weak", "identified")
+VERDICTS: tuple[Verdict, ...] = ("unidentified", "weak", "identified")
 _REACHES = (1.0, 0.5)  # of each move toward the mean: a second whole one could oscillate
 _NEAR = 0.1  # how far in z the slopes serve
 _OFF_RIDGE = 100  # a rise in misfit at which the mean is no better a place for slopes
-_BEYOND_EXCUSE = 300  # a log Bayes factor that no growth of the noise would undo
+_HOPELESS = 300  # a log Bayes factor that no growth of the noise would undo
 
 
 @dataclass(frozen=True)
@@ -60,46 +59,49 @@ class Preposterior:
 
     @cached_property
     def verdicts(self) -> dict[str, str]:
-        entries: dict[str, Any] = {name: {"verdict": "unidentified"} for name in QUANTITIES}
-        for name in TARGETS[:-1]:
-            verdict = self._grade(name)
-            if verdict == "identified" and self.ratios[name] > IDENTIFIED_RATIO:
-                verdict = "weak"
-            audit = {"w_H": {"admission"}, "g0": {"novelty"}}.get(name, set())
-            credit = audit & {*self._mode.problem.measures}
-            entries[name] = {
-                "verdict": verdict if self._has_text else VERDICTS[0],
-                "credit": credit,
-            }
-            if self.ratios[name] == 1 and not self._gradients[name].any():
-                entries[name]["verdict"] = "fixed"
-        judge, condition = (
-            self._standing.verdict_on,
-            self._mode.problem.conditions[self._model.index],
-        )
-        verdicts = {name: judge(name, condition, **entries[name])[0] for name in TARGETS[:-1]}
+        verdicts = {name: self._verdict(name) for name in TARGETS[:-1]}
         order = (*VERDICTS, "fixed")
         return verdicts | {"split": min(verdicts["w_H"], verdicts["g0"], key=order.index)}
 
     @cached_property
-    def mechanisms(self) -> dict[str, str]:
-        """Whether each would be shown present at its true size, or absent where it is."""
-        standing, knowns = self._standing, self._mode.problem.knowns
-        verdicts = {"ratchet": _of_evidence(standing.ratchet), "keyed_tilt": "unidentified"}
-        if self._tilt_evidence is not None:
-            verdicts["keyed_tilt"] = _of_evidence(self._tilt_evidence)
-        for name in MAPPED:
-            verdicts[name] = verdicts.get(name) or self._grade_size(name)
-            if not standing.loop_seen:
-                verdicts[name] = "unidentified"
-            if JUDGED[name].size in knowns.values or (name, standing.ratchet) == (
-                "ratchet",
-                None,
-            ):
-                verdicts[name] = "fixed"
-        if self._mode.courses[self._model.index].synthetic_known and self._has_text:
-            verdicts["opacity"] = "fixed" if "synthetic_share" in knowns.values else "identified"
-        return verdicts
+    def mechanisms(self) -> dict[str, Verdict]:
+        """Whether each would be shown present at its true size, or absent where it is.
+
+        An optional one has slopes only where the world has it, or where a rival model does.
+        """
+        extras = {*self.models.experiment.world.structure.extras, KEYED}
+        left_out = [each for name, each in EXTRAS.items() if name not in extras]
+        return {name: self._shown(each) for name, each in JUDGED.items() if each not in left_out}
+
+    def _verdict(self, name: str) -> Verdict:
+        verdict, problem = self._grade(name), self._mode.problem
+        if self.ratios[name] == 1 and not self._gradients[name].any():
+            verdict = "fixed"
+        elif not self._has_text:
+            verdict = "unidentified"
+        elif verdict == "identified" and self.ratios[name] > IDENTIFIED_RATIO:
+            verdict = "weak"
+        audit = {"w_H": {"admission"}, "g0": {"novelty"}}.get(name, set()) & {*problem.measures}
+        condition = problem.conditions[self._model.index]
+        return self._reliability.verdict_on(name, condition, verdict, audit)[0]
+
+    def _shown(self, mechanism: Mechanism) -> Verdict:
+        reliability, mode = self._reliability, self._mode
+        is_ratchet = np.isnan(mechanism.off)  # no size turns it off, so rival models decide
+        if mechanism.size in mode.problem.knowns.values:
+            return "fixed"
+        if is_ratchet and reliability.ratchet is None:
+            return "fixed"
+        measured = mode.courses[self._model.index].synthetic_known and self._has_text
+        if mechanism.size == "synthetic_share" and measured:
+            return "identified"
+        if not reliability.loop_seen:
+            return "unidentified"
+        if is_ratchet:
+            return _of_evidence(reliability.ratchet)
+        if mechanism is EXTRAS[KEYED]:
+            return _of_evidence(self._tilt_evidence)
+        return self._grade_size(mechanism)
 
     @cached_property
     def _draws(self) -> dict[str, np.ndarray]:
@@ -128,21 +130,22 @@ class Preposterior:
         """The axes of z that the chosen cells answer to."""
         return (self._mode.sensitivities**2).sum(axis=0) > 1
 
-    def _grade(self, name: str) -> str:
+    def _grade(self, name: str) -> Verdict:
         return grade(self._gradients[name], self._matrix)
 
-    def _grade_size(self, name: str) -> str:
+    def _grade_size(self, mechanism: Mechanism) -> Verdict:
         """The size is put on a scale on which `grade` asks for it to within half of itself."""
-        model, mechanism = self._model, JUDGED[name]
-        if name == "opacity":
+        model, parameter = self._model, PARAMETERS.get(mechanism.size)
+        if parameter is None:  # s, which is a course in time
             size = float(model.share(model.point.z, self.last))
             gradient = (1 - size) * model.remainder[1][self.last] @ model.widening
         else:
             size = decode(model.point.coordinates[model.index])[mechanism.size]
-            gradient = model.information.wide.prior.loading[model.index, INDEX[mechanism.size]]
+            loading = model.information.wide.prior.loading[model.index, INDEX[mechanism.size]]
+            gradient = loading * {"linear": 1, "log": size, "remainder": 1 - size}[parameter.scale]
         allowed = max(2 * mechanism.negligible, abs(size - mechanism.off))
         verdict = grade(gradient * np.log(DATA_RATIO) / allowed, self._matrix)
-        if verdict != "weak" or name == "opacity":
+        if verdict != "weak" or parameter is None:
             return verdict
         # Slopes at a bound understate how sharply the data refuse the far end of the range.
         low, high = np.quantile(self._draws[mechanism.size], [0.05, 0.95])
@@ -171,7 +174,7 @@ class Preposterior:
         if point is self.models.true.point:
             return 0.0
         mode = self._fitted(point)
-        if DECISIVE < self._true.log_evidence - mode.log_evidence < _BEYOND_EXCUSE:
+        if DECISIVE < self._true.log_evidence - mode.log_evidence < _HOPELESS:
             mode = max(mode, with_free_noise(mode), key=lambda rival: rival.log_evidence)
         return mode.log_evidence - self._true.log_evidence
 
@@ -206,7 +209,7 @@ class Preposterior:
         return self._model.gradients(self.last)
 
     @cached_property
-    def _standing(self) -> Reliability:
+    def _reliability(self) -> Reliability:
         forms = {form: self._evidence(point) for form, point in self.models.forms.items()}
         ratchet = forms.pop("ratchet", None)
         if ratchet is not None:
@@ -220,6 +223,6 @@ class Preposterior:
         return Reliability(seen, size_matters(problem), ratchet)
 
 
-def _of_evidence(log_bayes_factor: float | None) -> str:
+def _of_evidence(log_bayes_factor: float | None) -> Verdict:
     strength = abs(log_bayes_factor or 0)
     return VERDICTS[int(strength > DECISIVE / 2) + int(strength > DECISIVE)]

@@ -8,10 +8,10 @@ import numpy as np
 import xarray as xr
 
 from ...model.measures import ALL_TRACK_B, TRACK_A
-from ...tables.writing.plans import CHEAPEST, EVERY, ONLY_A, ONLY_B, PRESENT
+from ...tables.results.design import CHEAPEST, EVERY, ONLY_A, ONLY_B, PRESENT
 from .experiment import Experiment
 from .models import Models
-from .preposterior import MAPPED, TARGETS, Preposterior
+from .preposterior import TARGETS, Preposterior
 
 _HORIZONS = 14  # end points tried first, when asking how many generations are needed
 
@@ -117,9 +117,13 @@ class Search:
             "ratio_so_far": (("set", "generation"), curves),
         }
         labels = {
-            "set": list(sets), "candidate": list(candidates), "view": list(views),
-            "quantity": list(TARGETS), "mechanism": list(MAPPED), "generation": times,
-        }  # fmt: skip
+            "set": list(sets),
+            "candidate": list(candidates),
+            "view": list(views),
+            "quantity": list(TARGETS),
+            "mechanism": list(self.preposterior(self.baseline).mechanisms),
+            "generation": times,
+        }
         return xr.merge([of_sets, of_candidates]).assign(variables).assign_coords(labels)
 
     @cached_property
@@ -142,7 +146,7 @@ class Search:
                 "verdict": ((dimension, "quantity"), verdicts),
                 "mechanism_verdict": (
                     (dimension, "mechanism"),
-                    [[p.mechanisms[name] for name in MAPPED] for p in expected],
+                    [list(p.mechanisms.values()) for p in expected],
                 ),
             }
         )

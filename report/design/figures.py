@@ -7,11 +7,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ...model.quantities import QUANTITIES
-from ...tables.writing.plans import Design
-from ...tables.writing.storage import read_record
+from ...tables.results.design import Design
 from ..style import BLUE, GREY, INK, ORANGE, axes, styled
 
-SYMBOLS = {name: words[0] for name, words in QUANTITIES.items()} | {"split": "w_H ÷ g₀"}
+SYMBOLS = {name: each.symbol for name, each in QUANTITIES.items()} | {"split": "w_H ÷ g₀"}
 # For each verdict, its mark and its colour.
 _CELLS = {
     "identified": ("●", BLUE),
@@ -21,10 +20,6 @@ _CELLS = {
     "not_applicable": ("–", "white"),
 }
 _TITLES = {"alone": "Each alone", "with": "Each with the present plan"}
-
-
-def design_record(result: xr.Dataset) -> Design:
-    return Design.model_validate(read_record(result.attrs, "design"))
 
 
 @styled
@@ -70,7 +65,7 @@ def plot_narrowing(
 @styled
 def plot_generations(result: xr.Dataset, ax: Axes | None = None) -> Axes:
     """The target's expected interval for each set, by the last generation measured."""
-    ax, made = axes(ax), design_record(result)
+    ax, made = axes(ax), Design.from_attrs(result.attrs)
     for label, curve in result["ratio_so_far"].to_pandas().iterrows():
         (line,) = ax.plot(curve.index, curve, marker=".", label=label)
         if np.isfinite(needed := result["generations_needed"].sel(set=label).item()):

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ...tables.results.design import CHEAPEST, EVERY, ONLY_A, PRESENT, Design
 from ...tables.writing.destination import Destination
-from ...tables.writing.plans import CHEAPEST, EVERY, ONLY_A, PRESENT, Design
 from ..findings import publish
 from ..fit.answers import Answer
 from ..fit.phrases import badge, listed
 from ..page import Badge, Page, number
 from ..style import canvas, styled
-from .figures import SYMBOLS, design_record, plot_generations, plot_identifiability, plot_narrowing
+from .figures import SYMBOLS, plot_generations, plot_identifiability, plot_narrowing
 from .plan_page import add_power, error_in_words, when
 
 
 def design_answers(result: xr.Dataset) -> list[Answer]:
     """The questions that a design answers, in plain words."""
-    made = design_record(result)
+    made = Design.from_attrs(result.attrs)
     found = [_cheapest(result, made), _best_additions(result, made.target)]
     if made.target != "split":
         found.append(_best_additions(result, "split"))
@@ -33,7 +33,7 @@ def design_answers(result: xr.Dataset) -> list[Answer]:
 
 def design_lines(result: xr.Dataset, out: Path) -> list[str]:
     """The same for the terminal, with the plan's power and where the files are."""
-    made = design_record(result)
+    made = Design.from_attrs(result.attrs)
     lines = [f"Note: {note}" for note in made.notes]
     for one in design_answers(result):
         answer = fill(
@@ -62,7 +62,7 @@ def write_design(
 
 @styled
 def design_page(result: xr.Dataset) -> Page:
-    made = design_record(result)
+    made = Design.from_attrs(result.attrs)
     target, source = made.target, made.source or "This world"
     seen = "" if made.seen_until is None else ", added to the table that was fitted"
     told = ", ".join(f"{name} = {value}" for name, value in made.known.items())
@@ -192,18 +192,12 @@ def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
 
 def _reach(one: xr.Dataset, label: str, made: Design) -> Answer:
     verdicts = one["verdict"].to_series().rename(SYMBOLS).to_dict()
-    verdicts |= one["mechanism_verdict"].to_series().to_dict()
+    verdicts |= one["mechanism_verdict"].to_series().rename(lambda x: x.replace("_", " ")).to_dict()
 
     def having(verdict: str) -> str:
-        return listed(
-            name.replace("keyed_", "keyed ") for name, v in verdicts.items() if v == verdict
-        )
+        return listed(name for name, found in verdicts.items() if found == verdict)
 
-    answer = (
-        f"It identifies {having('identified')}."
-        if having("identified")
-        else "It identifies nothing."
-    )
+    answer = f"It identifies {having('identified') or 'nothing'}."
     parts = (("Weakly", having("weak")), ("Not at all", having("unidentified")))
     detail = " ".join(f"{words}: {names}." for words, names in parts if names)
     subject = "the present plan" if label == PRESENT else label

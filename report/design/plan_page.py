@@ -1,7 +1,7 @@
 """The preregistration as a page."""
 
 from ...model.scenario.arms import arm_settings
-from ...tables.writing.plans import Plan, Rate, Registered
+from ...tables.results.design import Plan, Rate, Registered
 from ..fit.phrases import listed
 from ..page import Page, number
 

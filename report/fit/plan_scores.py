@@ -1,6 +1,6 @@
 """A plan's scores, `summary["plan"]`, in the report of a fit."""
 
-from ...tables.writing.plans import PlanScores
+from ...tables.results.design import PlanScores
 from ..page import Page
 from .phrases import badge
 

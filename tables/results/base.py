@@ -4,9 +4,9 @@ A field's name is its key in JSON. One with a default is written only where it w
 be missing from an older result.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from math import isnan, nan
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, PlainSerializer, ValidationError
 
@@ -36,7 +36,7 @@ class Record(Result, frozen=True):
         return record(self.kind, **self.model_dump(exclude_unset=True))
 
     @classmethod
-    def from_attrs(cls, attrs: Mapping[Hashable, object]) -> Self:
+    def from_attrs(cls, attrs: Mapping[Any, object]) -> Self:
         try:
             return cls.model_validate(read_record(attrs, cls.kind))
         except ValidationError:

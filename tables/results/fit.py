@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from ...model.mechanisms.record import Mediation
 from ...model.scenario.arms import Arm
-from ..writing.plans import Declared, PlanScores, Priors
 from .answers import Answers
 from .base import Record, Result
+from .design import Declared, PlanScores, Priors
 
 POOR_BELOW = 0.002  # the smallest p-value, times the number of checks
 

@@ -6,15 +6,16 @@ docs/preregistration.md describes the JSON form of each.
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from ...model.rules import COLLAPSE_LEVEL
 from ...model.scenario.arms import Arm
-from ...model.traits import Number, Settings, Share
+from ...model.traits import Settings, Share
 from ...model.turning import TURNING_FALL
-from .storage import FORMAT_VERSION
+from ..writing.storage import FORMAT_VERSION
+from .base import Number, Record, Result
 
-type Result = Literal["supported", "contradicted", "undecided", "untestable"]
+type Decision = Literal["supported", "contradicted", "undecided", "untestable"]
 type Declared = dict[str, int | float | str | list[float]]
 type Priors = dict[str, tuple[float, float]]
 
@@ -36,13 +37,13 @@ class Rules(Settings):
     """The numbers in the decision rules."""
 
     turning_fall: Share = TURNING_FALL
-    smallest_change: Number = 0.1
+    smallest_change: Share = 0.1
     collapse_level: Share = COLLAPSE_LEVEL
     synthetic_cap: Share = 0.45
     mediation_cap: Share = 0.5
 
 
-class Rate(BaseModel):
+class Rate(Result, frozen=True):
     """A share of simulated studies, with its 90% interval."""
 
     estimate: float
@@ -50,15 +51,15 @@ class Rate(BaseModel):
     high: float
 
 
-class Rates(BaseModel):
+class Rates(Result, frozen=True):
     """How a rule fares in simulated studies. An unplanned hypothesis has none."""
 
     power: Rate | None = None
     false_positive_rate: Rate | None = None
-    results: dict[Result, float] = {}
+    results: dict[Decision, float] = {}
 
 
-class Registered(Rates):
+class Registered(Rates, frozen=True):
     claim: str
     rule: str
     needs: dict[str, tuple[str, ...]]
@@ -66,16 +67,16 @@ class Registered(Rates):
     planned: bool
 
 
-class Aim(BaseModel):
+class Aim(Result, frozen=True):
     """A quantity, the ratio that its interval should be within, and what a fit should give."""
 
     target: str
     precision: float
-    ratio: float | None
+    ratio: Number
     verdict: str
 
 
-class Study(BaseModel):
+class Study(Result, frozen=True):
     """The world that is taken as true, when it is measured, and what the fit will be told."""
 
     source: str
@@ -91,7 +92,7 @@ class Study(BaseModel):
     seed: int
 
 
-class Plan(Study):
+class Plan(Study, frozen=True):
     digest: str | None = None
     kind: Literal["plan"]
     format_version: Annotated[int, Field(le=FORMAT_VERSION)]
@@ -104,23 +105,22 @@ class Plan(Study):
     versions: dict[str, str]
 
 
-class Design(Study):
-    """The record of `design`."""
-
+class Design(Study, Record, frozen=True):
+    kind = "design"
     target: str
     precision: float
     notes: list[str]
     plan: Plan | None
 
 
-class Scored(BaseModel):
+class Scored(Result, frozen=True):
     claim: str
-    result: Result
+    result: Decision
     reason: str
     planned: bool
 
 
-class PlanScores(BaseModel):
+class PlanScores(Result, frozen=True):
     """`digest` is that of the plan as it was given, which is `intact` if it states the same."""
 
     digest: str

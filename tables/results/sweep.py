@@ -1,12 +1,11 @@
 """The record that a sweep carries."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from ...model.traits import Number, Settings
-from .storage import read_record
+from .base import Record
 
 
 class SweepDesign(Settings):
@@ -32,16 +31,12 @@ class SweepDesign(Settings):
     """The series to keep whole."""
 
 
-class SweepRecord(BaseModel):
+class SweepRecord(Record, frozen=True):
     """`agents` has a digest of each class, and `ceilings` the value at which "never" begins."""
 
+    kind = "sweep"
     spec: SweepDesign
     scenario: dict[str, JsonValue]
-    seed: int
     agents: dict[str, str]
     axes: list[str]
     ceilings: dict[str, int | float]
-
-
-def sweep_record(attrs: Mapping[Any, object]) -> SweepRecord:
-    return SweepRecord.model_validate(read_record(attrs, "sweep"))
