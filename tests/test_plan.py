@@ -146,7 +146,7 @@ def test_a_plan_that_was_followed_has_no_deviation(plan, tmp_path):
         ({"frame": AS_PLANNED.drop(columns="benchmark_se")}, "benchmark has no standard error"),
         ({"frame": pd.concat([AS_PLANNED.assign(series=n) for n in (1, 2)])}, "2 series"),
         ({"frame": pd.concat([AS_PLANNED, AS_PLANNED.assign(condition="b")])}, "not planned: b."),
-        ({"frame": AS_PLANNED.assign(types=900)}, "types is 900, and in the plan not set"),
+        ({"frame": AS_PLANNED.assign(types=30000)}, "types is 30000, and in the plan not set"),
         ({"known": {"drift": 0.01}}, "drift is 0.01, and in the plan 0."),
         ({"priors": {"alpha": (1, 2)}}, "alpha is 1, 2, and in the plan 0.5, 2."),
         ({"priors": {"admission_bias": (-0.2, 0.2)}}, "A prior was given for admission_bias"),
