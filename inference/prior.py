@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..model.measures import DRIVERS
 from ..model.mechanisms import EXTRAS, MECHANISMS
 from ..model.mechanisms.record import Context, Mediation
 from ..model.rules import Array, namespace
@@ -170,6 +171,7 @@ def _context(problem: Problem, conditions: Sequence[Condition], mediation: Media
         measured_base=problem.measured_base,
         real_lineage=problem.measured_base and problem.lineage,
         covered="coverage" in problem.measures,
+        levels=bool({*problem.measures} - {*problem.relative, *DRIVERS}),
         keyed=problem.keyed,
     )
 

@@ -24,12 +24,15 @@ ARMS = {
 SIZE = 8_000
 
 
+def spelt(rank):
+    return "x" + "".join("abcdefghij"[int(digit)] for digit in str(rank))
+
+
 @pytest.fixture(scope="module")
 def human():
     """Independent words, so that what the lineages lose is known by running them."""
-    letters = np.array(list("abcdefghij"))
     ranks = np.random.default_rng(0).choice(30_000, 120_000, p=rules.zipf(30_000, 1.15))
-    return ["x" + "".join(letters[list(map(int, str(rank)))]) for rank in ranks]
+    return list(map(spelt, ranks))
 
 
 def texts_of(corpora, **labels):
@@ -135,10 +138,9 @@ def test_the_arms_are_told_apart_and_their_losses_are_those_of_the_texts(table, 
     assert "types" in answers["replace"]["collapse_of"]
     assert summary["table"]["not_fitted"]["vocabulary"] == ["pile"]
     for name, answer in answers.items():
-        first, *_, last = (pd.Series(corpus).value_counts() for corpus in corpora[name])
-        head = first.index[: table.declared["tail_rank"]]
-        kept = len(last.index.difference(head)) / len(first.index.difference(head))
-        assert answer["now"]["richness"]["median"] == pytest.approx(kept, abs=0.1)
+        head = {spelt(rank) for rank in range(table.declared["tail_rank"])}
+        first, *_, last = (len({*corpus} - head) for corpus in corpora[name])
+        assert answer["now"]["richness"]["median"] == pytest.approx(last / first, abs=0.1)
     assert "rare words so far" in interlock.terminal_summary(fit).splitlines()[0]
     assert "Drawn, but not fitted" in interlock.fit_page(fit).html()
     future = interlock.forecast(fit, generations=3, condition="fresh0.3")

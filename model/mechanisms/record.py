@@ -30,6 +30,7 @@ class Context(NamedTuple):
         mediation: The form that m takes, or None where it is fixed.
         real_lineage: Whether real words were counted, in a lineage whose s is known.
         covered: Whether the table measures the corpus's coverage.
+        levels: Whether any measure of the text is given as it is, and not relative to its start.
         keyed: Whether the table could show a keyed tilt.
     """
 
@@ -40,6 +41,7 @@ class Context(NamedTuple):
     measured_base: bool
     real_lineage: bool
     covered: bool
+    levels: bool
     keyed: bool
 
     @property

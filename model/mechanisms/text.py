@@ -116,7 +116,7 @@ MECHANISMS = {
             )
         },
         optional=True,
-        tried=lambda c: c.toy,
+        tried=lambda c: c.toy and c.levels,
         starts=({"initial_diversity": 0.9}, {"initial_diversity": 0.1}),
     ),
     "late_start": Mechanism(
@@ -134,6 +134,7 @@ MECHANISMS = {
         tried=lambda c: (
             c.known.get("initial_diversity") != 1
             and (c.has_writers or c.toy)
+            and c.levels
             and not c.measured_base
         ),
         starts=tuple({"initial_diversity": d, "singleton_weight": 0.1} for d in (0.6, 0.15)),
