@@ -63,6 +63,7 @@ def fitted(folder, table, tmp_path_factory):
     return out, ran.output
 
 
+@pytest.mark.slow
 def test_only_an_audit_or_a_survey_splits_the_product(written):
     present = written["sets"]["present plan"]["quantities"]
     assert present["alpha_star"]["verdict"] == "identified"
@@ -75,6 +76,7 @@ def test_only_an_audit_or_a_survey_splits_the_product(written):
     assert "novelty" not in written["cheapest"]["columns"]
 
 
+@pytest.mark.slow
 def test_without_the_synthetic_share_the_threshold_is_lost(written):
     without = written["candidates"]["synthetic_share"]["without"]
     assert without["quantities"]["alpha_star"]["verdict"] != "identified"
@@ -83,6 +85,7 @@ def test_without_the_synthetic_share_the_threshold_is_lost(written):
     assert written["candidates"]["admission"]["alone"]["mechanisms"]["sharpening"] == "unidentified"
 
 
+@pytest.mark.slow
 def test_a_real_fit_follows_the_plan_and_bears_out_the_design(written, fitted):
     out, printed = fitted
     summary, expected = interlock.summary(out), written["sets"]["present plan"]["quantities"]
@@ -100,6 +103,7 @@ def test_a_real_fit_follows_the_plan_and_bears_out_the_design(written, fitted):
         assert "Planned, but not measured: admission." in shown
 
 
+@pytest.mark.slow
 def test_a_design_from_a_fit_starts_from_its_table(fitted):
     out = fitted[0]
     result = interlock.design(out, candidates=["novelty"], start=0, generations=40, worlds=0)
@@ -111,6 +115,7 @@ def test_a_design_from_a_fit_starts_from_its_table(fitted):
     assert result["narrowing"].sel(candidate="novelty", quantity="split") > 0.5
 
 
+@pytest.mark.slow
 def test_the_agents_can_live_a_fitted_world(fitted, table):
     with numerics():
         setup = of_fit(interlock.load_fit(fitted[0]), None, request(generations=40, start=0))
@@ -120,6 +125,7 @@ def test_the_agents_can_live_a_fitted_world(fitted, table):
     assert np.median(abs(np.log(relived / table["tail_mass"]))) < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_cheapest_set_is_the_one_that_trying_all_finds(experiment, seed):
     costs = np.random.default_rng(seed).integers(0, 6, len(CANDIDATES))
@@ -133,6 +139,7 @@ def test_the_cheapest_set_is_the_one_that_trying_all_finds(experiment, seed):
         assert search.cost(search.cheapest) == min(map(search.cost, enough))
 
 
+@pytest.mark.slow
 def test_a_tight_prior_does_not_reach_the_aim(experiment):
     knowns = check_knowns(experiment.source, KNOWN, {"novelty": (0.59, 0.61)})
     with numerics():
@@ -143,6 +150,7 @@ def test_a_tight_prior_does_not_reach_the_aim(experiment):
         assert not preposterior.reaches("g0", 1.5)
 
 
+@pytest.mark.slow
 def test_an_aim_out_of_reach_is_said_to_be(tmp_path):
     result = interlock.design(WORLD, out=tmp_path, precision=1.001, worlds=0, **OPTIONS)
     assert "cheapest" not in result["set"]
@@ -151,6 +159,7 @@ def test_an_aim_out_of_reach_is_said_to_be(tmp_path):
     assert not (tmp_path / "plan.json").exists()
 
 
+@pytest.mark.slow
 def test_a_subset_has_the_information_of_its_own_table(experiment):
     fewer = {name: experiment.candidates[name] for name in PRESENT}
     with numerics():
@@ -162,6 +171,7 @@ def test_a_subset_has_the_information_of_its_own_table(experiment):
     np.testing.assert_allclose(part.sensitivities, own.sensitivities, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_draws_with_no_data_are_the_walled_prior(experiment):
     with numerics():
         point = Models(experiment, True).true.point
@@ -172,6 +182,7 @@ def test_draws_with_no_data_are_the_walled_prior(experiment):
     np.testing.assert_allclose(drawn.std(axis=0), expected.std(axis=0), rtol=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "name"), [("admission", "w_H"), ("novelty", "g0")])
 def test_a_prior_on_its_bias_lets_the_fit_allow_for_a_biased_reading(table, column, name):
     other = ({"admission", "novelty"} - {column}).pop()
@@ -190,6 +201,7 @@ def test_a_prior_on_its_bias_lets_the_fit_allow_for_a_biased_reading(table, colu
     assert allowing[0] < WORLD[column] < allowing[1]
 
 
+@pytest.mark.slow
 def test_a_designed_arm_keeps_its_share_and_size_in_the_planned_rows(experiment):
     rows = experiment.source.rows.query("generation <= 10")
     rows = rows.assign(synthetic_share=0.7, training_tokens=5e5)
@@ -206,6 +218,7 @@ def test_a_designed_arm_keeps_its_share_and_size_in_the_planned_rows(experiment)
     np.testing.assert_allclose(problem.conditions[0].course.synthetic_share, np.full(41, 0.7))
 
 
+@pytest.mark.slow
 def test_an_earlier_plan_is_kept(folder, tmp_path):
     earlier = (folder / "plan.json").read_bytes()
     (tmp_path / "plan.json").write_bytes(earlier)
@@ -235,6 +248,7 @@ def test_bad_requests_are_refused(options, message):
         interlock.design(WORLD, **options)
 
 
+@pytest.mark.slow
 def test_a_steady_mediation_that_may_be_a_bound_promises_no_verdict_on_the_ratchet():
     world = {"extends": "recursion", "mediation": 0.7}
     result = interlock.design(world, candidates=PRESENT, known=KNOWN, worlds=0, seed=1)

@@ -99,6 +99,7 @@ def address(tmp_path):
             command.terminate()
 
 
+@pytest.mark.slow
 @needs_extra
 @needs_chromium
 def test_a_session_in_chromium(address):

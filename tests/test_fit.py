@@ -52,6 +52,7 @@ def test_the_main_job_converges_by_arviz_and_marks_the_truth(studied, study_fold
     assert "true value" in (study_folder / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_result_is_rebuilt_from_its_own_record(studied):
     made = read_record(studied.attrs, "fit")
     compiled = nuts_chain._cache_size(), log_posteriors._cache_size()
@@ -63,6 +64,7 @@ def test_a_result_is_rebuilt_from_its_own_record(studied):
     assert (nuts_chain._cache_size(), log_posteriors._cache_size()) == compiled
 
 
+@pytest.mark.slow
 def test_only_the_product_is_identified_without_an_audit():
     summary = fitted(table())
     assert (
@@ -75,6 +77,7 @@ def test_only_the_product_is_identified_without_an_audit():
     assert summary["quantities"]["g0"]["would_help"] == [["admission"], ["novelty"]]
 
 
+@pytest.mark.slow
 def test_an_audit_identifies_both_factors_and_gets_the_credit_unless_it_is_useless():
     rows = table(columns=[*USUAL, "admission"])
     summary = fitted(rows)
@@ -85,6 +88,7 @@ def test_an_audit_identifies_both_factors_and_gets_the_credit_unless_it_is_usele
     assert "identified" not in verdicts(fitted(rows.assign(admission_se=50.0)), "w_H", "g0")
 
 
+@pytest.mark.slow
 def test_neither_a_bound_nor_a_tight_prior_passes_as_identification():
     near_one = fitted(table(settings={}))["quantities"]["g0"]
     assert near_one["low"] > 0.8 and near_one["verdict"] == "unidentified"
@@ -94,6 +98,7 @@ def test_neither_a_bound_nor_a_tight_prior_passes_as_identification():
     assert verdicts(tight, "w_H", "g0") == ["unidentified"] * 2
 
 
+@pytest.mark.slow
 def test_retention_holds_where_the_full_loop_collapses_and_only_it_could_recover():
     answers = [fitted(table(preset, {})) for preset in ("retention", "full-loop")]
     assert [(a["outlook"], a["recovery"]) for a in answers] == [
@@ -106,6 +111,7 @@ def test_retention_holds_where_the_full_loop_collapses_and_only_it_could_recover
         assert (run["diversity"][0, -1] > 0.1) == (answer["recovery"] == "recovers")
 
 
+@pytest.mark.slow
 def test_an_ecology_well_above_the_threshold_recovers():
     world = {
         "alpha": 4.0,
@@ -118,6 +124,7 @@ def test_an_ecology_well_above_the_threshold_recovers():
     assert (summary["outlook"], summary["recovery"]) == ("holds", "recovers")
 
 
+@pytest.mark.slow
 def test_adoption_that_follows_time_does_not_identify_alpha():
     rise = {"start": 0.1, "end": 0.8, "rate": 0.3, "midpoint": 20}
     summary = fitted(table("recursion", MIDDLE | {"mediation": rise}))
@@ -125,12 +132,14 @@ def test_adoption_that_follows_time_does_not_identify_alpha():
     assert summary["recovery"] in ("undecided", "not_applicable")
 
 
+@pytest.mark.slow
 def test_mediation_that_stays_at_its_ceiling_bounds_alpha_and_rules_no_ratchet_out():
     summary = fitted(table(settings=MIDDLE | {"alpha": 0.2, "mediation_max": 0.7}))
     assert summary["mechanisms"]["ratchet"]["status"] == summary["recovery"] == "undecided"
     assert 0.2 < summary["quantities"]["alpha"]["bound"]["at_most_if_at_maximum"] < 0.33
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("world", "extra", "denied"),
     [
@@ -147,6 +156,7 @@ def test_a_broken_assumption_is_taken_into_the_model(world, extra, denied):
     assert verdicts(denying, "alpha") != ["identified"]
 
 
+@pytest.mark.slow
 def test_drift_alone_is_no_sign_of_the_loop():
     world = {"synthetic_share": 0.0, "mediation": 0.0, "admission": 1.0, "drift": -0.07}
     summary = fitted(table("recursion", world), settings={})
@@ -155,6 +165,7 @@ def test_drift_alone_is_no_sign_of_the_loop():
     assert summary["recovery"] != "trapped"
 
 
+@pytest.mark.slow
 def test_a_table_that_the_model_cannot_make_is_a_poor_fit_and_decides_nothing():
     rows = table()
     rows[["tail_mass", "tail_mass_se"]] *= np.exp(0.6 * np.sin(rows[["generation"]].to_numpy()))
@@ -167,6 +178,7 @@ def test_a_table_that_the_model_cannot_make_is_a_poor_fit_and_decides_nothing():
     assert "identified" not in verdicts(summary, *summary["quantities"])
 
 
+@pytest.mark.slow
 def test_gaps_unstated_errors_and_unlike_conditions():
     runs = {
         name: interlock.simulate(name, seed=3, replicates=2) for name in ("retention", "ratchet")
@@ -221,6 +233,7 @@ def test_a_condition_with_one_period_is_set_aside_with_a_note():
     assert kept.notes[-1] == "Left out for having a single period: lone."
 
 
+@pytest.mark.slow
 def test_a_fit_stored_by_the_first_release_still_opens_reports_and_forecasts():
     """The file is thinned to ten draws a chain. The figures are those that release gave."""
     stored = interlock.load_fit(Path(__file__).parent / "stored" / "fit_0.1.0.nc")
@@ -232,6 +245,7 @@ def test_a_fit_stored_by_the_first_release_still_opens_reports_and_forecasts():
     assert ends == pytest.approx([0.05783, 0.06401, 0.07499], rel=0.005)
 
 
+@pytest.mark.slow
 def test_a_table_that_starts_late_is_not_taken_for_untouched_text():
     rows = table(settings=MIDDLE | {"generations": 50}).iloc[10:]
     summary = fitted(rows.assign(year=rows["generation"] + 2000).drop(columns="generation"))
@@ -240,6 +254,7 @@ def test_a_table_that_starts_late_is_not_taken_for_untouched_text():
     assert summary["quantities"]["p"]["high"] > 0.95
 
 
+@pytest.mark.slow
 def test_years_that_may_have_missed_the_start_decide_nothing_until_it_is_declared():
     run = interlock.simulate("ratchet", settings=MIDDLE | {"singleton_weight": 0.6}, seed=2)
     rows = interlock.observe(run, noise={"tail_mass": 0.08}).drop(columns="zipf_exponent")
@@ -250,6 +265,7 @@ def test_years_that_may_have_missed_the_start_decide_nothing_until_it_is_declare
     assert (told["recovery"], *verdicts(told, "alpha")) == ("trapped", "identified")
 
 
+@pytest.mark.slow
 def test_drift_that_speeds_up_is_no_sign_of_the_loop():
     rows = table("recursion", {"synthetic_share": 0.0, "mediation": 0.0, "admission": 1.0})
     rows[["tail_mass", "tail_mass_se"]] *= 1 - rows[["generation"]].to_numpy() / 43.5
@@ -257,6 +273,7 @@ def test_drift_that_speeds_up_is_no_sign_of_the_loop():
     assert (summary["loop"], summary["outlook"]) == ("no sign", "undecided")
 
 
+@pytest.mark.slow
 def test_a_short_healthy_table_does_not_rule_out_the_collapse_to_come():
     world = {"alpha": 1.5, "synthetic_share": 0.6, "mediation_max": 1.0, "generations": 12}
     summary = fitted(table(settings=world, seed=6))
@@ -264,6 +281,7 @@ def test_a_short_healthy_table_does_not_rule_out_the_collapse_to_come():
     assert summary["outlook"] != "holds" and summary["recovery"] != "recovers"
 
 
+@pytest.mark.slow
 def test_a_ratchet_with_no_ceiling_is_not_mistaken_for_drift():
     world = MIDDLE | {"mediation_max": 1.0, "synthetic_share": 0.3, "temperature": 0.96}
     summary = fitted(table(settings=world, columns=[*USUAL, "admission"]), settings={})

@@ -53,6 +53,7 @@ def altered(fit, summary):
     return copy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -75,6 +76,7 @@ def test_forecast_follows_the_branched_agents(fit, world, change):
     assert forecast_summary(result)["verdict"] == "supported"
 
 
+@pytest.mark.slow
 def test_new_run_has_the_spread_of_the_agents_replicates(fit):
     """With every setting that matters given, chance is most of the doubt that is left."""
     design = {"synthetic_share": 0.9, "mediation": 0.0, "admission": 1.0, "singleton_weight": 0.0}
@@ -89,6 +91,7 @@ def test_new_run_has_the_spread_of_the_agents_replicates(fit):
     assert 0.85 < spread[5:].mean() < 1.2
 
 
+@pytest.mark.slow
 def test_cap_acts_only_where_it_binds(fit, world):
     def shares(**options):
         result = interlock.forecast(fit, generations=AHEAD, **options)
@@ -121,6 +124,7 @@ def test_rates_act_from_where_things_stand():
     np.testing.assert_allclose(value["head_tilt_2"], [0] * 4 + [-0.1] * 4)
 
 
+@pytest.mark.slow
 def test_solution_keeps_the_share_asked_for_in_the_agents(fit, world):
     result = interlock.forecast(fit, generations=AHEAD, solve="synthetic_share", keep=0.6)
     solution = forecast_summary(result)["solution"]
@@ -130,6 +134,7 @@ def test_solution_keeps_the_share_asked_for_in_the_agents(fit, world):
     assert kept / world.to_dataset()["tail_mass"][0, 0] == pytest.approx(0.6, abs=0.03)
 
 
+@pytest.mark.slow
 def test_solution_keeps_the_types_as_well_as_the_mass(fit):
     """A neutral trainer keeps the tail's mass at any synthetic share, while its types die."""
     neutral = {"temperature": 1.0, "singleton_weight": 1.0, "mediation": 0.0}
@@ -156,12 +161,14 @@ def test_solution_keeps_the_types_as_well_as_the_mass(fit):
     assert mass > 0.9 and types == pytest.approx(0.7, abs=0.02)
 
 
+@pytest.mark.slow
 def test_target_out_of_reach_is_said_to_be(fit):
     result = interlock.forecast(fit, generations=AHEAD, solve="singleton_weight", keep=0.95)
     assert forecast_summary(result)["solution"]["reachable"] == 0
     assert "No value of singleton_weight keeps 95%" in terminal_summary(result)
 
 
+@pytest.mark.slow
 def test_change_that_rests_on_an_unidentified_quantity_names_it(fit):
     """Only w_H·g₀ is known, so nobody can say what admitting everything would gain."""
     summary = forecast_summary(
@@ -175,13 +182,13 @@ def test_change_that_rests_on_an_unidentified_quantity_names_it(fit):
     "fault",
     [{"fit": "poor", "checks": {"faults": ["x"]}}, {"converged": False}, {"loop": "no sign"}],
 )
-def test_unsound_fit_rules_nothing_out(fit, world, fault):
+def test_unsound_fit_rules_nothing_out(studied, fault):
     result = interlock.forecast(
-        altered(fit, fault),
+        altered(studied, fault),
         generations=AHEAD,
         solve="synthetic_share",
         keep=0.6,
-        against=future(world, {}).reset_index(),
+        against=pd.DataFrame({"generation": range(41, 51), "tail_mass": 0.01}),
     )
     summary, tail = forecast_summary(result), result.sel(measure="tail_mass")
     assert summary["verdict"] == "unreliable"
@@ -190,6 +197,7 @@ def test_unsound_fit_rules_nothing_out(fit, world, fault):
     assert "90%" not in terminal_summary(result)
 
 
+@pytest.mark.slow
 def test_scores_count_errors_and_the_cells_own_noise(fit):
     median = interlock.forecast(fit, generations=AHEAD, start=0)["median"].to_pandas()["tail_mass"]
     table = median.where(median.index < 20, median * 2).reset_index()
@@ -214,22 +222,23 @@ def test_scores_count_errors_and_the_cells_own_noise(fit):
         ({"settings": {"mediation": 0.2, "alpha": 2}}, "no ratchet"),
         ({"settings": {"key_tilt": 0.1}}, "no key"),
         ({"generations": 501}, "from 1 to 500"),
-        ({"start": 25}, "0 to 24"),
+        ({"start": 41}, "0 to 40"),
         ({"condition": "other"}, "unknown condition"),
         ({"solve": "novelty"}, "go together"),
         ({"solve": "novelty", "keep": 80}, "such as 0.8"),
         ({"where": {"condition": "a"}}, "--against"),
         ({"out": "forecast.png"}, ".csv or .nc"),
         ({"against": pd.DataFrame({"generation": [0, 1], "tail_mass": 0.1})}, "--from 0"),
-        ({"against": pd.DataFrame({"year": range(1970, 2000), "tail_mass": 0.1})}, "differently"),
-        ({"against": pd.DataFrame({"generation": [30], "entropy": 5})}, "none of the"),
+        ({"against": pd.DataFrame({"year": range(1950, 2000), "tail_mass": 0.1})}, "differently"),
+        ({"against": pd.DataFrame({"generation": [45], "entropy": 5})}, "none of the"),
     ],
 )
-def test_bad_input_is_named(fit, options, message):
+def test_bad_input_is_named(studied, options, message):
     with pytest.raises(InputError, match=message):
-        interlock.forecast(fit, **{"generations": AHEAD} | options)
+        interlock.forecast(studied, **{"generations": AHEAD} | options)
 
 
+@pytest.mark.slow
 def test_command_writes_the_table_and_the_plot(fit, world, tmp_path):
     fit.to_netcdf(tmp_path / "posterior.nc", engine="h5netcdf")
     later = tmp_path / "later.csv"

@@ -75,6 +75,7 @@ def world(request):
     return runs, problem, Structure("ratchet").course(problem.conditions[0]), coordinates
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", COLUMNS)
 def test_the_expected_course_is_the_agents_mean(world, column):
     """Within four standard errors of the mean of 60 runs, plus the approximation's own error."""
@@ -86,6 +87,7 @@ def test_the_expected_course_is_the_agents_mean(world, column):
     assert (np.abs(expected - mean) <= 4 * error + allowed + 1e-9).all()
 
 
+@pytest.mark.slow
 def test_process_noise_has_the_agents_size_and_memory(world):
     """Mean over generations of the ratio of standard deviations, and of lag-one correlations."""
     runs, problem, course, coordinates = world

@@ -42,6 +42,7 @@ def test_only_a_lineage_of_real_text_has_a_finite_pool():
     assert not possible_extras(problem_of(rows.drop(columns=["mediation", "mediation_se"])))[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "leaks", "allowed"), [("opt125m", True, 0.025), ("trigram_origin", False, 0.045)]
 )

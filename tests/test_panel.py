@@ -59,6 +59,7 @@ def test_the_measures_of_a_small_panel():
     assert result["hook_1"] == result["hook_2"] == "undecided"
 
 
+@pytest.mark.slow
 def test_false_alarms_come_at_the_nominal_rate(monkeypatch):
     """100 pairs of like samples: binomial bounds around 5% of verdicts and 10% of intervals."""
     monkeypatch.setattr(panels, "RESAMPLES", 199)

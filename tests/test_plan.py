@@ -65,6 +65,7 @@ def test_each_rule_on_courses_with_a_known_answer(name, frames, expected):
     assert result(name, *frames) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [0.01, np.nan])
 def test_on_its_boundary_a_rule_errs_one_time_in_twenty_each_way(error):
     """Tail mass falls by exactly the smallest change. The count of 400 is binomial, mean 20."""
@@ -86,6 +87,7 @@ def test_series_that_disagree_leave_a_rule_undecided():
     assert result("F5", *series) == "undecided"
 
 
+@pytest.mark.slow
 def test_the_agents_give_power_and_few_false_positives():
     noise = dict.fromkeys(("tail_mass", "benchmark", "mediation", "admission"), 0.01)
     scenario = interlock.load_scenario("recursion", {"types": 5_000, "training_tokens": 100_000})

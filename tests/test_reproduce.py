@@ -34,6 +34,7 @@ def test_a_tie_counts_against_the_paper(scenarios):
     assert shares["first"].values.tolist() == [1, 0, 0]
 
 
+@pytest.mark.slow
 def test_the_command_writes_everything_and_its_verdicts_follow_its_numbers(tmp_path):
     result = reproduce(out=tmp_path, seed=1, scale=0.025, workers=1)
     findings = json.loads((tmp_path / "findings.json").read_text(encoding="utf-8"))

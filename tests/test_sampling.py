@@ -42,6 +42,7 @@ def test_a_mixture_finds_two_clusters():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     ("sampler", "width"), [(jump_rounds, 0.3), (partial(walker_rounds, budget=np.inf), 0.05)]
@@ -77,6 +78,7 @@ def test_a_stride_keeps_its_component_and_remembers_the_start_as_its_length_says
     assert correlation == pytest.approx(np.sqrt(1 - length**2), abs=0.02)
 
 
+@pytest.mark.slow
 def test_walkers_that_remember_their_starts_give_no_draws():
     rng = np.random.default_rng(0)
     seeds = rng.standard_normal((200, 3))
@@ -90,6 +92,7 @@ def test_jumps_give_up_where_none_is_accepted():
     assert not list(jump_rounds(lambda x: 1e3 * np.sin(1e4 * x).sum(axis=1), seeds, (4, 100), rng))
 
 
+@pytest.mark.slow
 def test_jumps_and_nuts_draw_the_same_posterior(monkeypatch):
     """The share of NUTS's draws below five quantiles of the jumps' draws."""
     jumped = interlock.fit(table(), settings={"drift": 0}, seed=1)
@@ -108,6 +111,7 @@ def test_jumps_and_nuts_draw_the_same_posterior(monkeypatch):
     assert means[0] == pytest.approx(means[1], abs=0.4)
 
 
+@pytest.mark.slow
 def test_fits_in_two_threads_do_not_disturb_each_other():
     def median(seed):
         fit = interlock.fit(table(), settings={"drift": 0}, seed=seed)

@@ -65,6 +65,7 @@ class Tiring(Writer):
         return np.minimum(super().choose_mediation(diversity) + self.fatigue + wobble, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "settings"),
     [
@@ -257,6 +258,7 @@ def test_observed_noise_has_the_stated_size_and_no_bias():
     pd.testing.assert_frame_equal(sparse, expected.reset_index(drop=True))
 
 
+@pytest.mark.slow
 def test_a_samples_standard_errors_match_its_scatter():
     run = simulate("ratchet", seed=1, settings=SMALL | {"generations": 1})
     options = {"columns": ALL_TRACK_B, "noise": 0, "sample_tokens": 10_000}

@@ -180,6 +180,7 @@ def test_streaming_holds_only_a_few_results():
     assert total == 10**7 and peak < 4 * 8e5
 
 
+@pytest.mark.slow
 def test_a_class_from_an_unguarded_script_runs_on_local_workers(tmp_path):
     (tmp_path / "script.py").write_text(NOTEBOOK)
     command = [sys.executable, "script.py", json.dumps(SPEC)]
@@ -196,6 +197,7 @@ def test_a_silent_scheduler_is_named(monkeypatch):
             sweep(SPEC, scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_and_a_lost_worker_loses_nothing(reference, tmp_path):
     (tmp_path / "frail.py").write_text(FRAIL)
     (tmp_path / "spec.toml").write_text(tomli_w.dumps(SPEC))

@@ -19,6 +19,7 @@ def test_the_search_does_not_depend_on_its_guess(guess):
     assert least_passing(lambda _: True, guess) == 0
 
 
+@pytest.mark.slow
 def test_recovery_is_at_the_formula_and_tipping_below_it():
     found = measured(novelty=0.5)
     assert found.recovery == pytest.approx(1 / (0.5 * 0.8 * 0.5), rel=0.1)
@@ -29,6 +30,7 @@ def test_recovery_is_at_the_formula_and_tipping_below_it():
         assert (run.diversity[0, -1] > 0.01) == holds
 
 
+@pytest.mark.slow
 def test_mixed_writers_recover_by_their_responsiveness_weighted_novelty():
     groups = {
         "eager": {"share": 0.5, "alpha": 1.6, "novelty": 0.2},

@@ -10,6 +10,7 @@ from interlock.experiments.validate.worlds import CASES
 from interlock.report.validate import rank_figure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_every_case_makes_worlds_that_differ_and_repeat(name):
     first, again, other = (make_world(name, number, 1, {}, None)[3] for number in (0, 0, 2))
@@ -17,6 +18,7 @@ def test_every_case_makes_worlds_that_differ_and_repeat(name):
     assert not first.equals(other)
 
 
+@pytest.mark.slow
 def test_validate_sets_each_interval_beside_the_truth(tmp_path):
     result = interlock.validate(out=tmp_path, worlds=2, seed=1, workers=1)
     truths = [float(make_world("standard", n, 1, {}, None)[2]["alpha_star"][-1]) for n in range(2)]

@@ -81,13 +81,13 @@ def no_work(monkeypatch):
 
     for place in (
         "agents.ecology.Ecology.step",
-        "experiments.auditing.audit",
-        "experiments.calibration.fit_table",
-        "experiments.forecasting.forecast_fit",
+        "experiments.audit.audit",
+        "experiments.fit.fit_table",
+        "experiments.forecast.forecast_fit",
         "experiments.runner.Runner.__enter__",
-        "experiments.tracking.tracks",
-        "text.measuring.measure",
-        "text.panels.panel",
+        "experiments.tracks.tracks",
+        "text.measure.measure",
+        "text.panel.panel",
     ):
         monkeypatch.setattr(f"interlock.{place}", fail)
 
