@@ -115,7 +115,7 @@ def try_world(
         plateau = 1.0
     outlook = None if np.isnan(plateau) else "collapses" if plateau < COLLAPSE_LEVEL else "holds"
     recovery = "not_applicable"
-    if scenario.alpha is not None:
+    if scenario.alpha is not None or found.recovery != recovery:
         recovery = true_recovery(scenario, last, own_seed, agents)
     rng, posterior = np.random.default_rng(own_seed), result["posterior"].dataset
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,11 @@ _LEAST_PRUNING = 0.02
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 
 
+class Rival(NamedTuple):
+    mode: Mode
+    log_bayes_factor: float
+
+
 @dataclass(frozen=True)
 class Comparison:
     """The preferred model at its mode, with log Bayes factors in favour of each named claim.
@@ -32,14 +37,16 @@ class Comparison:
         ratchet: Against the better of steady and rising mediation. None if m is fixed.
         loop: Against text that only drifts.
         extras: For each that was tried, against the model without it.
-        runners_up: The mode of the preferred model with each extra that was left out.
+        runners_up: The preferred model with each extra that was left out.
+        other_forms: The same under each other form of mediation.
     """
 
     best: Mode
     ratchet: float | None
     loop: float
     extras: dict[str, float]
-    runners_up: dict[str, Mode]
+    runners_up: list[Rival]
+    other_forms: list[Rival]
 
 
 def compare_rivals(problem: Problem) -> Comparison:
@@ -74,6 +81,10 @@ def compare_rivals(problem: Problem) -> Comparison:
         ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
         if may_sit_at_a_bound(best):
             ratchet = 0.0  # the two then make the same data, and only priors would part them
+    runners_up = [Rival(trials[extra], extras[extra]) for extra in remaining]
+    other_forms = [
+        Rival(m, m.log_evidence - best.log_evidence) for m in modes.values() if m is not best
+    ]
     # Without a loop there is no D for a ratchet to answer.
     timed = {form: mode for form, mode in modes.items() if form != "ratchet"} or modes
     plain = _preferred(timed).structure.mediation
@@ -84,11 +95,9 @@ def compare_rivals(problem: Problem) -> Comparison:
     loop = best.log_evidence - unlooped.log_evidence
     # With no sign of a loop, a fitted one would be the prior's invention.
     seen = loop_seen(problem, loop) and not (_is_dated_text(problem) and _runs_backwards(best))
-    chosen, runners_up = (
-        best if seen else unlooped,
-        {extra: trials[extra] for extra in remaining if seen},
-    )
-    return Comparison(_with_nuisances_held(chosen), ratchet, loop, extras, runners_up)
+    if not seen:
+        best, runners_up, other_forms = unlooped, [], []
+    return Comparison(_with_nuisances_held(best), ratchet, loop, extras, runners_up, other_forms)
 
 
 def may_sit_at_a_bound(steady: Mode) -> bool:

@@ -59,9 +59,12 @@ def recovery(
     # What collapses from where it stands would not climb out of a collapse either.
     shown |= trapped and heading == "collapses"
     obstacle = reliability.obstacle
-    if not obstacle and (reliability.ratchet or 0) < DECISIVE:
-        obstacle = "ratchet in doubt"
-    obstacle = obstacle or _doubt(chances.either, shown)
+    doubt = _doubt(chances.either, shown)
+    # A steady m may be a ratchet at its bound, of which the data show nothing more.
+    steady = fates.comparison.best.structure.mediation == "steady"
+    if (reliability.ratchet or 0) < DECISIVE and (steady or doubt):
+        doubt = "ratchet in doubt"
+    obstacle = obstacle or doubt
     answer = "undecided" if obstacle else "trapped" if trapped else "recovers"
     return Decision(answer, obstacle, chances.either, {})
 

@@ -50,10 +50,11 @@ class Fates:
         comparison, index = self.comparison, self.index
         weights, chances = [1.0], [self._sampled(self.posterior, collapsed)]
         spread = self._some(self.posterior, _RIVAL_DRAWS) - comparison.best.coordinates[index]
-        for extra, rival in comparison.runners_up.items():
-            if comparison.extras[extra] > _NEGLIGIBLE:
+        # In a collapse, mediation that answers D parts from mediation that only followed time.
+        for rival, evidence in comparison.runners_up + collapsed * comparison.other_forms:
+            if evidence > _NEGLIGIBLE:
                 draws = rival.coordinates[index] + spread * rival.prior.free[index]
-                weights.append(float(np.exp(comparison.extras[extra])))
+                weights.append(float(np.exp(evidence)))
                 chances.append(self._settled(rival, draws, collapsed))
         averaged = Chances(*np.average(chances, axis=0, weights=weights).tolist())
         return averaged, self._sampled(self.prior, collapsed)
