@@ -263,6 +263,12 @@ STUDIES = {
             index=True,
         )
     },
+    "a mean over the seeds": {"a.csv": csv(pd.concat([FRAME, FRAME[:5].assign(seed="mean")]))},
+    "a mean beside the seeds": {
+        "a.json": {arm: seeds | {"mean": log(arm, 9)} for arm, seeds in runs(log).items()}
+    },
+    "a tokenizer's words beside the scores": each_time("{}/seed{}/gen{}/scores.json")
+    | {"replace/seed0/gen0/vocab.json": {"entropy": 7} | {"a" * n: n for n in range(1, 1_200)}},
     "pandas' table": {"a.json": json.loads(FRAME.to_json(orient="table"))},
     "lines saved as json": {"a.json": "\n".join(map(json.dumps, ROWS))},
     "numbers as text": {"a.json": FRAME.astype(str).to_dict("records")},
@@ -298,6 +304,23 @@ def test_bare_numbers_over_lists(keys, column):
     rows = read_table({key: lists("replace", 0) for key in keys}).rows
     assert rows[column].unique().tolist() == keys
     assert rows["generation"].tolist() == [*TIMES] * len(keys)
+
+
+def test_a_few_counted_keys_over_long_lists_are_not_the_time():
+    orders = {n: {"ppl": [300 / n + 5 * time for time in range(12)]} for n in (1, 2, 3)}
+    assert read_table(orders).rows["generation"].max() == 11
+
+
+def test_each_arm_has_its_own_config(tmp_path):
+    study = {f"{arm}_results.json": log(arm, 0) for arm in ARMS}
+    study |= {
+        f"{arm}_config.json": {"synthetic_ratio": s} for arm, s in zip(ARMS, (1, 0.5), strict=True)
+    }
+    rows = read_table(saved(tmp_path, study)).rows
+    assert {*zip(rows["condition"], rows["synthetic_share"], strict=True)} == {
+        ("replace", 1),
+        ("accumulate", 0.5),
+    }
 
 
 def test_few_generations_over_many_seeds():

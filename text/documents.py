@@ -262,8 +262,9 @@ class Documents:
                 kept &= ~(cells[key].isna() & text.str.fullmatch(TOTAL, case=False))
             elif "count" not in cells and not kept.all():
                 kept |= (text == "") & as_labels(cells[key]).str.fullmatch(r"\d[\dTZQ\W]*")
-        cells = {key: column.loc[kept] for key, column in cells.items()}
-        standard = pd.DataFrame({"text": text.loc[kept], "opens": True})
+        if not kept.all():
+            text, cells = text.loc[kept], {key: column.loc[kept] for key, column in cells.items()}
+        standard = pd.DataFrame({"text": text, "opens": True})
         for key in _GROUPS:
             standard[key] = self._as_first_spelt(key, cells[key]) if key in cells else ""
         for key in {"count", "docs"} & set(cells):

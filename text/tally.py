@@ -13,8 +13,9 @@ import pandas as pd
 from numba import njit
 
 from ..model.errors import InputError
-from ..tables.files.paths import NO_SERIES, shared_starts
+from ..tables.files.paths import NO_SERIES
 from ..tables.files.sheets import some
+from ..tables.files.starts import shared_starts
 from .tokens import Tokens, Vocabulary
 
 GROUPS = 20

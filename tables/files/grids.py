@@ -90,17 +90,17 @@ def _parsed(content: memoryview, separator: str, width: int) -> tuple[pd.DataFra
         ragged[row.number] = row.text
         return "skip"
 
-    ragged, names = {}, [*map(str, range(width))]
+    ragged, types = {}, dict.fromkeys(map(str, range(width)), pa.large_string())
     table = arrow.read_csv(
         pa.BufferReader(content),
-        arrow.ReadOptions(use_threads=False, block_size=len(content), column_names=names),
+        arrow.ReadOptions(use_threads=False, block_size=len(content), column_names=[*types]),
         arrow.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        arrow.ConvertOptions(column_types=types, check_utf8=False),
     )
     return table.to_pandas(), ragged
 

@@ -54,7 +54,8 @@ def read_as(taken: Mapping[str, Sequence[str]]) -> list[str]:
         if list(headers) != [FROM_PATH.get(key)]
     ]
     counted = any({PLACE, LIST} & set(headers) for headers in taken.values())
-    return [f"Read {', '.join(said)}.{' Lists count from 0.' * counted}"] if said else []
+    lists = " Lists count from 0, or from 1 after a baseline."
+    return [f"Read {', '.join(said)}.{lists * counted}"] if said else []
 
 
 def doubts(unused: Iterable[str], headers: Mapping[str, str], names: Names) -> list[str]:

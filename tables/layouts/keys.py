@@ -9,9 +9,10 @@ import pandas as pd
 from ...model.errors import InputError
 from ..files.headers import IGNORE, match_headers
 from ..files.numerals import is_blank
-from ..files.paths import NO_CONDITION, NO_SERIES, shared_starts
+from ..files.paths import NO_CONDITION, NO_SERIES
 from ..files.periods import as_labels, count_generations, period_days, read_days, read_generations
 from ..files.sheets import cell_error, header_key, some
+from ..files.starts import shared_starts
 from .names import (
     CALENDAR,
     DERIVED,

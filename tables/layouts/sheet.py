@@ -8,8 +8,10 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
+from ..files.headers import split_unit
 from ..files.numerals import is_blank
 from ..files.paths import SERIES, Time, as_generation, counts_up, generation_numbers, read_paths
 from ..files.periods import as_labels
@@ -23,7 +25,7 @@ _WRAPPER = re.compile(
     r"|^(results|metrics|scores)_|_(results|metrics|scores)$"
 )
 _SPLIT = rf"(?i)(?:^|/)({'|'.join(SPLITS)})(?![^/])"
-_SUMMARY = r"(?:means?|avg|average|median|std|sd|overall|aggregated?)"
+_SUMMARY = "means?|avg|average|median|std|sd|overall|aggregated?"
 _SETTING = ("date", "step", "steps", "generations", "iterations", "rounds")  # may be a whole run's
 _END = r"(?i)^$|final|last|best|summary|overall|total|average|aggregate|(?<![a-z])end"
 _START = (
@@ -73,9 +75,9 @@ class Layout:
     def _tidy_keys(self) -> None:
         """Leave out totals and means over seeds, and spell out the keys of the other rows."""
         sheet, key = self.sheet, self.names.key
-        seeded = self.paths.str.contains(SERIES.pattern.replace(r"(\d+)", r"\d+"))
+        seeded = self.paths.str.count(SERIES.pattern) > 0
         summary = (
-            self.paths.str.contains(f"(?i)(?<![^/]){_SUMMARY}(?![^/])") & ~seeded & seeded.any()
+            self.paths.str.contains(f"(?i)(?:^|/)(?:{_SUMMARY})(?:/|$)") & ~seeded & seeded.any()
         )
         words = {str(h): cells for h, cells in sheet.items() if cells.dtype == "str"}
         for header, cells in words.items():
@@ -111,17 +113,20 @@ class Layout:
 
     def _unify(self) -> None:
         """Make one column of those that different files or branches spell differently."""
-        for same in (header_key, lambda h: self.names.key(h) and (self.names.key(h), "%" in h)):
-            filled, first = self.sheet.notna().groupby(self.paths).any(), {}
-            for header in (h for h in self.sheet if same(h) and "bits" not in h):
-                other = first.setdefault(same(header), header)
-                mapped = header in self.names.columns.values() and same is not header_key
-                if other != header and not (
-                    mapped or filled.loc[:, [other, header]].to_numpy().all(axis=1).any()
-                ):
-                    cells = as_labels(self.sheet.pop(header))
-                    self.sheet[other] = as_labels(self.sheet.loc[:, other]).fillna(cells)
-                    filled[other] |= filled[header]
+        filled, earlier = self.sheet.notna().groupby(self.paths).any(), defaultdict(list)
+        for header in filter(header_key, list(self.sheet)):
+            name, unit = split_unit(header)
+            alike = earlier[
+                name if header in self.names.columns.values() else self.names.key(header) or name,
+                unit,
+            ]
+            alike.sort(key=lambda other, name=name: split_unit(other)[0] != name)
+            if apart := [other for other in alike if not np.any(filled[other] & filled[header])]:
+                cells = as_labels(self.sheet.pop(header))
+                self.sheet[apart[0]] = as_labels(self.sheet.loc[:, apart[0]]).fillna(cells)
+                filled[apart[0]] |= filled[header]
+            else:
+                alike.append(header)
 
     def _inherit(self) -> None:
         """A line of settings, with neither time nor measure, holds for the lines below it."""
@@ -155,10 +160,9 @@ class Layout:
         """Give each row the condition, series and time that its path and its lists say."""
         depth = self.positions.str.count("/")
         place = self.positions.str.extract(r"/(\d+)$")[0].where(depth == depth.max())
-        lists = self.positions.where(
-            place.isna(), self.positions.str.replace(r"/\d+$", "", regex=True)
-        )
-        lists = lists.str.lstrip("/").where(lambda label: label.ne("") & depth.gt(0))
+        outer = self.positions.str.replace(r"/\d+$", "", regex=True)
+        lists = self.positions.where(place.isna(), outer).str.lstrip("/")
+        lists = lists.where(lists.ne("") & depth.gt(0))
         times, column = self._find_time(place, lists.fillna(""))
         timed = self.paths.isin(self.paths.loc[times.notna()])
         start = ~timed & timed.any() & (column != "date")
@@ -168,10 +172,7 @@ class Layout:
         start &= self.paths.str.contains(_START) | unnamed
         if self.in_order:
             values = self.sheet.loc[:, self._outcomes].apply(as_labels)
-            if (
-                len(values.columns)
-                and len(values.notna().groupby(place).any().drop_duplicates()) > 1
-            ):
+            if len({place.loc[cells.notna()].nunique() for _, cells in values.items()} - {0}) > 1:
                 self.notes.append("Lists of different lengths are taken to start together.")
             if all(c[start].dropna().isin(c[place == "0"]).all() for _, c in values.items()):
                 start &= False  # the lists have it already
@@ -183,10 +184,8 @@ class Layout:
         if start.any():
             self.notes.append(f"Taken as generation 0: {some(self.paths.loc[start].unique())}.")
             # `replace/baseline` and `replace/log` are one run.
-            if self.paths.loc[timed].str.extract("/([^/]+)$")[0].nunique(dropna=False) == 1:
-                self.paths = self.paths.mask(
-                    timed, self.paths.str.replace("/[^/]+$", "", regex=True)
-                )
+            if len(ends := {*self.paths.loc[timed].str.findall(r"/[^/\d]+$").str[0]}) == 1:
+                self.paths = self.paths.str.removesuffix(str(ends.pop()))
             own = self.paths.str.replace(_START, "", regex=True).str.strip("/_")
             self.paths = self.paths.mask(start & own.isin(self.paths.loc[timed]), own)
         read = read_paths(sorted(self.paths.unique(), key=bool), column=column)
@@ -215,11 +214,10 @@ class Layout:
             return times, "generation" if "generation" in map(self.names.key, own) else "date"
         if named.count():
             return named, None
-        # Bare numbers and places in lists may count seeds too. Time is what moves the measures.
+        # Bare numbers and places in lists may count seeds too. Time is the axis that is long, and
+        # along which the measures trend.
         numbers = self.paths.str.findall(_BARE)
-        levels: dict[int | str, pd.Series] = {
-            at: numbers.str[at] for at in range(numbers.str.len().max())
-        }
+        levels = {str(at): numbers.str[at] for at in range(numbers.str.len().max())}
         axes = {"list": place, "path": _times(self.paths.str.replace(_BARE, "", regex=True), None)}
         axes |= {at: level for at, level in levels.items() if counts_up(level.dropna())}
         if self._labels_lists(runs):
@@ -228,9 +226,13 @@ class Layout:
         if not axes:
             return named, None
         values = self.sheet.loc[:, self._outcomes].apply(pd.to_numeric, errors="coerce")
-        values = (values - values.mean()) / values.std()
-        best = max(axes, key=lambda at: values.groupby(axes[at]).transform("mean").var().sum())
-        if isinstance(best, int):
+        ranks = {
+            at: axis.astype("str").str.zfill(9).rank(method="dense") for at, axis in axes.items()
+        }
+        with np.errstate(all="ignore"):  # a measure may be constant
+            trends = {at: (values.corrwith(rank) ** 2).sum() for at, rank in ranks.items()}
+        best = max(axes, key=lambda at: trends[at] * axes[at].nunique() ** 2)
+        if best in levels:
             before = rf"^((?:.*?{_BARE}){{{best}}}.*?)(?={_BARE})"
             self.paths = self.paths.str.replace(before, r"\1gen", regex=True)
         self.in_order = best == "list"
