@@ -129,3 +129,10 @@ def test_half_an_emoji_is_ignored(tmp_path):
         "a",
         "b",
     ]
+
+
+@pytest.mark.parametrize("total", ["Total,,4", "Total,4,"])
+def test_a_row_of_totals_is_no_prompt(tmp_path, total):
+    (tmp_path / "a.csv").write_text(f"prompt,text,n\np,a heron,1\np,a wren,3\n{total}\n")
+    result = panel(tmp_path / "a.csv", tmp_path / "a.csv", **OPTIONS)
+    assert json.loads(result.attrs["interlock"])["texts"] == 2

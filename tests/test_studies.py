@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from interlock import read_table
+from interlock import InputError, read_table
 
 ARMS, SEEDS, TIMES = ("replace", "accumulate"), (0, 1, 2), range(5)
 
@@ -269,6 +269,11 @@ STUDIES = {
     },
     "a tokenizer's words beside the scores": each_time("{}/seed{}/gen{}/scores.json")
     | {"replace/seed0/gen0/vocab.json": {"entropy": 7} | {"a" * n: n for n in range(1, 1_200)}},
+    "the generation in a model's name": {
+        "a.json": [{"model": name} | row for name, row in each_time("{}_seed{}_gen{}").items()]
+    },
+    "a trainer's two copies": each_time("{}/seed{}/gen{}/eval_results.json")
+    | each_time("{}/seed{}/gen{}/all_results.json"),
     "pandas' table": {"a.json": json.loads(FRAME.to_json(orient="table"))},
     "lines saved as json": {"a.json": "\n".join(map(json.dumps, ROWS))},
     "numbers as text": {"a.json": FRAME.astype(str).to_dict("records")},
@@ -307,8 +312,13 @@ def test_bare_numbers_over_lists(keys, column):
 
 
 def test_a_few_counted_keys_over_long_lists_are_not_the_time():
-    orders = {n: {"ppl": [300 / n + 5 * time for time in range(12)]} for n in (1, 2, 3)}
+    orders = {n: {"ppl": [150 / n + 5 * time for time in range(12)]} for n in (1, 2, 3)}
     assert read_table(orders).rows["generation"].max() == 11
+
+
+def test_steps_of_training_are_not_generations():
+    with pytest.raises(InputError, match="no time column"):
+        read_table(pd.DataFrame({"step": [0, 500, 1000], "ppl": [30, 31, 33]}))
 
 
 def test_each_arm_has_its_own_config(tmp_path):

@@ -41,7 +41,7 @@ from .word_counts import TOTAL, without_totals
 HEADERS = {
     "text": (
         *("text", "content", "body", "abstract", "document"),
-        *("texts", "generated_text", "completion", "response", "output"),
+        *("texts", "generated_text", "completion", "response", "output", "samples"),
     ),
     "word": ("word", "token", "term"),
     "count": ("count", "frequency", "freq", "n"),
@@ -142,8 +142,8 @@ class Documents:
             if not (place.timed or self._undated):
                 mend = "name it like 2021-03-04.txt or gen3.txt, or put it in a folder such as 2021"
                 raise InputError(f"{path} has no date: {mend}")
-            with opened(path, self.encoding) as stream:
-                text, opens = as_text(stream, self.encoding), True
+            with opened(path, self.encoding) as stream, as_text(stream, self.encoding) as text:
+                opens = True
                 while (piece := text.read(BATCH_BYTES) + text.readline(BATCH_BYTES)) or opens:
                     pieces.append({"file": name, **vars(place), "text": piece, "opens": opens})
                     size, opens = size + len(piece), False

@@ -52,7 +52,7 @@ def delimited(
             raise InputError(f"{path}, row {number}: {why}")
         if short_rows or not any(headers[len(row) :]):
             return (row + width * [""])[:width]
-        if "".join(row).strip() and not row[0].startswith("#"):
+        if "".join(row).strip() and not row[0].startswith(("#", "```")):
             mend = "Quote any cell that holds a line break, and remove notes"
             raise InputError(f"{path}, row {number}: too few cells. {mend}")
         return []

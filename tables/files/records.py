@@ -15,7 +15,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from compression import zstd
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any
 
@@ -106,17 +106,19 @@ def read_records(
             yield from _parquet(stream)
         elif kind in WORKBOOKS:
             yield from workbook(source, stream, known)
-        elif kind in JSON:
-            unnest = unnest or (lambda value, line: _listed(source, known, value, line))
-            for values in _json(source, as_text(stream, encoding)):
-                yield from as_batches(chain.from_iterable(unnest(*each) for each in values))
-        elif kind in PLAIN:
-            for lines in _lines(as_text(stream, encoding)):
-                yield pd.DataFrame({"text": list(lines.values())}, index=list(lines))
-        elif kind in FORMATS:
-            yield from delimited(source, as_text(stream, encoding), known, short_rows)
-        else:
+        elif kind not in FORMATS:
             raise InputError(f"{source}: its name must end in one of {', '.join(FORMATS)}")
+        else:
+            with as_text(stream, encoding) as text:
+                if kind in JSON:
+                    unnest = unnest or (lambda value, line: _listed(source, known, value, line))
+                    for values in _json(source, text):
+                        yield from as_batches(chain.from_iterable(starmap(unnest, values)))
+                elif kind in PLAIN:
+                    for lines in _lines(text):
+                        yield pd.DataFrame({"text": list(lines.values())}, index=list(lines))
+                else:
+                    yield from delimited(source, text, known, short_rows)
 
 
 def read_whole(source: Any, known: Collection[str], encoding: str | None) -> pd.DataFrame:

@@ -55,7 +55,7 @@ def _plain(node: Any) -> Any:
         if {"columns", "data"} <= set(node.keys()) and _is_grid(node["data"]):  # pandas' "split"
             node = [dict(zip(node["columns"], row, strict=False)) for row in node["data"]]
         elif sum(type(part) is int and str(key).isalpha() for key, part in node.items()) > 1_000:
-            return A_LIST  # a count or a number for each word, though some words name measures
+            return []  # a count or a number for each word, though some words name measures
         else:
             return {str(key).strip(): _plain(part) for key, part in node.items()}
     node = node.tolist() if isinstance(node, np.ndarray | np.generic) else node

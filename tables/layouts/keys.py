@@ -64,14 +64,13 @@ def match_columns(name: str, layout: Layout) -> tuple[dict[str, str], Parts]:
             and (key in columns or header_key(headers[key]) == key)
         ):
             own.setdefault(key, [headers[key]])
-    # Where dates run on, a step or a round of reviews is not the time.
-    dated = any(sheet[headers[key]].nunique() > 1 for key in CALENDAR if key in headers)
-    if (
-        dated
-        and "generation" not in columns
-        and not re.search("(?i)gen|iter", headers.get("generation", "gen"))
+    if "generation" not in columns and not re.search(
+        "(?i)gen|iter", headers.get("generation", "gen")
     ):
-        del headers["generation"]
+        # A round is not the time where dates run on, and nor are steps of training.
+        dated = any(sheet[headers[key]].nunique() > 1 for key in CALENDAR if key in headers)
+        if dated or as_labels(sheet.loc[:, headers["generation"]]).str.fullmatch(r"0|\d+0").all():
+            del headers["generation"]
     return headers, own
 
 
@@ -169,7 +168,7 @@ def share_start(
         copies.append(copy.set_axis(copy.index + f" {len(copies)}").astype(kept.dtypes))
     given = {condition for condition, _ in starts.values()}
     used = [row for start in starts.values() for row in own[start].index]
-    used += list(conditions.index[conditions.isin(given - {*conditions.loc[~first]})])
+    used += list(conditions.loc[conditions.isin(given - {*conditions.loc[~first]})].index)
     under = some(sorted(f"'{label}'" if label else "no condition" for label in given))
     note = f"The generation 0 under {under} is given to each series that has none."
     return pd.concat([kept.drop(used, errors="ignore"), *copies]), [note] if copies else []

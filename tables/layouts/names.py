@@ -33,9 +33,11 @@ FACTORS = (
 CONFIG = re.compile(r"(?i)(\w+_)?(config|cfg|args|(hyper|h)?param(eter)?s|settings|meta(data)?)")
 # Keys below which a measure's name is not that measure: a tokenizer's vocab_size, or a spread.
 ASIDE = re.compile(rf"{CONFIG.pattern}|stds?|sd|stdev|var|variance|sem?|stderr|min|max|ci")
-SPLITS = ("test", "heldout", "held_out", "eval", "validation", "valid", "val", "dev", "train")
+# The most held out comes first. A Hugging Face trainer repeats the others in `all_results`.
+_HELD_OUT = ("test", "heldout", "held_out", "eval", "validation", "valid", "val", "dev")
+SPLITS = (*_HELD_OUT, "all_results", "train")
 # Words that leave a measure, or the name of a key, what it is.
-_IDLE = "|".join(("mean", "avg", "average", *SPLITS[:-1]))
+_IDLE = "|".join(("mean", "avg", "average", *_HELD_OUT))
 _AROUND_MEASURE = re.compile(
     rf"^(({_IDLE})_)*|s?(_({_IDLE}|scores?|values|history|(per|by)_gen(eration)?))*$"
 )
@@ -45,6 +47,8 @@ _OTHER_HEADERS = {
     "condition": KEY_NAMES["condition"],
     "series": KEY_NAMES["series"],
     "generation": (*KEY_NAMES["generation"], "generations", "iterations", "rounds", "gens"),
+    "date": ("dates",),
+    "year": ("years",),
     "tokens": ("n_tokens", "num_tokens", "total_tokens", "token_count", "n_words", "num_words"),
     "self_bleu": ("selfbleu", "self_bleu_4", "self_bleu4"),
     **{name: measure.synonyms for name, measure in MEASURES.items()},

@@ -7,13 +7,22 @@ each record. The paths are then read together, for condition, series and time.
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from ..files.headers import split_unit
 from ..files.numerals import is_blank
-from ..files.paths import SERIES, Time, as_generation, counts_up, generation_numbers, read_paths
+from ..files.paths import (
+    GENERATION,
+    SERIES,
+    Time,
+    as_generation,
+    counts_up,
+    generation_numbers,
+    read_paths,
+)
 from ..files.periods import as_labels
 from ..files.sheets import header_key, some
 from .flatten import A_LIST
@@ -24,7 +33,7 @@ _WRAPPER = re.compile(
     r"(?i)^(results?|runs|arms|seeds|regimes|conditions|experiments|metrics|history|data|means?)$"
     r"|^(results|metrics|scores)_|_(results|metrics|scores)$"
 )
-_SPLIT = rf"(?i)(?:^|/)({'|'.join(SPLITS)})(?![^/])"
+_SPLIT = rf"(?i)(?:^|/)({'|'.join(SPLITS)})(?:_results|_metrics)?(?![^/])"
 _SUMMARY = "means?|avg|average|median|std|sd|overall|aggregated?"
 _SETTING = ("date", "step", "steps", "generations", "iterations", "rounds")  # may be a whole run's
 _END = r"(?i)^$|final|last|best|summary|overall|total|average|aggregate|(?<![a-z])end"
@@ -94,6 +103,14 @@ class Layout:
             start = label.astype("str").str.fullmatch(_START) & cells.notna().any()
             sheet[header] = cells if (cells == "0").any() else cells.mask(start, "0")
         time = next(filter(self.names.is_time, sheet), None)
+        named = (
+            h
+            for h, cells in words.items()
+            if (cells.str.count(GENERATION.pattern) > 0).mean() > 0.5
+        )
+        if time is None and not self.paths.str.count(GENERATION.pattern).any():
+            for header in islice(named, 1):  # a model's name, such as replace_gen3, is a path
+                self.paths = (self.paths + "/" + sheet.pop(header).fillna("")).str.strip("/")
         for header in runs if time is not None else ():  # as in merged cells
             times, blank = sheet.loc[:, time], words[header].isna()
             if times.loc[~blank].nunique() == 1 < times.loc[blank].nunique():
@@ -269,7 +286,7 @@ def _branches(measures: dict[str, set[str]]) -> dict[str, str]:
         path: "/".join(
             kept if kept.isdecimal() else as_generation(kept)
             for at, part in enumerate(parts)
-            if parts[:at] not in groups and part.lower() not in SPLITS
+            if parts[:at] not in groups and not re.fullmatch(_SPLIT, part)
             if (kept := _WRAPPER.sub("", part))
         )
         for path in measures
