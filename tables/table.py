@@ -63,7 +63,7 @@ class Table:
 def read_table(
     source: Any,
     *,
-    where: Mapping[str, Any] | None = None,
+    where: Mapping[str, object] | None = None,
     columns: Mapping[str, str] | None = None,
     period: str | float | None = None,
 ) -> Table:
@@ -113,7 +113,7 @@ def measured_rows(measured: Any) -> pd.DataFrame:
 
 def _interpret(
     source: Any,
-    where: Mapping[str, Any],
+    where: Mapping[str, object],
     columns: Mapping[str, str],
     period: str | float | None,
     name: str | None = None,
@@ -182,7 +182,7 @@ def _measured(
     name: str,
     sheet: pd.DataFrame,
     headers: Mapping[str, str],
-    where: Mapping[str, Any],
+    where: Mapping[str, object],
     free: list[str],
 ) -> tuple[pd.DataFrame, set[str]]:
     """The rows that match `where`, but for the `free` headers, and the headers that it names."""

@@ -321,6 +321,11 @@ def test_steps_of_training_are_not_generations():
         read_table(pd.DataFrame({"step": [0, 500, 1000], "ppl": [30, 31, 33]}))
 
 
+def test_a_unit_after_the_generation_in_a_header():
+    wide = pd.DataFrame({"coverage_gen0 (%)": [0.8], "coverage_gen1 (%)": [0.4]})
+    assert read_table(wide).rows["coverage"].tolist() == [0.008, 0.004]
+
+
 def test_each_arm_has_its_own_config(tmp_path):
     study = {f"{arm}_results.json": log(arm, 0) for arm in ARMS}
     study |= {

@@ -65,7 +65,7 @@ class Documents:
 
     source: Any
     columns: Mapping[str, str] = field(default_factory=dict)
-    where: Mapping[str, Any] = field(default_factory=dict)
+    where: Mapping[str, object] = field(default_factory=dict)
     period: str = "year"
     encoding: str = "utf-8"
     count_headers: Sequence[str] = ()  # tried before the usual ones

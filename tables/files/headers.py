@@ -1,6 +1,6 @@
 """Which of a user's columns is which, and which of their rows are wanted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ def select_rows(
     table: str,
     sheet: pd.DataFrame,
     headers: Mapping[str, str],
-    where: Mapping[str, Any],
+    where: Mapping[str, object],
     *,
     must_match: bool = True,
 ) -> tuple[pd.DataFrame, set[str]]:
@@ -83,7 +83,9 @@ def select_rows(
         labels = as_labels(tidy(pd.Series(distinct))).fillna("")
         keys = {header_key(header), *(key for key in headers if headers[key] == header)}
         keep = pd.Series(False, index=labels.index)
-        for value in wanted if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]:
+        if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+            wanted = [wanted]
+        for value in wanted:
             matches = matching(labels, str(value).strip(), dates=bool(keys & _CALENDAR))
             if must_match and not matches.any():
                 seen = some(labels.unique())

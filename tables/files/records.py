@@ -31,7 +31,7 @@ PLAIN = (".txt", ".text", ".md")
 JSON = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xlsm")
 FORMATS = (*PLAIN, ".csv", ".tsv", *JSON, ".parquet", *WORKBOOKS)
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
+_OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
 _DAMAGE = (pa.ArrowException, OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError)
 
 type Record = Mapping[str, object]

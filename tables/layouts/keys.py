@@ -55,21 +55,15 @@ def match_columns(name: str, layout: Layout) -> tuple[dict[str, str], Parts]:
     likely = usual_headers(h for h in listed if h not in worded and (h != PLACE or layout.in_order))
     usual = {key: found or [key] for key, found in likely.items()}
     headers = match_headers(name, listed, usual, columns)
-    for key in KEYS:
-        if key in headers and not sheet.loc[:, headers[key]].count():
-            del headers[key]
-        elif (
-            key in KEYS[:2]
-            and key in headers
-            and (key in columns or header_key(headers[key]) == key)
-        ):
+    headers = {k: h for k, h in headers.items() if k not in KEYS or sheet.loc[:, h].count()}
+    for key in headers.keys() & KEYS[:2]:
+        if key in columns or header_key(headers[key]) == key:
             own.setdefault(key, [headers[key]])
-    if "generation" not in columns and not re.search(
-        "(?i)gen|iter", headers.get("generation", "gen")
-    ):
+    time = headers.get("generation", "generation")
+    if "generation" not in columns and not re.search("(?i)gen|iter", time):
         # A round is not the time where dates run on, and nor are steps of training.
         dated = any(sheet[headers[key]].nunique() > 1 for key in CALENDAR if key in headers)
-        if dated or as_labels(sheet.loc[:, headers["generation"]]).str.fullmatch(r"0|\d+0").all():
+        if dated or as_labels(sheet.loc[:, time]).str.endswith("0").all():
             del headers["generation"]
     return headers, own
 
@@ -135,8 +129,7 @@ def labelled(sheet: pd.DataFrame, headers: list[str]) -> pd.Series:
         return pd.Series("", sheet.index, dtype="str")
     cells = [as_labels(sheet.loc[:, header]).str.normalize("NFC") for header in headers]
     if len(cells) > 1:
-        joined = cells[0].str.cat(cells[1:], sep="/", na_rep="").str.strip("/")
-        return joined.mask(joined == "")
+        return cells[0].str.cat(cells[1:], sep="/", na_rep="").str.strip("/").replace("", None)
     return cells[0]
 
 

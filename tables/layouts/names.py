@@ -116,15 +116,11 @@ class Names:
 def usual_headers(headers: Iterable[str]) -> dict[str, list[str]]:
     """For each column, those of these headers that could be it, the likeliest first."""
 
-    def rank(header: str) -> tuple[bool, int, int, int]:
-        usual, words = usual_name(header), split_unit(header)[0]
-        split = next((at for at, each in enumerate(SPLITS) if each in words), -1)
-        return (
-            any(map(ASIDE.fullmatch, header.split("."))),
-            split,
-            NAMES[_USUAL[usual]].index(usual),
-            len(words),
-        )
+    def rank(header: str) -> tuple[int, ...]:
+        usual, words = usual_name(header), f"_{split_unit(header)[0]}_"
+        split = next((at for at, each in enumerate(SPLITS) if f"_{each}_" in words), -1)
+        aside = any(map(ASIDE.fullmatch, header.split(".")))
+        return aside, split, NAMES[_USUAL[usual]].index(usual), len(words)
 
     found: dict[str, list[str]] = {key: [] for key in NAMES}
     for header in sorted((h for h in headers if usual_name(h) in _USUAL), key=rank):

@@ -27,16 +27,14 @@ def melted(batch: pd.DataFrame, names: Names) -> pd.DataFrame:
     # One such header is only a name, and `entropy_1`, `entropy_2` may be orders of n-grams.
     counts = Counter(measure for measure, _ in wide.values())
     bare = {part for measure, part in wide.values() if part.isdecimal() and measure != UNNAMED}
-    wide = {
-        h: (m, p) for h, (m, p) in wide.items() if counts[m] > 1 and (p not in bare or "0" in bare)
-    }
+    orders = () if "0" in bare else bare
+    wide = {h: (m, p) for h, (m, p) in wide.items() if counts[m] > 1 and p not in orders}
     if any(names.is_outcome(header) for header in free if header not in wide):
         wide = {header: (m, part) for header, (m, part) in wide.items() if m != UNNAMED}
     for pattern in (each for each in names.columns.values() if UNNAMED in each and not wide):
         form = re.compile(re.escape(pattern).replace(r"\*", "(.+)"), re.I)
-        wide |= {
-            h: (pattern, at[1]) for h in free if not names.key(h) and (at := form.fullmatch(h))
-        }
+        found = {h: form.fullmatch(h) for h in free if not names.key(h)}
+        wide |= {header: (pattern, at[1]) for header, at in found.items() if at}
     if not wide or UNNAMED in batch:
         return batch
     rest = batch.drop(columns=list(wide))
@@ -57,11 +55,13 @@ def _spread(header: str, names: Names, timed: bool) -> tuple[str, str] | None:
     start, stop = next(named, (0, 0))
     measure = "_".join(words[start:stop])
     rest = "_".join(words[:start] + words[stop:]).strip("_") if measure else header
+    if measure and rest.endswith("_%"):
+        measure, rest = f"{measure} (%)", rest.removesuffix("_%")
     place = SERIES.search(rest) if timed else period_in(rest)
     if any(map(ASIDE.fullmatch, words[:start] + words[stop:])) or header_key(rest) in SPLITS:
         return None
     if not measure:
-        return (UNNAMED, rest) if place else None
+        return (UNNAMED, rest) if place and "%" not in header else None
     alone = place and not re.sub(r"[\W_]", "", place.string.replace(place[0], ""))
     return (measure, rest) if alone or _ARM.search(rest) or (nested and rest) else None
 

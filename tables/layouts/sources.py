@@ -21,7 +21,9 @@ from .sheet import Layout
 MAX_JSON_BYTES = 30_000_000  # a document is parsed whole, into some ten times its size
 
 
-def gather(source: Any, where: Mapping[str, Any], names: Names) -> tuple[str, Path | None, Layout]:
+def gather(
+    source: Any, where: Mapping[str, object], names: Names
+) -> tuple[str, Path | None, Layout]:
     """A source's name, its first file and its rows. `where` is used only on too many rows."""
     name, files = _files(source)
     kept, fresh, size, configs = [], [], 0, {}
@@ -46,9 +48,7 @@ def gather(source: Any, where: Mapping[str, Any], names: Names) -> tuple[str, Pa
     places = (f"{row} of {path}" if path else row for row, path in paths.items())
     sheet.index = paths.index = pd.Index([f"{place}\t{n}" for n, place in enumerate(places)])
     for scopes, config in sorted(configs.items(), reverse=True):  # the nearest comes first
-        within = (
-            paths.str.match(rf"{re.escape(each)}([/_-]|$)" if each else "") for each in scopes
-        )
+        within = (paths.str.match(re.escape(each) + "([/_-]|$)" * bool(each)) for each in scopes)
         below = next((rows for rows in within if rows.any()), paths.isna())
         for header, value in config.items():
             filled = pd.Series(value, sheet.index).where(below)
@@ -123,7 +123,7 @@ def _batches(
 
 
 def _narrowed(
-    name: str, batch: pd.DataFrame, where: Mapping[str, Any], names: Names
+    name: str, batch: pd.DataFrame, where: Mapping[str, object], names: Names
 ) -> pd.DataFrame:
     """A batch, cut down by those choices that need only its own cells."""
     own = {key: h for key, h in names.columns.items() if "+" not in h and h in batch}
