@@ -51,7 +51,8 @@ class ConditionFit:
     @property
     def headline_column(self) -> str | None:
         """The most direct measure of diversity that the table has."""
-        return next((name for name in ALL_TRACK_B if name in self.answers.changes), None)
+        measured = [name for name in ALL_TRACK_B if name in self.answers.changes]
+        return min(measured, key=lambda name: MEASURES[name].sees_head, default=None)
 
     @property
     def moving_columns(self) -> list[str]:
