@@ -17,6 +17,7 @@ from interlock.inference.observation.problem import make_problem
 from interlock.inference.quantities import thresholds
 from interlock.inference.selection.rivals import compare_rivals
 from interlock.model.scenario.arms import Arm
+from interlock.model.scenario.observation import Observation
 from typer.testing import CliRunner
 
 WORLD = {"extends": "ratchet", "admission": 0.7, "novelty": 0.6}
@@ -219,6 +220,14 @@ def test_a_designed_arm_keeps_its_share_and_size_in_the_planned_rows(experiment)
 
 
 @pytest.mark.slow
+def test_counts_of_words_are_candidates_only_if_named_or_present_and_unread_ones_never():
+    usual = request(None).listed(["vocabulary"], Observation(), unread=["novelty"])
+    assert len(usual) == 12 and "vocabulary" in usual
+    assert not {"rare_word_survival", "novelty", "perplexity"} & usual.keys()
+    with pytest.raises(interlock.InputError, match="would not read novelty"):
+        request().listed([], Observation(), unread=["novelty"])
+
+
 def test_an_earlier_plan_is_kept(folder, tmp_path):
     earlier = (folder / "plan.json").read_bytes()
     (tmp_path / "plan.json").write_bytes(earlier)

@@ -25,10 +25,11 @@ from ...tables.results.fit import FitRecord
 from ..truth import measured_table
 
 # Measures of the corpus and its model, less those with a scale or an offset that a fit must learn.
+# Counts of words are left for the user to name: what they tell depends on the size of the sample.
 DEFAULT_CANDIDATES = [
     name
     for name, each in MEASURES.items()
-    if each.source == "corpus" and not (each.own_scale or each.offset)
+    if each.source == "corpus" and not (each.own_scale or each.offset or each.counts_words)
 ]
 MAX_CELLS = 1_500  # candidates × generations measured
 MAX_GENERATIONS = 300

@@ -48,10 +48,10 @@ def terminal_summary(result: xr.Dataset) -> str:
             float(last[end].sel(measure=name)) for end in ("median", "low", "high")
         )
         bounds = "" if record.verdict == "unreliable" else f" (90%: {low:.3g} to {high:.3g})"
-        lines.append(f"  {name:<18}{round(median, 9):.3g}{bounds if high - low > 1e-6 else ''}")
+        lines.append(f"  {name:<19} {round(median, 9):.3g}{bounds if high - low > 1e-6 else ''}")
     if record.scores is not None:
         lines += ["", "Against the table:"]
-        lines += [f"  {name:<18}{_score(entry)}" for name, entry in record.scores.items()]
+        lines += [f"  {name:<19} {_score(entry)}" for name, entry in record.scores.items()]
     return "\n".join(lines)
 
 
