@@ -16,10 +16,10 @@ from ..tables.writing.storage import resolve_seed
 from .history import checkpoint
 from .history.recording import Recorded
 from .members.curation import curate
-from .members.member import Member
 from .members.provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Lot, Offer, Reception
 from .members.society import ROLES, AgentClasses
 from .members.trainer import Trainer
+from .members.world import Member
 from .results import dataset
 
 if TYPE_CHECKING:

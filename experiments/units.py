@@ -27,7 +27,7 @@ _NULL_UNITS = 40
 class _Unmediated(Writer):
     def step(self) -> None:
         self.mediation = 0.0
-        self.model.population.post(self)
+        self.post()
 
 
 def unit_gap(

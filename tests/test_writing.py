@@ -232,7 +232,7 @@ def test_a_design_with_no_plan_sets_the_earlier_one_aside():
     write("design", ["report.html", "plan.json", "plan.html"], "registered")
     destination = Destination("design", "out", ["report.html"], stale=["plan.json", "plan.html"])
     with destination.writing() as folder:
-        designing._keep_earlier_plan(destination, folder)
+        designing._write_plan(None, destination, folder)
     assert not list(Path("out").glob("plan.*"))
     assert Path("out/earlier-plan-1.json").read_text() == "registered"
 

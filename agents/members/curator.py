@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ...model import rules
-from .member import Member
 from .provenance import HUMAN, MARKED, MEDIATED, SYNTHETIC
+from .world import Member
 
 
 class Curator(Member):

@@ -1,17 +1,14 @@
 """The keyholder: it marks its models' output, and it alone can find the mark."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
 from ...model import rules
 from ...model.compiled import kernels
 from ...model.compiled.streams import Streams
-from .member import Member
-from .recruiting import Trait
 from .trainer import Trainer
-from .world import World
+from .world import Member
 
 _TESTED = 500  # the residue is read off this many of the commonest types
 
@@ -27,10 +24,7 @@ class Keyholder(Member):
     sweep: float
     shared_detection: float
     edit_survival: float
-
-    def __init__(self, model: World, name: str, traits: Mapping[str, Trait]) -> None:
-        super().__init__(model, name, traits)
-        self.has_marked = False
+    has_marked = False
 
     def owns(self, trainer: Trainer) -> bool:
         """Whether this trainer is one of its own."""

@@ -1,6 +1,6 @@
 """The writers as a whole: their text is pooled, so that it is drawn once."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,18 +33,6 @@ class Text(NamedTuple):
         return self.fresh + self.derivative + self.declared + self.hidden
 
 
-class Offering(Protocol):
-    """What a writer posts."""
-
-    members: int | slice
-    output: Array
-    active: Array
-    mediation: Array
-    novelty: Array
-    declaration: Array
-    alpha: Array | None
-
-
 class Population:
     """One column of `postings` a writer, pooled each generation by group, niche and model."""
 
@@ -53,7 +41,7 @@ class Population:
         self.groups, self.niches = [c.group for c in self.cohorts], casting.niche_names(settings)
         self.count = self.cohorts[-1].members.stop
         self.postings = np.zeros((len(POSTED), self.count))
-        self._rows = tuple(self.postings)
+        self.rows = tuple(self.postings)
         # Each writer's group, niche and model. One past the last trainer stands for the market.
         self.places = np.zeros((3, self.count), np.int16)
         self.potential = np.zeros(self.count)
@@ -101,16 +89,6 @@ class Population:
             )
         self.total = Text(*self._total.tolist())
         self.participation = round(self.total.volume, 9)  # exactly 1 until somebody leaves
-
-    def post(self, writer: Offering) -> None:
-        """Take one writer's offer."""
-        members = writer.members
-        output, mediation, novelty, declaration, alpha = self._rows
-        output[members] = writer.output * writer.active
-        mediation[members] = writer.mediation
-        novelty[members] = writer.novelty
-        declaration[members] = writer.declaration
-        alpha[members] = 0.0 if writer.alpha is None else writer.alpha
 
     def by(self, place: str) -> Text:
         """This generation's text by "group", "niche" or "model", as arrays."""

@@ -12,12 +12,11 @@ from ...model.scenario import casting
 from ...model.scenario.settings import Scenario
 from .curator import Curator
 from .keyholder import Keyholder
-from .member import Member
 from .niches import Niches
 from .provenance import Intake, Offer
 from .recruiting import drawn
 from .trainer import Trainer
-from .world import World
+from .world import Member, World
 from .writer import Writer
 
 type AgentClasses = type[Member] | Iterable[type[Member]] | None

@@ -1,7 +1,6 @@
 """Trainers: each draws a corpus from what its curator admitted, and trains a model on it."""
 
 import math
-from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from ...model import rules
 from ...model.compiled import draws, kernels
 from ...model.lifetime import pruning_probability
-from .member import Member
-from .recruiting import Trait
-from .world import World
+from .world import Member
+
+_pruning = lru_cache(maxsize=256)(pruning_probability)
 
 
 class Trainer(Member):
@@ -35,13 +34,12 @@ class Trainer(Member):
     teacher: str | None
     distillation: float
 
-    def __init__(self, model: World, name: str, traits: Mapping[str, Trait]) -> None:
-        super().__init__(model, name, traits)
-        self.counts = self.learned = self.distribution = self.first_corpus = np.empty(0)
-        self.tokens = self.first_tokens = 0
-        self.machine_share = 0.0  # of `counts`
-        # The next corpus: its share of fresh text, of each model's, and of machine-written text.
-        self.fresh_share, self.model_shares, self.next_machine_share = 1.0, [], 0.0
+    counts = learned = distribution = first_corpus = np.empty(0)
+    tokens = first_tokens = 0
+    machine_share = 0.0  # of `counts`
+    # The next corpus: its share of fresh text, of machine-written text, and of each model's.
+    fresh_share, next_machine_share = 1.0, 0.0
+    model_shares: list[float]
 
     def collect(self, fresh_share: float, fresh: np.ndarray, machine: np.ndarray) -> None:
         """Draw this generation's corpus from its mixture of fresh and model text."""
@@ -88,7 +86,7 @@ class Trainer(Member):
             return math.nan
         if self.truncation > 1 or self.top_p < 1:
             return 1.0
-        return _pruning_probability(self.temperature, self.singleton_weight, self.training_tokens)
+        return float(_pruning(self.temperature, self.singleton_weight, self.training_tokens))
 
 
 @lru_cache(maxsize=64)
@@ -98,11 +96,6 @@ def _weight_table(
     table = rules.count_weight(np.arange(size + 1.0), temperature, singleton_weight)
     table[:truncation] = 0
     return table
-
-
-@lru_cache(maxsize=256)
-def _pruning_probability(temperature: float, singleton_weight: float, tokens: int) -> float:
-    return float(pruning_probability(temperature, singleton_weight, tokens))
 
 
 def _nucleus(distribution: np.ndarray, top_p: float) -> np.ndarray:

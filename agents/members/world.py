@@ -1,6 +1,6 @@
-"""What an agent may sense, as its `model`."""
+"""What an agent may sense, as its `model`, and what all agents have in common."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import mesa
@@ -9,6 +9,7 @@ from ...model import rules
 from ...model.compiled.streams import Streams
 from ...model.scenario.settings import Scenario
 from .population import Population
+from .recruiting import Trait
 
 
 class World(mesa.Model):
@@ -29,3 +30,14 @@ class World(mesa.Model):
         if name not in self._remembered or self._remembered[name][0] != inputs:
             self._remembered[name] = (inputs, make())
         return self._remembered[name][1]
+
+
+class Member(mesa.Agent):
+    """An agent of the ecology, whose traits become its attributes."""
+
+    model: World
+
+    def __init__(self, model: World, name: str, traits: Mapping[str, Trait]) -> None:
+        super().__init__(model)
+        self.name = name
+        vars(self).update(traits)

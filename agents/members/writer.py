@@ -7,10 +7,9 @@ import numpy as np
 from ...model import rules
 from ...model.rules import Array
 from ...model.traits import level
-from .member import Member
 from .provenance import Reception
 from .recruiting import Trait
-from .world import World
+from .world import Member, World
 
 
 class Writer(Member):
@@ -50,7 +49,17 @@ class Writer(Member):
             peers = population.neighbours_mediation[self.members]
             mediation = rules.mixture(self.influence, peers, mediation)
         self.mediation = np.maximum(mediation, self.captured) if _any(self.captured) else mediation
-        population.post(self)
+        self.post()
+
+    def post(self) -> None:
+        """Offer its text, in its own columns of the population's postings."""
+        output, mediation, novelty, declaration, alpha = self.model.population.rows
+        members = self.members
+        output[members] = self.output * self.active
+        mediation[members] = self.mediation
+        novelty[members] = self.novelty
+        declaration[members] = self.declaration
+        alpha[members] = 0.0 if self.alpha is None else self.alpha
 
     def choose_mediation(self, diversity: Array) -> Array:
         """m, given the diversity D of its own niche."""
