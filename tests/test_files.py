@@ -34,9 +34,10 @@ def read(tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"text": "a", "text": "b"}', "line 2.*'text' twice"),
         ("a.json", "[" * 100_000 + "]" * 100_000, "nested too deeply"),
         ("a.txt", "some words".encode("utf-16-le"), "--encoding"),
+        ("a.csv", b"year,text\n" + 50_000 * b"1,a\n" + b"2,caf\xe9\n", "--encoding"),
         ("a.xlsx", "year,text", "cannot be read"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_refusals(read, name, content, message):
     with pytest.raises(InputError, match=message):
@@ -51,7 +52,7 @@ def test_quotes_that_take_in_no_row_are_read(read):
 @pytest.mark.parametrize("size", range(30, 40))
 def test_rows_are_whole_wherever_a_batch_ends(read, monkeypatch, size):
     monkeypatch.setattr("interlock.tables.files.grids.BATCH_BYTES", size)
-    texts = 100 * ["x" * 1_000] + 4 * ['a "b"\nc,\n', '"', "d", 'e""\n"f']
+    texts = 100 * ["é"] + 4 * ['a "b"\nc,\n', '"', "d", 'e""\n"f']
     content = pd.DataFrame({"year": 1, "text": texts}).to_csv(index=False)
     assert read("a.csv", content)["text"].to_dict() == dict(enumerate(texts, 2))
     with pytest.raises(InputError, match="row 118 has a quote"):

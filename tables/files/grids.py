@@ -37,7 +37,7 @@ def find_header(rows: Iterable[Sequence[str]], known: Collection[str]) -> tuple[
 
 
 def delimited(
-    path: Path, text: io.TextIOBase, known: Collection[str], short_rows: bool
+    path: Path, text: io.TextIOWrapper, known: Collection[str], short_rows: bool
 ) -> Iterator[pd.DataFrame]:
     """Batches of rows, split at the separator under which the header reads best."""
 
@@ -64,9 +64,14 @@ def delimited(
     if not (headers := next(islice(split(lines, separator), last - 1, None), [])):
         return
     spaced = any(f"{separator} " in line for line in head[last - 1 : last])
-    rest, width = "".join(lines).encode(), len(headers)
+    rest, width, codec = b"", len(headers), "utf-8"
+    text.seek(0)
+    if text.encoding.startswith(codec):  # its bytes pass as they are, and pyarrow checks them
+        text.reconfigure(encoding=(codec := "latin-1"))
+    for _ in range(len(head) - len([*lines])):
+        text.readline()
     whole, mark = re.compile(_ROWS.format(separator).encode()), separator.encode()
-    while (more := text.read(BATCH_BYTES).encode()) or rest:
+    while (more := text.read(BATCH_BYTES).encode(codec)) or rest:
         rest += more
         rest += b"\n" * (len(more) < BATCH_BYTES and not rest.endswith(b"\n"))
         rest = re.sub(b'[%b] +"' % mark, mark + b'"', rest) if spaced else rest
@@ -74,7 +79,11 @@ def delimited(
             why = f"a quote that is not closed, or a cell over {BATCH_BYTES // 10**6} MB"
             mend = 'Write a quote inside a cell as "", or use JSON Lines'
             raise InputError(f"{path}, row {last + 1} has {why}. {mend}")
-        rows, ragged = _parsed(memoryview(rest)[:end], separator, width)
+        try:
+            rows, ragged = _parsed(memoryview(rest)[:end], separator, width)
+        except pa.ArrowInvalid:
+            rest[:end].decode()  # which names the usual cause
+            raise
         numbers = pd.RangeIndex(last + 1, last + 1 + len(rows) + len(ragged))
         rows.index = numbers.delete([at - 1 for at in ragged])
         if odd := {last + at: row for at in ragged if (row := mended(last + at, ragged[at]))}:
@@ -100,7 +109,7 @@ def _parsed(content: memoryview, separator: str, width: int) -> tuple[pd.DataFra
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        arrow.ConvertOptions(column_types=types, check_utf8=False),
+        arrow.ConvertOptions(column_types=types),
     )
     return table.to_pandas(), ragged
 
