@@ -109,7 +109,7 @@ def Settings(model: solara.Reactive[LiveEcology]) -> None:
             refusal.set(str(error))
             return
         replay = LiveEcology()
-        while replay.generation < model.peek().generation:
+        for _ in range(model.peek().snapshot.generation):
             replay.step()
         refusal.set("")
         model.set(replay)

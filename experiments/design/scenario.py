@@ -11,6 +11,7 @@ from ...inference.quantities import natural
 from ...model import rules
 from ...model.mechanisms import MECHANISMS
 from ...model.scenario.settings import Scenario
+from ...model.traits import Logistic
 
 # Each parameter that is also a setting, less those that only some worlds have.
 _AS_FITTED = [
@@ -55,11 +56,11 @@ def _base(experiment: Experiment) -> dict[str, object]:
     return {"base": (base if measured is None else base * measured).tolist()}
 
 
-def _curve(path: np.ndarray) -> dict[str, float]:
+def _curve(path: np.ndarray) -> Logistic:
     path, times = path.clip(0, 1), np.arange(len(path))
     found = least_squares(
         lambda curve: rules.logistic(times, *curve) - path,
         [path[0], path[-1], 5 / len(path), len(path) / 2],
         bounds=([0, 0, 0, -np.inf], [1, 1, 10, np.inf]),
     )
-    return dict(zip(_CURVE, found.x.tolist(), strict=True))
+    return Logistic(**dict(zip(_CURVE, found.x.tolist(), strict=True)))
