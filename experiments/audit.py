@@ -14,7 +14,7 @@ from ..model.turning import half_life, lag, spread, turning_point
 from ..tables.writing.storage import record, resolve_seed
 from ..text.probes import RAREST_WORDS, read_probes
 from ..text.ranking import UNRANKED, load_ranking
-from ..text.tokens import Vocabulary
+from ..text.reading.tokens import Vocabulary
 
 _BANDS = ["head", "mid", "tail"]
 MAX_REPLICATES = 1_000

@@ -25,7 +25,9 @@ class Combination(NamedTuple):
 QUANTITIES = {
     "alpha_star": Quantity("α*", "the recovery threshold p/(w_H·g₀)"),
     "alpha": Quantity("α", "how fast mediation lets go as diversity returns", needs_size=False),
-    "margin": Quantity("margin", "α(1 − s)/α*; recovery needs more than 1", "the "),
+    "margin": Quantity(
+        "margin", "α(1 − s)/α*; where mediation can reach 1, recovery needs more than 1", "the "
+    ),
     "effective_margin": Quantity(
         "effective margin", "the margin times the drift in fresh text so far", "the "
     ),

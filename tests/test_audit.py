@@ -8,7 +8,7 @@ from interlock.model.turning import half_life, turning_point
 from interlock.tables.reference import wordfreq_ranking
 from interlock.text.probes import read_probes
 from interlock.text.ranking import load_ranking
-from interlock.text.tokens import Vocabulary
+from interlock.text.reading.tokens import Vocabulary
 from typer.testing import CliRunner
 
 SMALL = {"types": 5_000, "training_tokens": 100_000}

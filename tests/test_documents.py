@@ -4,9 +4,9 @@ from itertools import product
 import pandas as pd
 import pytest
 from interlock import InputError, measure
-from interlock.text.documents import Documents
+from interlock.text.reading.documents import Documents
+from interlock.text.reading.tokens import Vocabulary
 from interlock.text.tally import Tally
-from interlock.text.tokens import Vocabulary
 
 TEXT = "the heron stood in the water"
 ARMS = list(product(["accumulate", "replace"], "12", "01"))

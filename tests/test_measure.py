@@ -13,9 +13,9 @@ from interlock.cli.app import app
 from interlock.model.rules import zipf
 from interlock.report.measure import driver_rows
 from interlock.tables.table import measured_rows
-from interlock.text import documents as reading
+from interlock.text.reading import documents as reading
+from interlock.text.reading.tokens import Vocabulary
 from interlock.text.tally import Tally
-from interlock.text.tokens import Vocabulary
 from typer.testing import CliRunner
 
 WORDS = np.array(["".join(word) for word in islice(product(ascii_lowercase, repeat=3), 2_000)])

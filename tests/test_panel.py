@@ -7,8 +7,8 @@ from interlock import InputError, panel
 from interlock.cli.app import app
 from interlock.model.rules import zipf
 from interlock.text import panel as panels
-from interlock.text.generations import read_sample
 from interlock.text.overlap import self_bleu
+from interlock.text.reading.generations import read_sample
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from scipy.spatial.distance import pdist
 from typer.testing import CliRunner

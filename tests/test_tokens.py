@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from interlock.text.ranking import load_ranking
-from interlock.text.tokens import Vocabulary
+from interlock.text.reading.tokens import Vocabulary
 
 
 def words(text, *settings):

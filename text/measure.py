@@ -16,13 +16,13 @@ from ..model.progress import progress_bar
 from ..tables.files.headers import IGNORE, matching
 from ..tables.writing.storage import record
 from .diversity import diversity_terms, estimate
-from .documents import Documents
 from .drivers import Contributions, driving_words
 from .machine import Markers, find_markers
 from .ranking import UNRANKED, Ranking, load_ranking, ranking_of_counts
+from .reading.documents import Documents
+from .reading.tokens import Vocabulary
 from .survival import Survival, first_periods
 from .tally import FEW_DOCUMENTS, Key, Sample, Tally
-from .tokens import Vocabulary
 
 MAX_CELLS = 2_000_000
 _KEYS = ["condition", "series", "period"]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError
-from .tokens import Tokens, Vocabulary
+from .reading.tokens import Tokens, Vocabulary
 
 BLEU_ORDER = 4
 DISTINCT_ORDERS = (1, 2, 3)

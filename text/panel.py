@@ -9,10 +9,10 @@ import xarray as xr
 
 from ..model.progress import progress_bar
 from ..tables.writing.storage import record, resolve_seed
-from .generations import Generations, match, read_sample
 from .overlap import dispersion, overlap
 from .ranking import load_ranking
-from .tokens import Vocabulary
+from .reading.generations import Generations, match, read_sample
+from .reading.tokens import Vocabulary
 from .variety import variety
 
 FEWEST_PROMPTS = 5  # for an interval

@@ -11,7 +11,7 @@ from ..model.errors import InputError, unknown_name
 from ..tables.files.records import as_source, name_of, read_whole
 from ..tables.files.sheets import header_key
 from .ranking import Ranking
-from .tokens import Vocabulary
+from .reading.tokens import Vocabulary
 
 RAREST_WORDS = 3
 _LETTERS = tuple("abcdefghij")

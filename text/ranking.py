@@ -14,7 +14,7 @@ from ..tables.files.numerals import read_numbers
 from ..tables.files.records import as_source, name_of, read_whole
 from ..tables.files.sheets import cell_error, header_key, some, tidy
 from ..tables.reference import WORDFREQ, wordfreq_ranking
-from .tokens import Vocabulary
+from .reading.tokens import Vocabulary
 
 UNRANKED = np.iinfo(np.int32).max
 TAIL_RANK = 20_000

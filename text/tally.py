@@ -16,7 +16,7 @@ from ..model.errors import InputError
 from ..tables.files.paths import NO_SERIES
 from ..tables.files.sheets import some
 from ..tables.files.starts import shared_starts
-from .tokens import Tokens, Vocabulary
+from .reading.tokens import Tokens, Vocabulary
 
 GROUPS = 20
 FEW_DOCUMENTS = 8  # with fewer, a period's passages are resampled too

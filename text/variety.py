@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from .generations import Generations
+from .reading.generations import Generations
 
 FEWEST_WORDS = 10
 

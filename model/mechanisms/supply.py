@@ -6,14 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..traits import (
-    Amount,
-    Logistic,
-    Number,
-    Schedule,
-    Settings,
-    Share,
-)
+from ..traits import Amount, Logistic, Number, Schedule, Settings, Share
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter, Peak
 
 _WHOLE = (Peak(1.0, 0.05, 4),)

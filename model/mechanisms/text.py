@@ -5,13 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .. import rules
-from ..traits import (
-    Exponent,
-    Settings,
-    Share,
-    Tokens,
-    Whole,
-)
+from ..traits import Exponent, Settings, Share, Tokens, Whole
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter
 
 MOST_TYPES = 20_000_000

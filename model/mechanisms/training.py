@@ -5,13 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..traits import (
-    Exponent,
-    Number,
-    Settings,
-    Share,
-    Temperature,
-)
+from ..traits import Exponent, Number, Settings, Share, Temperature
 from .record import ANY, DECISIVE, POSITIVE, Context, Mechanism, Parameter, Peak
 
 _HEAD_TILTS = [f"head_tilt_{rank}" for rank in range(1, 7)]  # whose own keys decide concentration

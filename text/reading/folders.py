@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from ..tables.files.paths import Paths, Time, read_paths
-from ..tables.files.records import FORMATS, PLAIN, file_format
+from ...tables.files.paths import Paths, Time, read_paths
+from ...tables.files.records import FORMATS, PLAIN, file_format
 
 _NOT_TEXTS = re.compile(r"(?i)readme|licen[cs]e|(log|stdout|stderr|requirements)\.txt")
 _OURS = "arms.toml"

@@ -9,10 +9,10 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from ..model.errors import InputError
-from ..tables.files.headers import IGNORE, match_headers, select_rows, spellings
-from ..tables.files.numerals import read_numbers
-from ..tables.files.paths import (
+from ...model.errors import InputError
+from ...tables.files.headers import IGNORE, match_headers, select_rows, spellings
+from ...tables.files.numerals import read_numbers
+from ...tables.files.paths import (
     KEY_NAMES,
     NO_SERIES,
     Place,
@@ -21,8 +21,8 @@ from ..tables.files.paths import (
     period_in,
     read_paths,
 )
-from ..tables.files.periods import as_labels, period_days
-from ..tables.files.records import (
+from ...tables.files.periods import as_labels, period_days
+from ...tables.files.records import (
     BATCH_BYTES,
     PLAIN,
     as_source,
@@ -32,7 +32,7 @@ from ..tables.files.records import (
     opened,
     read_records,
 )
-from ..tables.files.sheets import cell_error, header_key, tidy
+from ...tables.files.sheets import cell_error, header_key, tidy
 from .dating import read_periods
 from .folders import list_files, locate
 from .word_counts import TOTAL, without_totals

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from ..model.errors import InputError, unknown_name
+from ...model.errors import InputError, unknown_name
 from .contractions import before_apostrophes, spelt_out
 
 MAX_VOCABULARY = 20_000_000

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.errors import InputError
-from ..tables.files.headers import match_headers, spellings
-from ..tables.files.periods import as_labels
-from ..tables.files.records import as_source, name_of, read_whole
-from ..tables.files.sheets import cell_error, header_key, tidy
+from ...model.errors import InputError
+from ...tables.files.headers import match_headers, spellings
+from ...tables.files.periods import as_labels
+from ...tables.files.records import as_source, name_of, read_whole
+from ...tables.files.sheets import cell_error, header_key, tidy
 from .tokens import Tokens, Vocabulary
 
 _HEADERS = {

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.errors import InputError
-from ..tables.files.paths import generation_numbers
-from ..tables.files.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
-from ..tables.files.sheets import cell_error
+from ...model.errors import InputError
+from ...tables.files.paths import generation_numbers
+from ...tables.files.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
+from ...tables.files.sheets import cell_error
 
 
 def read_periods(name: str, cells: dict[str, pd.Series], period: str) -> tuple[str, Any]:
