@@ -6,9 +6,15 @@ from typing import Any
 
 import xarray as xr
 
+from ..inference.fit import numerics
+from ..inference.forecast import solving
 from ..inference.forecast.forecast import forecast_fit
-from ..inference.results import load_fit
+from ..inference.forecast.runs import Runs
+from ..inference.forecast.scoring import check_comparison
+from ..inference.forecast.settings import check_settings
+from ..inference.results import load_fit, stored_table
 from ..model.errors import InputError
+from ..model.progress import progress_bar
 from ..tables.files.sheets import write_csv
 from ..tables.table import read_table
 from ..tables.writing.destination import Destination
@@ -58,19 +64,16 @@ def forecast(
     destination = None if out is None else _destination(Path(out), fit, against)
     if against is not None:
         against = read_table(against, where=where, columns=columns, period=period)
-    result = forecast_fit(
-        load_fit(fit),
-        generations=generations,
-        settings=settings or {},
-        start=start,
-        condition=condition,
-        solve=solve,
-        keep=keep,
-        measure=measure,
-        against=against,
-        seed=seed,
-        progress=progress,
-    )
+    fit = load_fit(fit)
+    if (solve is None) != (keep is None) or (measure and not solve):
+        raise InputError("solve and keep go together, as in --solve synthetic_share --keep 0.8")
+    with numerics(), progress_bar("Forecasting", None, progress):
+        runs, answer = Runs(fit, condition, start, generations, seed), None
+        changes = check_settings(settings or {}, runs.point, runs.index)
+        rows = None if against is None else check_comparison(against, stored_table(fit), runs)
+        if solve is not None and keep is not None:
+            answer = solving.solve(runs, changes, solve, keep, measure)
+        result = forecast_fit(runs, changes, answer, rows)
     if destination:
         _write(result, destination)
     return result

@@ -15,7 +15,7 @@ from ..model.scenario.settings import Scenario
 from ..model.traits import level
 from ..tables.table import Table, read_table
 
-_THRESHOLDS = ("alpha_star", "alpha", "margin", "p", "w_H", "g0", "floor")
+_AT_THE_END = ("alpha_star", "alpha", "margin", "p", "w_H", "g0", "floor", "synthetic_share")
 _SCHEDULED = ("synthetic_share", "mediation", "admission", "admission_decay")
 _AVERAGED = 50  # the last generations of a settled run, which even out chance
 
@@ -28,8 +28,7 @@ def measured_table(rows: Any, scenario: Scenario) -> Table:
 
 def true_values(path: xr.Dataset) -> dict[str, float]:
     """The quantities that apply, at the last generation of one replicate."""
-    values = {name: float(path[name][-1]) for name in _THRESHOLDS}
-    values["synthetic_share"] = float(path["synthetic_share"][-1])
+    values = {name: float(path[name][-1]) for name in _AT_THE_END}
     values["pruning"] = float(path["pruning"].mean())
     return {name: value for name, value in values.items() if np.isfinite(value)}
 
@@ -46,12 +45,8 @@ def true_plateau(
     """Run the same ecology on with its settings held, where they can be held."""
     if scenario.drift or scenario.trainers or scenario.curator.model_fields_set:
         return {}
-    frozen = scenario.frozen(last)
-    held = {
-        name: getattr(frozen, name)
-        for name in _SCHEDULED
-        if getattr(frozen, name) != getattr(scenario, name)
-    }
+    frozen = dict(scenario.frozen(last))
+    held = {name: frozen[name] for name in _SCHEDULED if frozen[name] != getattr(scenario, name)}
     past = Ecology(scenario, seed=seed, agents=agents, settings={"generations": last}).run()
     future = past.branch(held | {"generations": last + SETTLING_GENERATIONS}).run()
     return _at_rest(future)
@@ -80,7 +75,5 @@ def _at_rest(ecology: Ecology) -> dict[str, float]:
     records, tail = ecology.datacollector.model_vars, ecology.base[ecology.settings.tail_rank :]
     sizes = np.array([trainer.training_tokens for trainer in ecology.trainers])
     healthy = np.dot(ecology.market, -np.expm1(-sizes[:, None] * tail).mean(axis=1))
-    diversity, coverage = (
-        np.mean(records[name][-_AVERAGED:]) for name in ("diversity", "coverage")
-    )
-    return {"plateau": float(diversity), "richness_plateau": float(coverage / healthy)}
+    mass, coverage = (np.mean(records[name][-_AVERAGED:]) for name in ("diversity", "coverage"))
+    return {"plateau": float(mass), "richness_plateau": float(coverage / healthy)}

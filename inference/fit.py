@@ -67,9 +67,7 @@ def fit_table(
         point = comparison.best
         advance()
         data, layout = gather(point, LOOSE)
-        posterior, stats, diagnostics = sample(
-            point, data, layout, draws=draws, seed=seed, advance=advance
-        )
+        posterior, stats, diagnostics = sample(point, data, layout, draws, seed, advance)
         advance(2, "Checking what is identified")
         prior = prior_sample(point, seed)
         checks = check_fit(point, posterior.errors(data), posterior.coordinates)

@@ -44,10 +44,7 @@ def check_knowns(
 ) -> Knowns:
     """Merge the table's declarations with the user's, which take precedence."""
     given = {key: value for key, value in table.declared.items() if key in SETTINGS}
-    if (
-        "training_tokens" in table.rows
-        and not np.isnan(table.rows["training_tokens"].to_numpy()).any()
-    ):
+    if "training_tokens" in table.rows and table.rows["training_tokens"].notna().to_numpy().all():
         given["training_tokens"] = float(np.median(table.rows["training_tokens"]))
     given |= settings
     rare_count = given.pop("rare_count", rules.RARE_COUNT)
@@ -88,17 +85,14 @@ def check_knowns(
                 f"({np.min(sizes):,.0f}), but a sample of the corpus cannot be larger than it"
             )
         tokens = max(tokens, samples.max())
-    return Knowns(
-        int(types),
-        float(tokens),
-        int(tail_rank),
-        weights,
-        int(rare_count),
-        values,
-        ranges,
-        assumed,
-        own,
-    )
+    whole = int(types), float(tokens), int(tail_rank)
+    return Knowns(*whole, weights, int(rare_count), values, ranges, assumed, own)
+
+
+def checked_number(name: str, value: Any, low: float, high: float) -> float:
+    if not (_is_number(value) and low <= value <= high):
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+    return float(value)
 
 
 def _value(key: str, value: Any) -> float:
@@ -107,17 +101,16 @@ def _value(key: str, value: Any) -> float:
     low, high = PARAMETERS[key].bounds if key in PARAMETERS else (0, 1)
     if key in _SIZES:
         low, high = 10, _SIZE_LIMITS[key]
-    if not (_is_number(value) and low <= value <= high):
-        raise InputError(f"{key} must be a number from {low:g} to {high:g}, not {value!r}")
+    value = checked_number(key, value, low, high)
     if key in ("admission", "novelty") and value == 0:
         raise InputError(f"{key} must be above 0: with no fresh text at all, α* is infinite")
-    return float(value)
+    return value
 
 
 def _range(name: str, limits: Any) -> tuple[float, float]:
     if name not in PARAMETERS:
         raise unknown_name("prior", name, PARAMETERS)
-    if np.shape(limits) != (2,) or not all(map(_is_number, limits)) or limits[0] >= limits[1]:
+    if not _are_numbers(limits, 2) or limits[0] >= limits[1]:
         raise InputError(f"the prior of {name} is a 90% range LOW,HIGH, not {limits!r}")
     low, high = map(float, limits)
     parameter = PARAMETERS[name]
@@ -131,18 +124,15 @@ def _range(name: str, limits: Any) -> tuple[float, float]:
 
 
 def _probe_weights(weights: Any) -> tuple[float, ...]:
-    if (
-        np.shape(weights) != (3,)
-        or not all(_is_number(w) and w >= 0 for w in weights)
-        or not any(weights)
-    ):
+    if not _are_numbers(weights, 3) or min(weights) < 0 or not any(weights):
         raise InputError(f"probe_weights is [head, mid, tail], none below 0, not {weights!r}")
     return tuple(float(weight) / sum(weights) for weight in weights)
 
 
+def _are_numbers(values: Any, count: int) -> bool:
+    return np.shape(values) == (count,) and all(map(_is_number, values))
+
+
 def _is_number(value: Any) -> bool:
-    return (
-        isinstance(value, int | float | np.number)
-        and not isinstance(value, bool)
-        and bool(np.isfinite(value))
-    )
+    numeric = isinstance(value, int | float | np.number) and not isinstance(value, bool)
+    return numeric and bool(np.isfinite(value))

@@ -64,9 +64,8 @@ class Data(NamedTuple):
 def ecology_model(data: Data, layout: Layout) -> None:
     """z holds the parameters in prior standard deviations, then the log of each unstated error."""
     parameters, errors = data.prior.loading.shape[-1], len(data.error_sizes)
-    z: Array = numpyro.sample(
-        "z", distributions.Normal().expand((parameters + errors,)).to_event(1)
-    )
+    standard = distributions.Normal().expand((parameters + errors,)).to_event(1)
+    z: Array = numpyro.sample("z", standard)
     numpyro.factor("bounds", -data.prior.penalty(z[:parameters]))
     numpyro.factor("peaks", data.prior.favour(z[:parameters]))
     if data.tangent is None:
@@ -96,9 +95,8 @@ def observe(data: Data, layout: Layout, coordinates: Array, log_errors: Array) -
         values = trajectory(row, still, course, data.bands, layout.columns, times)
         return cells.read(jnp.stack([values[name] for name in layout.measures], axis=-1))
 
-    residuals = data.targets - jax.lax.map(
-        expected, (coordinates, data.courses, data.times, data.cells)
-    )
+    conditions = coordinates, data.courses, data.times, data.cells
+    residuals = data.targets - jax.lax.map(expected, conditions)
     _score(data, jnp.einsum("cij,cj->ci", data.whiteners, residuals), log_errors)
 
 
@@ -113,33 +111,24 @@ def error_scale(data: Data, log_errors: Array) -> Array:
     return (1 + (data.error_shares * growth).sum(axis=-1)) ** 0.5
 
 
-def unstated_errors(point: Mode) -> list[int]:
-    """Positions, among the noise's parts, of the measurement errors that are estimated."""
-    return [index for index, part in enumerate(point.noise.parts) if part.kind == "error"]
-
-
 def gather(point: Mode, least_size: int) -> tuple[Data, Layout]:
     """The sampler's input for the model and the noise at `point`, with z padded to `least_size`."""
     problem, noise, prior = point.problem, point.noise, point.prior
     fullest = fullest_prior(problem)
     size = max(fullest.loading.shape[-1], prior.loading.shape[-1], least_size)
     walls = max(len(fullest.wall_offset), len(prior.wall_offset))
-    padded = Prior(
-        prior.centre,
-        pad(prior.loading, (*prior.centre.shape, size)),
-        pad(prior.wall_slope, (walls, size)),
-        pad(prior.wall_offset, (walls,)),
-        prior.peaked,
+    padded = prior._replace(
+        loading=pad(prior.loading, (*prior.centre.shape, size)),
+        wall_slope=pad(prior.wall_slope, (walls, size)),
+        wall_offset=pad(prior.wall_offset, (walls,)),
     )
-    positions = np.array(
-        [problem.measures.index(n) if n in problem.measures else 0 for n in problem.outputs]
-    )
-    most, errors = max(len(c.mean) for c in problem.conditions), unstated_errors(point)
+    positions = np.zeros(len(problem.outputs), int)
+    positions[[*map(problem.outputs.index, problem.measures)]] = range(len(problem.measures))
+    most = max(len(condition.mean) for condition in problem.conditions)
+    errors = [index for index, part in enumerate(noise.parts) if part.kind == "error"]
     times = np.unique(np.concatenate([[0], *(c.cells.generation for c in problem.conditions)]))
     rows = []
-    for index, (condition, course) in enumerate(
-        zip(problem.conditions, point.courses, strict=True)
-    ):
+    for index, condition in enumerate(problem.conditions):
         cells = condition.cells._replace(
             generation=np.searchsorted(times, condition.cells.generation),
             column=positions[condition.cells.column],
@@ -147,11 +136,10 @@ def gather(point: Mode, least_size: int) -> tuple[Data, Layout]:
         whitener, shares = noise.whiteners[index], np.zeros((most, len(errors)))
         for column, part in enumerate(errors):
             members, block = noise.blocks[index][part]
-            shares[: len(whitener), column] = (
-                whitener[:, members] ** 2 @ np.diag(block) * noise.sizes[part] ** 2
-            )
+            at_size_one = whitener[:, members] ** 2 @ np.diag(block)
+            shares[: len(whitener), column] = at_size_one * noise.sizes[part] ** 2
         rows.append((
-            course,
+            point.courses[index],
             times,
             Cells(*(np.pad(field, (0, most - len(field)), mode="edge") for field in cells)),
             pad(noise.targets[index], (most,)),
@@ -163,11 +151,8 @@ def gather(point: Mode, least_size: int) -> tuple[Data, Layout]:
     sizes = np.log([noise.sizes[part] / noise.parts[part].usual for part in errors])
     data = Data._make((padded, problem.bands, *stacked, sizes, None))
     if not point.structure.loop:
-        tangent = Tangent(
-            np.zeros(data.present.shape),
-            np.zeros((*data.present.shape, size)),
-            pad(point.z, (size,)),
-        )
+        shape = data.present.shape
+        tangent = Tangent(np.zeros(shape), np.zeros((*shape, size)), pad(point.z, (size,)))
         tangent.errors[data.present] = point.errors
         tangent.slopes[data.present, : len(point.z)] = point.sensitivities
         data = data._replace(tangent=tangent)

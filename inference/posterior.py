@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from .likelihood import Data, error_scale
-from .observation.prediction import predict
 from .parameters import INDEX, PARAMETERS, Z_90
 from .quantities import all_quantities
 from .selection.laplace import Mode, errors_at
@@ -49,26 +48,21 @@ class Sample:
     @cached_property
     def courses(self) -> list[np.ndarray]:
         """For each condition, expected courses of shape (thinned, generations, outputs)."""
-        return [
-            predict(self.point.problem, course, self.coordinates[self.thinned, index])
-            for index, course in enumerate(self.point.courses)
-        ]
+        kept = self.coordinates[self.thinned]
+        return [self.point.run(index, kept[:, index]) for index in range(kept.shape[1])]
 
     def errors(self, data: Data) -> np.ndarray:
         """Standardized one-step-ahead errors, of shape (thinned, cells)."""
-        log_errors = self.z.reshape(-1, self.z.shape[-1])[
-            self.thinned, data.prior.loading.shape[-1] :
-        ]
+        z = self.z.reshape(-1, self.z.shape[-1])[self.thinned]
+        log_errors = z[:, data.prior.loading.shape[-1] :]
         scales = np.array([error_scale(data, row)[data.present] for row in log_errors])
         return errors_at(self.point, self._parameters[self.thinned]) / scales
 
     def watched(self) -> np.ndarray:
         """What must converge, of shape (chains, draws, any): z and all that is reported."""
-        columns = [
-            *self._parameters.T,
-            *(values for one in self.quantities for values in one.values()),
-        ]
-        return np.stack(columns, axis=-1).round(9).reshape(*self.z.shape[:2], -1)
+        reported = [values for one in self.quantities for values in one.values()]
+        columns = np.column_stack([self._parameters, *reported])
+        return columns.round(9).reshape(*self.z.shape[:2], -1)
 
     @property
     def _parameters(self) -> np.ndarray:

@@ -22,8 +22,8 @@ class Structure:
     """
 
     mediation: Mediation
-    extras: frozenset[str] = field(default_factory=frozenset)
-    without: frozenset[str] = field(default_factory=frozenset)
+    extras: frozenset[str] = frozenset()
+    without: frozenset[str] = frozenset()
     loop: bool = True
     held: dict[str, list[float]] = field(default_factory=dict, hash=False)
 
@@ -119,11 +119,9 @@ def make_prior(problem: Problem, structure: Structure, widen: float = 1.0) -> Pr
         width = np.ptp(ends)
         if widen > 1:
             width = widen * max(width, np.ptp(parameter.encode(np.array(parameter.prior))))
-        shared = np.ones((len(members), 1))
-        if parameter.pooling < 1:
-            shared = np.linalg.cholesky(
-                parameter.pooling + (1 - parameter.pooling) * np.eye(len(members))
-            )
+        shared, pooling = np.ones((len(members), 1)), parameter.pooling
+        if pooling < 1:
+            shared = np.linalg.cholesky(pooling + (1 - pooling) * np.eye(len(members)))
         block = np.zeros((*centre.shape, shared.shape[1]))
         block[members, position] = shared * width / (2 * Z_90)
         centre[members, position] = ends.mean()
@@ -201,9 +199,8 @@ def _walls(
         for name, parameter in PARAMETERS.items():
             if not parameter.softness:
                 continue
-            ends = {"linear": zip((-1, 1), parameter.bounds, strict=True)}.get(
-                parameter.scale, [(1, 0.0)]
-            )
+            linear = parameter.scale == "linear"
+            ends = zip((-1, 1), parameter.bounds, strict=True) if linear else [(1, 0.0)]
             rows = np.eye(len(NAMES))[[INDEX[name]] * (2 if name == "admission" else 1)]
             if name == "admission":
                 rows[:, INDEX["admission_decay"]] = 1, condition.last + 1

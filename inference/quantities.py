@@ -12,6 +12,7 @@ from .parameters import PARAMETERS, decode, with_values
 from .process.bands import Bands
 from .process.dynamics import Inputs
 
+STATE = ("diversity", "richness", "mediation", "synthetic_share")  # at the last generation
 _COLLAPSED = {
     "initial_diversity": rules.COLLAPSED_FRESH,
     **{name: PARAMETERS[name].absent for name in ("initial_steepening", "initial_clumping")},
@@ -20,10 +21,7 @@ _COLLAPSED = {
 
 def natural(coordinates: np.ndarray) -> dict[str, np.ndarray]:
     """Parameters by name, each within its physical range."""
-    return {
-        name: np.clip(value, *PARAMETERS[name].bounds)
-        for name, value in decode(coordinates).items()
-    }
+    return {name: np.clip(x, *PARAMETERS[name].bounds) for name, x in decode(coordinates).items()}
 
 
 def thresholds(
@@ -35,19 +33,15 @@ def thresholds(
     """
     value = decode(coordinates)
     admission = rules.remapped_admission(course.span, value["admission"], value["admission_decay"])
-    novelty, temperature, singleton = (
-        value["novelty"],
-        value["temperature"],
-        value["singleton_weight"],
-    )
+    novelty = value["novelty"]
+    temperature, singleton = value["temperature"], value["singleton_weight"]
     if bounded:
         admission, novelty = _at_most_one(admission, novelty)
         temperature, singleton = np.minimum(temperature, 1), np.clip(singleton, 0, 1)
     p = pruning_probability(temperature, singleton, course.tokens)
     alpha_star = rules.threshold(p, admission, novelty)
-    margin = rules.margin(
-        value["alpha"], np.clip(synthetic_share, 0, 1), np.maximum(alpha_star, 1e-6)
-    )
+    synthetic_share = np.clip(synthetic_share, 0, 1)
+    margin = rules.margin(value["alpha"], synthetic_share, np.maximum(alpha_star, 1e-6))
     return {
         "alpha_star": alpha_star,
         "alpha": value["alpha"],
@@ -81,13 +75,8 @@ def at_rest(
 
 def courses_of(problem: Problem, course: Inputs, outputs: np.ndarray) -> dict[str, np.ndarray]:
     """The quantities read off expected courses of shape (draws, generations, outputs)."""
-    observed = dict(
-        zip(problem.outputs, np.moveaxis(outputs[:, : int(course.span) + 1], -1, 0), strict=True)
-    )
-    last = {
-        name: np.maximum(observed[name][:, -1], 0)
-        for name in ("diversity", "richness", "mediation", "synthetic_share")
-    }
+    observed = problem.by_name(outputs[:, : int(course.span) + 1])
+    last = {name: np.maximum(observed[name][:, -1], 0) for name in STATE}
     return last | {"pruning": np.clip(observed["pruning"], -1, 1).mean(axis=1)}
 
 

@@ -22,10 +22,10 @@ from .observation.problem import make_problem
 from .parameters import NAMES, PARAMETERS
 from .posterior import Sample
 from .prior import Structure, make_prior
+from .quantities import STATE
 from .selection.laplace import Mode, locate
 from .verdicts.checks import calibrated, replicate
 
-_STATE = ("diversity", "richness", "mediation", "synthetic_share", "fresh_tail")
 _DRAW = ("chain", "draw")
 
 type Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
@@ -45,23 +45,15 @@ def to_tree(
     cells = ("condition", "generation")
     shape = (len(posterior.thinned), len(problem.conditions), length, len(problem.outputs))
     observed, replicated = np.full(shape[1:], np.nan), np.full(shape, np.nan, np.float32)
-    expected, rng = (
-        np.stack(posterior.courses, axis=1).astype(np.float32),
-        np.random.default_rng(posterior.seed),
-    )
-    for index, (condition, course) in enumerate(
-        zip(problem.conditions, posterior.courses, strict=True)
-    ):
+    expected, rng = np.empty(shape, np.float32), np.random.default_rng(posterior.seed)
+    for index, condition in enumerate(problem.conditions):
+        course = posterior.courses[index]
         at = condition.cells.generation, condition.cells.column
         observed[index, *at] = condition.mean
         replicated[:, index, *at] = replicate(point, index, condition.cells.read(course), rng)
         expected[:, index] = calibrated(point, index, course)
         expected[:, index, condition.last + 1 :] = np.nan
-    fitted = [
-        name
-        for position, name in enumerate(problem.outputs)
-        if np.isfinite(observed[..., position]).any()
-    ]
+    fitted = [name for name, seen in problem.by_name(observed).items() if np.isfinite(seen).any()]
 
     def by_column(values: np.ndarray, dims: tuple[str, ...], names: Sequence[str]) -> Variables:
         shaped = values.reshape(chains, -1, *values.shape[1:]) if "chain" in dims else values
@@ -72,14 +64,12 @@ def to_tree(
     log_likelihood = sample_stats.pop("log_likelihood")
     sample_stats["lp"] = log_likelihood + log_prior
     kept = posterior.thinned[: len(posterior.thinned) // chains]
+    coordinates = posterior.coordinates.reshape(chains, -1, *point.prior.centre.shape)
     groups = {
         "posterior": _quantities(posterior),
         "prior": _quantities(prior),
         "unconstrained_posterior": {
-            "coordinates": (
-                (*_DRAW, "condition", "parameter"),
-                posterior.coordinates.reshape(chains, -1, *point.prior.centre.shape),
-            )
+            "coordinates": ((*_DRAW, "condition", "parameter"), coordinates)
         },
         "sample_stats": {name: (_DRAW, values) for name, values in sample_stats.items()},
         "log_prior": {"parameters": (_DRAW, log_prior)},
@@ -97,19 +87,15 @@ def to_tree(
     for name, variables in groups.items():
         node = xr.Dataset(variables)
         known = labels | ({"draw": kept} if name in ("posterior_predictive", "predictions") else {})
-        node = node.assign_coords(
-            {dim: known.get(str(dim), np.arange(size)) for dim, size in node.sizes.items()}
-        )
-        nodes[name] = (
-            node.squeeze("condition", drop=True) if node.sizes.get("condition") == 1 else node
-        )
+        coords = {dim: known.get(str(dim), np.arange(size)) for dim, size in node.sizes.items()}
+        lone = ["condition"] if node.sizes.get("condition") == 1 else []
+        nodes[name] = node.assign_coords(coords).squeeze(lone, drop=True)
     rows = {
         name: ("row", values.to_numpy(str if values.dtype.kind == "O" else None))
         for name, values in table.rows.items()
     }
-    nodes["constant_data"] = xr.Dataset(
-        rows | ({} if table.base is None else {"base": ("rank", table.base)})
-    )
+    base = {} if table.base is None else {"base": ("rank", table.base)}
+    nodes["constant_data"] = xr.Dataset(rows | base)
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=record.to_attrs()), **nodes})
 
 
@@ -127,11 +113,9 @@ def mode_record(point: Mode) -> StoredMode:
 def _quantities(sample: Sample) -> Variables:
     point = sample.point
     free = compress(NAMES, point.prior.free.any(axis=0))
-    no_ratchet = np.array(
-        [condition.fixed_mediation is not None for condition in point.problem.conditions]
-    )
+    no_ratchet = np.array([each.fixed_mediation is not None for each in point.problem.conditions])
     variables = {}
-    for name in dict.fromkeys((*QUANTITIES, *_STATE, *free)):
+    for name in dict.fromkeys((*QUANTITIES, *STATE, "fresh_tail", *free)):
         values = np.stack([draws[name] for draws in sample.quantities], axis=-1)
         if not (name in OF_RATCHET and no_ratchet.all()):
             values = np.where(no_ratchet & (name in OF_RATCHET), np.nan, values)

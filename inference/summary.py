@@ -15,6 +15,7 @@ from .observation.noise import is_background
 from .observation.problem import Condition, Problem
 from .parameters import NAMES
 from .posterior import Sample
+from .quantities import STATE
 from .selection.laplace import Mode
 from .selection.rivals import Comparison, start_in_doubt
 from .verdicts import wording
@@ -25,7 +26,6 @@ from .verdicts.information import Information
 from .verdicts.mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
 from .verdicts.reliability import Reliability, size_matters
 
-_STATE = ("diversity", "richness", "mediation", "synthetic_share")
 _SAME_SIZE = 0.02  # samples this near in size differ by under 2% in the words that they find
 
 
@@ -44,7 +44,7 @@ def summarize(
     problem, seen = point.problem, point.structure.loop
     unsound = "poor fit" if faults else None if diagnostics.converged else "unconverged"
     reliability = Reliability(
-        seen, size_matters(problem), comparison.ratchet, start_in_doubt(comparison), unsound
+        seen, size_matters(problem), comparison.ratchet, start_in_doubt(comparison), unsound, faults
     )
     information, evidence = Information.at(point), weigh_mechanisms(comparison)
     shown = reliability.shows_mechanisms
@@ -53,13 +53,13 @@ def summarize(
         draws = posterior.quantities[index]
         judged, combinations = judge(information, index, draws, prior.quantities[index])
         quantities = {
-            name: _qualified(name, entry, reliability, problem, condition, faults)
+            name: _qualified(name, entry, reliability, problem, condition)
             for name, entry in judged.items()
         }
         if point.structure.mediation == "steady" and condition.fixed_mediation is None:
-            courses = posterior.courses[index][:, : condition.last + 1].T
-            paths = (courses[problem.outputs.index(name)].T for name in ("mediation", "diversity"))
-            quantities["alpha"] = replace(quantities["alpha"], bound=alpha_bound(*paths))
+            paths = problem.by_name(posterior.courses[index][:, : condition.last + 1])
+            bound = alpha_bound(paths["mediation"], paths["diversity"])
+            quantities["alpha"] = replace(quantities["alpha"], bound=bound)
         if quantities["effective_margin"].verdict != "identified":
             combinations = [name for name in combinations if name not in OF_RATCHET]
         mechanisms = describe_mechanisms(evidence, information, index, draws, shown)
@@ -81,7 +81,7 @@ def summarize(
             identified_combinations=combinations if shown else [],
             mechanisms=mechanisms,
             mappings=check_mappings(point, index, thinned, mechanisms, shown),
-            now={name: interval(draws[name]) for name in _STATE},
+            now={name: interval(draws[name]) for name in STATE},
             parameters={n: interval(draws[n]) for n in compress(NAMES, point.prior.free[index])},
             changes=_changes(point, index),
         )
@@ -125,12 +125,7 @@ def summarize(
 
 
 def _qualified(
-    name: str,
-    entry: Estimate,
-    reliability: Reliability,
-    problem: Problem,
-    condition: Condition,
-    faults: list[str],
+    name: str, entry: Estimate, reliability: Reliability, problem: Problem, condition: Condition
 ) -> Estimate:
     """An estimate as far as the fit can be trusted with it."""
     verdict, obstacle = reliability.verdict_on(name, condition, entry.verdict, entry.credit)
@@ -141,7 +136,7 @@ def _qualified(
             proviso = wording.if_size_is(problem.knowns.training_tokens)
             return replace(entry, reason=f"{entry.reason} {proviso}")
         return entry
-    reason = wording.of_obstacle(obstacle, faults, wording.TO_QUANTITIES)
+    reason = wording.of_obstacle(obstacle, reliability.faults, wording.TO_QUANTITIES)
     if verdict == "not_applicable":
         return Estimate(**dict(UNKNOWN), verdict=verdict, reason=reason)
     if obstacle != reliability.unsound:
@@ -154,11 +149,8 @@ def _not_fitted(whole: Table, fitted: Table) -> dict[str, list[str]]:
     found = {}
     for name in [*whole.measures, *whole.unfitted]:
         conditions = whole.rows.dropna(subset=name)["condition"].unique()
-        left = [
-            each
-            for each in conditions
-            if name not in fitted.measures or each not in {*fitted.rows["condition"]}
-        ]
+        used = {*fitted.rows["condition"]} if name in fitted.measures else ()
+        left = [each for each in conditions if each not in used]
         if left and name not in DRIVERS:
             found[name] = left
     return found
@@ -171,9 +163,8 @@ def _changes(point: Mode, index: int) -> dict[str, Change]:
     for position in np.unique(condition.cells.column):
         ends = np.flatnonzero(condition.cells.column == position)[[0, -1]]
         first, last = condition.mean[ends]
-        clear = np.ptp(condition.cells.scale(condition.mean)[ends]) > 2 * np.sqrt(
-            np.diag(chance)[ends].sum()
-        )
+        gap = np.ptp(condition.cells.scale(condition.mean)[ends])
+        clear = gap > 2 * np.sqrt(np.diag(chance)[ends].sum())
         direction = ("rose" if last > first else "fell") if clear else None
         times = condition.cells.generation[ends]
         change = Change(first=first, last=last, direction=direction, since=times[0])
@@ -186,11 +177,6 @@ def _changes(point: Mode, index: int) -> dict[str, Change]:
 def _rose_together(problem: Problem, answers: Answers) -> bool:
     """Whether text in the wild grew more diverse while more of it was written by models."""
     moved = {column: change.direction for column, change in answers.changes.items()}
-    directions = [
-        direction
-        for name, direction in moved.items()
-        if name in ALL_TRACK_B and is_background(problem, name) and MEASURES[name].worse == "lower"
-    ]
-    return (
-        moved.get("machine_share") == "rose" and "rose" in directions and "fell" not in directions
-    )
+    wild = {name for name in ALL_TRACK_B if is_background(problem, name)}
+    directions = {moved.get(name) for name in wild if MEASURES[name].worse == "lower"} - {None}
+    return moved.get("machine_share") == "rose" and directions == {"rose"}

@@ -18,13 +18,6 @@ from .style import styled
 
 _SYMBOLS = {name: quantity.symbol for name, quantity in QUANTITIES.items()}
 _STATUSES = ("present", "undecided", "absent")
-_HEADER = (
-    "quantity",
-    "covered",
-    "median ratio of the ends",
-    "called identified",
-    "and then covered",
-)
 _FEWEST_RANKS = 10
 
 
@@ -51,12 +44,12 @@ def validation_page(result: xr.Dataset) -> Page:
             (case.low_ceiling, f"Those of them in which {ceiling}."),
             (case.small_p, f"Worlds with p < {SMALL_P}."),
         ):
-            if scores:
-                page.table(_HEADER, [_row(*item) for item in scores.items()], caption)
+            if rows := [_row(*item) for item in scores.items()]:
+                page.table([*rows[0]], [[*row.values()] for row in rows], caption)
         usual = (result["case"] == name) & (result["p_true"] >= SMALL_P)
-        rows = result.isel(world=usual.to_numpy())
-        if rows.sizes["world"] >= _FEWEST_RANKS:
-            figure = rank_figure(rows)
+        worlds = result.isel(world=usual.to_numpy())
+        if worlds.sizes["world"] >= _FEWEST_RANKS:
+            figure = rank_figure(worlds)
             page.figure(
                 figure,
                 "The truth's rank among the draws. A calibrated fit stays near 0; "
@@ -81,13 +74,10 @@ def rank_figure(rows: xr.Dataset) -> Figure:
     """ArviZ's difference between the ranks' distribution function and the uniform one."""
     from arviz_plots import plot_ecdf_pit
 
-    ranks = {
-        _SYMBOLS[name]: ("world", rows[f"{name}_rank"].to_numpy())
-        for name in ("alpha_star", "p", "floor")
-    }
-    tree = xr.DataTree.from_dict(
-        {"prior_sbc": xr.Dataset(ranks, {"world": np.arange(rows.sizes["world"])})}
-    )
+    names = ("alpha_star", "p", "floor")
+    ranks = {_SYMBOLS[name]: ("world", rows[f"{name}_rank"].to_numpy()) for name in names}
+    worlds = {"world": np.arange(rows.sizes["world"])}
+    tree = xr.DataTree.from_dict({"prior_sbc": xr.Dataset(ranks, worlds)})
     layout = {"figsize": (10, 3.2), "layout": "constrained"}
     plots = plot_ecdf_pit(tree, sample_dims=["world"], backend="matplotlib", figure_kwargs=layout)
     figure = plots.viz["figure"].item()
@@ -106,16 +96,14 @@ def _overview(case: CaseScores) -> str:
     )
 
 
-def _row(quantity: str, entry: Coverage) -> list[str | float]:
-    identified = entry.verdicts.get("identified", 0)
-    covered = _share(entry.covered, entry.worlds)
-    return [
-        _SYMBOLS[quantity],
-        covered,
-        entry.median_ratio,
-        identified,
-        entry.identified_and_covered,
-    ]
+def _row(quantity: str, entry: Coverage) -> dict[str, str | float]:
+    return {
+        "quantity": _SYMBOLS[quantity],
+        "covered": _share(entry.covered, entry.worlds),
+        "median ratio of the ends": entry.median_ratio,
+        "called identified": entry.verdicts.get("identified", 0),
+        "and then covered": entry.identified_and_covered,
+    }
 
 
 def _share(count: int, total: int) -> str:

@@ -87,12 +87,11 @@ def make_world(
     """A world's scenario, its own seed, its true course and its table."""
     case, rng = CASES[name], np.random.default_rng([seed, number])
     for _ in range(_MOST_REDRAWS):
-        scenario, own_seed = (
-            Scenario().changed(case.draw(rng)).changed(settings),
-            int(rng.integers(2**31)),
-        )
+        scenario = Scenario().changed(case.draw(rng)).changed(settings)
+        own_seed = int(rng.integers(2**31))
         run = simulate(scenario, seed=own_seed, agents=agents)
-        if case.keep(path := run.isel(replicate=0)):
+        path = run.isel(replicate=0)
+        if case.keep is None or case.keep(path):
             rows = observe(run, columns=case.plans[number % len(case.plans)], every=case.every)
             path = path.sel(generation=slice(rows["generation"].max()))
             return scenario, own_seed, path, case.altered(rows, rng)

@@ -1,9 +1,8 @@
 """The simulated worlds that `validate` fits, case by case."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,8 @@ from ...tables.table import read_table
 type World = dict[str, Any]  # changes to the default scenario
 
 _USUAL = ("tail_mass", "mediation", "synthetic_share")
-_TRACK_B = ("tail_mass", "coverage", "entropy", "simpson")
+_AUDITED = (*_USUAL, "admission")
+_TRACK_B = ("tail_mass", "coverage", "entropy", "simpson", "mediation", "synthetic_share")
 _NO_DRIFT = {"drift": 0.0}
 _MISSED = 10  # generations before a late table starts
 # The settings that every fit estimates. The base stays the paper's.
@@ -42,19 +42,18 @@ _BREAKS: tuple[World, ...] = (
 
 @cache
 def _default_prior() -> Prior:
-    rows = pd.DataFrame(
-        {"generation": [0, Scenario().generations], "tail_mass": 0.01, "synthetic_share": 0.5}
+    ends = [0, Scenario().generations]
+    table = read_table(
+        pd.DataFrame({"generation": ends, "tail_mass": 0.01, "synthetic_share": 0.5})
     )
-    table = read_table(rows)
     return make_prior(make_problem(table, check_knowns(table, {}, {})), Structure("ratchet"))
 
 
 def drifting(rng: np.random.Generator) -> World:
     """A draw from the fit's default prior, under the paper's base and synthetic share."""
     prior = _default_prior()
-    value = {
-        name: float(x) for name, x in natural(prior.coordinates(prior.draw(rng, 1))[0, 0]).items()
-    }
+    drawn = prior.coordinates(prior.draw(rng, 1))[0, 0]
+    value = {name: float(x) for name, x in natural(drawn).items()}
     world: World = {name: value[name] for name in _DRAWN}
     world["mediation_min"] = min(value["mediation_min"], value["mediation_max"])
     world["admission_decay"] = max(value["admission_decay"], 0.0)
@@ -84,45 +83,30 @@ def broken(rng: np.random.Generator) -> World:
 
 
 def no_loop(rng: np.random.Generator) -> World:
-    return {
-        "synthetic_share": 0.0,
-        "mediation": 0.0,
-        "admission": 1.0,
-        "drift": rng.uniform(-0.07, 0.02),
-    }
+    drift = rng.uniform(-0.07, 0.02)
+    return {"synthetic_share": 0.0, "mediation": 0.0, "admission": 1.0, "drift": drift}
 
 
 def adoption(rng: np.random.Generator) -> World:
     """Mediation rises with time, whatever diversity does."""
-    world = {
-        key: value
-        for key, value in from_prior(rng).items()
-        if "alpha" not in key and "mediation" not in key
-    }
-    curve = {
-        "start": rng.uniform(0, 0.3),
-        "end": rng.uniform(0.5, 0.95),
-        "rate": rng.uniform(0.1, 0.5),
-    }
-    return world | {"mediation": curve | {"midpoint": rng.uniform(3, 30)}}
+    drawn = from_prior(rng)
+    world = {key: drawn[key] for key in drawn if "alpha" not in key and "mediation" not in key}
+    ranges = {"start": (0, 0.3), "end": (0.5, 0.95), "rate": (0.1, 0.5), "midpoint": (3, 30)}
+    return world | {"mediation": {key: rng.uniform(*ends) for key, ends in ranges.items()}}
 
 
 def across_threshold(rng: np.random.Generator) -> World:
     """A margin of 2 or of 1/2. Above the threshold, m leaves its bound only while D climbs back."""
     world = from_prior(rng) | {"temperature": rng.uniform(0.95, 0.99), "admission_decay": 0.0}
     margin, synthetic = rng.choice([0.5, 2.0]), rng.uniform(0.1, 0.6)
-    p = pruning_probability(
-        world["temperature"], world["singleton_weight"], Scenario().training_tokens
-    )
+    tokens = Scenario().training_tokens
+    p = pruning_probability(world["temperature"], world["singleton_weight"], tokens)
     alpha_star = rules.threshold(p, world["admission"], world["novelty"])
-    world |= {
-        "synthetic_share": synthetic,
-        "alpha": float(margin * alpha_star / (1 - synthetic)),
-        "mediation_max": 1.0,
-    }
-    return world | (
-        {"start": "collapsed", "start_fresh": rng.uniform(0.005, 0.03)} if margin > 1 else {}
-    )
+    alpha = float(margin * alpha_star / (1 - synthetic))
+    world |= {"synthetic_share": synthetic, "alpha": alpha, "mediation_max": 1.0}
+    if margin > 1:
+        world |= {"start": "collapsed", "start_fresh": rng.uniform(0.005, 0.03)}
+    return world
 
 
 def capped(rng: np.random.Generator) -> World:
@@ -185,25 +169,23 @@ def falls_tenfold(run: xr.Dataset) -> bool:
 
 def leaves_its_bounds(run: xr.Dataset) -> bool:
     mediation = run["mediation"].to_numpy()
-    return bool(
-        ((mediation > mediation.min() + 0.03) & (mediation < mediation.max() - 0.03)).sum() >= 4
-    )
+    inside = (mediation > mediation.min() + 0.03) & (mediation < mediation.max() - 0.03)
+    return bool(inside.sum() >= 4)
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     """Attributes:
     plans: The sets of columns measured. Worlds take them in turn.
     known: What the fit is told.
-    keep: Which runs count. The others are drawn again.
+    keep: Which runs count, if not all. The others are drawn again.
     altered: What happens to the table between the agents and the fit.
     """
 
     about: str
     draw: Callable[[np.random.Generator], World]
     plans: tuple[tuple[str, ...], ...] = (_USUAL,)
-    known: dict[str, float] = field(default_factory=lambda: _NO_DRIFT)
-    keep: Callable[[xr.Dataset], bool] = falls_tenfold
+    known: dict[str, float] = _NO_DRIFT
+    keep: Callable[[xr.Dataset], bool] | None = falls_tenfold
     every: int = 1
     altered: Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame] = lambda rows, _: rows
 
@@ -213,12 +195,8 @@ CASES = {
         "Worlds from the prior: tail mass, m and s, drift declared absent.", from_prior
     ),
     "six-points": Case("The same, measured every eighth generation.", from_prior, every=8),
-    "drift-audit": Case(
-        "Drift is free, and w_H is audited.", drifting, ((*_USUAL, "admission"),), {}
-    ),
-    "drift-track-b": Case(
-        "Drift is free, with all of Track B.", drifting, ((*_TRACK_B, *_USUAL[1:]),), {}
-    ),
+    "drift-audit": Case("Drift is free, and w_H is audited.", drifting, (_AUDITED,), {}),
+    "drift-track-b": Case("Drift is free, with all of Track B.", drifting, (_TRACK_B,), {}),
     "no-share": Case("The synthetic share is not measured.", from_prior, (_USUAL[:2],)),
     "undeclared": Case(
         "Neither drift nor the base's exponent is declared.",
@@ -226,7 +204,7 @@ CASES = {
         known={},
         altered=lambda rows, _: rows.drop(columns="zipf_exponent"),
     ),
-    "short": Case("Twelve generations, near the tipping point.", short, keep=lambda run: True),
+    "short": Case("Twelve generations, near the tipping point.", short, keep=None),
     "late-start": Case(
         "A table of years that misses the first ten generations.",
         late,
@@ -240,23 +218,21 @@ CASES = {
     ),
     "broken": Case("Each world breaks one of the fit's assumptions.", broken),
     "no-loop": Case(
-        "Drift, and no model text at all.", no_loop, (_USUAL[:1], _USUAL), {}, lambda run: True
+        "Drift, and no model text at all.", no_loop, (_USUAL[:1], _USUAL), {}, keep=None
     ),
     "curved-drift": Case(
         "No model text, and a tail that drifts at no steady rate.",
         lambda rng: no_loop(rng) | _NO_DRIFT,
         (_USUAL[:1], _USUAL),
         {},
-        lambda run: True,
+        keep=None,
         altered=with_curved_drift,
     ),
-    "adoption": Case(
-        "Mediation rises with time, with no ratchet.", adoption, keep=lambda run: True
-    ),
+    "adoption": Case("Mediation rises with time, with no ratchet.", adoption, keep=None),
     "threshold": Case(
         "Margins of 2 and 1/2, m seen off its bounds, drift free.",
         across_threshold,
-        ((*_USUAL, "admission"),),
+        (_AUDITED,),
         {},
         leaves_its_bounds,
     ),
@@ -269,8 +245,8 @@ CASES = {
     "mechanisms": Case(
         "Six mechanisms on or off, drift free.",
         mechanisms,
-        ((*_TRACK_B, *_USUAL[1:], "admission"),),
+        ((*_TRACK_B, "admission"),),
         {},
-        lambda run: True,
+        keep=None,
     ),
 }

@@ -19,11 +19,11 @@ from ..observation.noise import (
     part_block,
     reshaped,
 )
-from ..observation.prediction import predict
 from ..observation.problem import Cells, Condition, Problem
 from ..observation.process_noise import process_covariance
-from ..process.dynamics import Inputs
 from ..selection.laplace import Mode
+from .runs import SETTINGS, Runs
+from .settings import Settings
 
 _KNOTS = 40  # generations at which the noise is worked out; between them it is interpolated
 _FEW_COUNTS = 5
@@ -49,28 +49,20 @@ class ForecastNoise(NamedTuple):
         return self.cells.unscale(strayed)
 
 
-def forecast_noise(
-    point: Mode,
-    index: int,
-    residuals: np.ndarray,
-    course: Inputs,
-    coordinates: np.ndarray,
-    measures: tuple[str, ...],
-    generations: np.ndarray,
-) -> ForecastNoise:
-    """For the run with these `coordinates` by generation, which has the table's past, if any.
-
-    `residuals` are the fitted cells' in each draw, of shape (draws, cells).
-    """
-    problem, noise, first = point.problem, point.noise, generations[0]
-    condition = problem.conditions[index]
+def forecast_noise(runs: Runs, settings: Settings, expected: np.ndarray) -> ForecastNoise:
+    """Around the draw of `expected` whose course of diversity is the most typical."""
+    point, index, condition, measures = runs.point, runs.index, runs.condition, runs.measures
+    problem, noise, generations = point.problem, point.noise, runs.generations
+    first, courses = generations[0], expected[..., 0]
+    typical = np.abs(courses - np.median(courses, axis=0)).sum(axis=1).argmin()
+    coordinates = runs.coordinates(settings, slice(typical, typical + 1))[0]
     knots = np.unique(np.geomspace(1, len(generations), _KNOTS).round().astype(int)) - 1
     scales = _scales(point, index, measures)
     future = Cells(*(np.tile(field, len(knots)) for field in scales))._replace(
         generation=np.repeat(generations[knots], len(measures))
     )
     cells = Cells(*map(np.concatenate, zip(condition.cells, future, strict=True)))
-    chance = process_covariance(problem, course, cells, coordinates)
+    chance = process_covariance(problem, runs.course(settings), cells, coordinates)
     seen = len(condition.mean)
     # The fit's gain acts on changes from the mode's first value, so this course starts there too.
     at_mode = point.linearized.expected[index]
@@ -108,12 +100,16 @@ def forecast_noise(
     centre, spread, sampling = (
         weights.T @ values.reshape(*values.shape[:-1], len(knots), -1)
         for values in (
-            residuals[:, known] @ gain - lift,
+            runs.residuals[:, known] @ gain - lift,
             variance**0.5,
             chance.sampling[seen:] ** 0.5,
         )
     )
-    return ForecastNoise(scales, centre, spread, sampling)
+    # The model cannot be wrong about a setting, though it can about a ratchet's answer.
+    strays = np.array([name not in SETTINGS for name in measures])
+    if "mediation" not in settings and condition.fixed_mediation is None:
+        strays[measures.index("mediation")] = True
+    return ForecastNoise(scales, centre * strays, spread * strays, sampling)
 
 
 def _recurs(problem: Problem, part: Part) -> bool:
@@ -127,14 +123,13 @@ def _scales(point: Mode, index: int, measures: tuple[str, ...]) -> Cells:
     problem = point.problem
     one_count = 1 / problem.knowns.training_tokens
     scales = {"tail_mass": (True, _FEW_COUNTS * one_count)}
-    for cells in (
-        condition.cells for condition in (*problem.conditions, problem.conditions[index])
-    ):
+    for condition in (*problem.conditions, problem.conditions[index]):
+        cells = condition.cells
         for position in np.unique(cells.column):
             own = cells.column == position
             scales[problem.outputs[position]] = (cells.logged[own][0], cells.shift[own].min())
-    start = predict(problem, point.courses[index], point.coordinates[[index]])[0, 0]
-    per_tail = start[problem.outputs.index("diversity")] / start[problem.outputs.index("tail_mass")]
+    path = point.path(index)
+    per_tail = path["diversity"][0] / path["tail_mass"][0]
     scales["diversity"] = (True, scales["tail_mass"][1] * per_tail)
     scales["richness"] = scales["diversity"]
     logged, shift = zip(*(scales.get(name, (False, one_count)) for name in measures), strict=True)
@@ -161,9 +156,7 @@ def _between_runs(point: Mode, index: int, future: Cells) -> np.ndarray:
     condition, noise = point.problem.conditions[index], point.noise
     cells, share = condition.cells, np.diag(condition.overlap)
     usual = condition.variance * cells.slope(condition.mean) ** 2
-    for part, size, (members, block) in zip(
-        noise.parts, noise.sizes, noise.blocks[index], strict=True
-    ):
+    for part, size, (members, block) in noise.of_condition(index):
         usual[members] += (part.kind in ("process", "error")) * size**2 * np.diag(block)
     excess = np.diag(between_series(condition, usual / share)) / share
     variance = np.zeros(len(future.column))

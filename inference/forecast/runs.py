@@ -3,17 +3,21 @@
 from functools import cached_property
 
 import numpy as np
+import xarray as xr
 
 from ...model import rules
+from ...model.errors import InputError, check_range, unknown_name
 from ...model.measures import MEASURES, split_source
+from ...tables.results.fit import FitRecord
+from ...tables.writing.storage import resolve_seed
 from ..observation.prediction import predict
 from ..parameters import HEAD_TILTS, INDEX
 from ..process.dynamics import Inputs
-from ..selection.laplace import Mode
-from .noise import ForecastNoise, forecast_noise
+from ..results import stored_coordinates, stored_mode
 from .settings import Settings, plan
 
 DRAWS = 1_000
+MAX_GENERATIONS = 500
 SETTINGS = ("mediation", "synthetic_share", "admission", "novelty")
 _UNBOUNDED = [name for name, measure in MEASURES.items() if np.isinf(measure.range).all()]
 _AT_ONCE = 128  # draws whose coordinates for every generation are in memory together
@@ -23,28 +27,37 @@ class Runs:
     """A fit's draws, with the random numbers that every setting tried on them shares.
 
     Attributes:
+        origin: The fitted generation to go on from, or 0 for a new run.
         generations: Those forecast. The first is the first row with changed settings.
         fitted: The draws' coordinates, of shape (draws, parameters).
     """
 
     def __init__(
-        self, point: Mode, index: int, posterior: np.ndarray, generations: np.ndarray, seed: int
+        self, fit: xr.DataTree, name: str | None, start: int | None, length: int, seed: int | None
     ) -> None:
-        self.point, self.index, self.generations = point, index, generations
+        check_range("generations", length, 1, MAX_GENERATIONS)
+        self.record = FitRecord.from_attrs(fit.attrs)
+        self.seed = resolve_seed(self.record.seed if seed is None else seed)
+        self.point = point = stored_mode(fit)
         self.problem = problem = point.problem
+        self.index = index = _chosen([each.name for each in problem.conditions], name)
         self.condition = condition = problem.conditions[index]
+        self.origin = start = condition.last if start is None else start
+        if start not in range(condition.last + 1):
+            raise InputError(
+                f"a forecast starts from a fitted generation, 0 to {condition.last}, not {start}"
+            )
+        self.generations = generations = np.arange(start + bool(start), start + length + 1)
         named = ("diversity", "tail_mass", *problem.measures, "mediation", "synthetic_share")
         self.measures = (*dict.fromkeys(named), "richness")
         self._columns = [problem.outputs.index(name) for name in self.measures]
         self._rows = np.minimum(np.arange(max(generations[-1], condition.last) + 1), condition.last)
 
-        rng = np.random.default_rng(seed)
+        rng, posterior = np.random.default_rng(self.seed), stored_coordinates(fit)[:, index]
         self.fitted = posterior[np.linspace(0, len(posterior) - 1, DRAWS).round().astype(int)]
         scores = rng.standard_normal((DRAWS, len(self.measures) - 1))
         self.scores = scores[:, [1, *range(1, scores.shape[1]), 1]]  # the tail strays as one
-        outputs = np.concatenate([
-            predict(problem, point.courses[index], part) for part in np.array_split(self.fitted, 4)
-        ])  # fmt: skip
+        outputs = np.vstack([point.run(index, part) for part in np.array_split(self.fitted, 4)])
         self.residuals = point.noise.targets[index] - condition.cells.read(outputs)
         self.past = outputs[:, : condition.last + 1, self._columns]
 
@@ -62,32 +75,12 @@ class Runs:
 
     def expected(self, settings: Settings, draws: int = DRAWS) -> np.ndarray:
         """Shape (draws, generations, measures)."""
-        course, parts = self._course(settings), []
+        course, parts = self.course(settings), []
         for first in range(0, draws, _AT_ONCE):
-            coordinates = self._plan(settings, slice(first, min(first + _AT_ONCE, draws)))
+            coordinates = self.coordinates(settings, slice(first, min(first + _AT_ONCE, draws)))
             outputs = predict(self.problem, course, coordinates)
             parts.append(outputs[:, self.generations][..., self._columns])
         return np.concatenate(parts)
-
-    def forecast_noise(self, settings: Settings, expected: np.ndarray) -> ForecastNoise:
-        """The noise around the draw whose course of diversity is the most typical."""
-        diversity = expected[..., 0]
-        typical = np.abs(diversity - np.median(diversity, axis=0)).sum(axis=1).argmin()
-        coordinates = self._plan(settings, slice(typical, typical + 1))[0]
-        noise = forecast_noise(
-            self.point,
-            self.index,
-            self.residuals,
-            self._course(settings),
-            coordinates,
-            self.measures,
-            self.generations,
-        )
-        # The model cannot be wrong about a setting, though it can about a ratchet's answer.
-        strays = np.array([name not in SETTINGS for name in self.measures])
-        if "mediation" not in settings and self.condition.fixed_mediation is None:
-            strays[self.measures.index("mediation")] = True
-        return noise._replace(centre=noise.centre * strays, spread=noise.spread * strays)
 
     def start(self, measure: str) -> np.ndarray:
         """Generation 0's value in each draw, on the table's own level where that is free."""
@@ -120,7 +113,7 @@ class Runs:
         own_scale = [name in _UNBOUNDED for name in self.measures]
         return np.where(own_scale, values, np.clip(values, *self.limits))
 
-    def _plan(self, settings: Settings, draws: slice) -> np.ndarray:
+    def coordinates(self, settings: Settings, draws: slice) -> np.ndarray:
         chosen = {
             key: value[draws] if isinstance(value, np.ndarray) else value
             for key, value in settings.items()
@@ -128,7 +121,7 @@ class Runs:
         held = {name: values[draws] for name, values in self._held.items()}
         return plan(self.fitted[draws], held, self._rows, chosen, self.generations[0])
 
-    def _course(self, settings: Settings) -> Inputs:
+    def course(self, settings: Settings) -> Inputs:
         course = self.point.courses[self.index]
         tokens = np.full(len(self._rows), course.tokens)
         tokens[self.generations[0] :] = settings.get("training_tokens", course.tokens)
@@ -142,3 +135,13 @@ class Runs:
             sample=np.minimum(sample, tokens),
             tokens=tokens,
         )
+
+
+def _chosen(names: list[str], name: str | None) -> int:
+    if name is None and len(names) > 1:
+        raise InputError(
+            f"this fit has the conditions {', '.join(names)}: pick one with --condition"
+        )
+    if name is not None and name not in names:
+        raise unknown_name("condition", name, names)
+    return 0 if name is None else names.index(name)

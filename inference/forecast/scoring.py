@@ -27,9 +27,8 @@ def check_comparison(table: Table, fitted: Table, runs: Runs) -> pd.DataFrame:
         )
     if runs.generations[0] and _is_dated(rows):
         _check_clock(table, fitted.rows)
-    reached = rows.loc[rows["generation"].isin(list(runs.generations))].dropna(
-        how="all", subset=shared
-    )
+    reached = rows.loc[rows["generation"].isin(list(runs.generations))]
+    reached = reached.dropna(how="all", subset=shared)
     if reached.empty:
         raise InputError(
             f"{table.name} has generations {rows['generation'].min()} to {rows['generation'].max()}"
@@ -57,14 +56,15 @@ def _check_clock(table: Table, fitted: pd.DataFrame) -> None:
 
 
 def score(
-    rows: pd.DataFrame, runs: Runs, values: np.ndarray, noise: ForecastNoise, seed: int
+    rows: pd.DataFrame, runs: Runs, values: np.ndarray, noise: ForecastNoise
 ) -> tuple[dict[str, Score], np.ndarray]:
     """Each measure's errors and coverage, and its mean over series by (generation, measure).
 
     `values` are the forecast's draws. For coverage, each cell's own error widens its interval.
     """
     scores, observed = {}, np.full(values.shape[1:], np.nan)
-    jitter = np.random.default_rng(seed + 1).standard_normal((len(values), 1))
+    jitter = np.random.default_rng(runs.seed + 1).standard_normal((len(values), 1))
+    sampling = noise.sampling / noise.cells.slope(np.median(values, axis=0))
     for position, name in enumerate(runs.measures):
         if name not in rows or rows[name].dropna().empty:
             continue
@@ -77,15 +77,11 @@ def score(
         if name in SETTINGS and not errors.any() and np.abs(cells[name] - median[at]).max() < 5e-3:
             continue  # the design, and the forecast has it too
 
-        sampling = (
-            noise.sampling[:, position] / noise.cells.slope(np.median(values, axis=0))[:, position]
-        )
-        errors = np.where(errors > 0, errors, sampling[at])
+        errors = np.where(errors > 0, errors, sampling[at, position])
         inside = 0
         for part in np.array_split(np.arange(len(at)), 1 + len(at) // 1000):
-            low, high = np.quantile(
-                draws[:, at[part]] + jitter * errors[part], [0.05, 0.95], axis=0
-            )
+            widened = draws[:, at[part]] + jitter * errors[part]
+            low, high = np.quantile(widened, [0.05, 0.95], axis=0)
             found = cells[name].to_numpy()[part]
             inside += int(((low - 1e-9 <= found) & (found <= high + 1e-9)).sum())
         misses = np.abs(means.to_numpy() - median[means.index])

@@ -9,6 +9,7 @@ from ...model import rules
 from ...model.errors import InputError, unknown_name
 from ...model.mechanisms import JUDGED
 from ...model.scenario.changes import leaves, nested
+from ..knowns import checked_number
 from ..parameters import HEAD_TILTS, INDEX, PARAMETERS, decode
 from ..selection.laplace import Mode
 
@@ -37,10 +38,7 @@ def check_settings(settings: Mapping[str, Any], point: Mode, index: int) -> dict
         key = _ALIASES.get(given, given)
         if key not in RANGES:
             raise unknown_name("forecast setting", given, RANGES)
-        low, high = RANGES[key]
-        if isinstance(value, bool) or not (isinstance(value, int | float) and low <= value <= high):
-            raise InputError(f"{given} must be a number from {low:g} to {high:g}, not {value!r}")
-        checked[key] = float(value)
+        checked[key] = checked_number(given, value, *RANGES[key])
     others = {*checked} & {*_OF_RATCHET, "mediation_min", "mediation_max"}
     if "mediation" in checked and others:
         raise InputError(

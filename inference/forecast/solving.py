@@ -8,6 +8,7 @@ from ...model.errors import InputError, unknown_name
 from ...model.measures import DRIVERS, MEASURES
 from ...tables.results.forecast import Solution
 from ..observation.noise import is_background
+from .noise import forecast_noise
 from .runs import DRAWS, Runs
 from .settings import RANGES, Settings, check_settings
 
@@ -16,7 +17,7 @@ _PILOT_DRAWS = 64
 _TAIL = {"tail_mass": "diversity", "coverage": "richness"}  # as measured, and as inferred
 
 
-def check_question(
+def _checked(
     runs: Runs, settings: Settings, key: str, keep: float, measure: str | None
 ) -> list[str]:
     """The measures to keep. By default the tail's mass and its types, as the table has them."""
@@ -28,11 +29,8 @@ def check_question(
     if not 0 < keep <= 1:
         raise InputError(f"keep is a share of generation 0's value, such as 0.8, not {keep}")
     rising = [name for name, measure in MEASURES.items() if measure.worse == "higher"]
-    usable = [
-        name
-        for name in runs.measures
-        if name not in (*DRIVERS, *rising) and not is_background(runs.problem, name)
-    ]
+    candidates = [name for name in runs.measures if name not in (*DRIVERS, *rising)]
+    usable = [name for name in candidates if not is_background(runs.problem, name)]
     if measure is None:
         measured = {*usable} & {*runs.problem.measures}
         return [own if own in measured else inferred for own, inferred in _TAIL.items()]
@@ -41,12 +39,13 @@ def check_question(
     return [measure]
 
 
-def solve(runs: Runs, settings: Settings, key: str, keep: float, measures: list[str]) -> Solution:
-    """The value of `key` at which the last generation has `keep` of generation 0's `measures`.
+def solve(runs: Runs, settings: Settings, key: str, keep: float, measure: str | None) -> Solution:
+    """The value of `key` at which the last generation has `keep` of generation 0's `measure`.
 
     It is found for each draw. One that meets the target nowhere, or everywhere, takes the
     nearer end of the range, and `reachable` is the share of draws that meet it somewhere.
     """
+    measures = _checked(runs, settings, key, keep, measure)
     columns = [runs.measures.index(name) for name in measures]
     starts = np.stack([runs.start(name) for name in measures], axis=1)
 
@@ -58,7 +57,7 @@ def solve(runs: Runs, settings: Settings, key: str, keep: float, measures: list[
 
     pilot = np.median(_bisect(expected_share, keep, RANGES[key], _PILOT_DRAWS)[0])
     near = {**settings, key: pilot}
-    noise = runs.forecast_noise(near, runs.expected(near, _PILOT_DRAWS))
+    noise = forecast_noise(runs, near, runs.expected(near, _PILOT_DRAWS))
     noise = noise._replace(centre=noise.centre[:, -1:], spread=noise.spread[-1:])
 
     def shares(values: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...model.measures import DRIVERS
-from ...tables.results.answers import Answers
 from ..parameters import NAMES
 from ..selection.rivals import DECISIVE
 from ..verdicts import wording
@@ -21,12 +20,12 @@ _SAME_RANGE = 1.1
 
 
 def doubts(
-    runs: Runs, settings: Settings, expected: np.ndarray, noise: ForecastNoise, answers: Answers
+    runs: Runs, settings: Settings, expected: np.ndarray, noise: ForecastNoise
 ) -> Iterator[str]:
-    """What the forecast assumes. `answers` is the fit's summary of this condition."""
+    """What the forecast assumes."""
     if unidentified := _prior_led(runs, noise.cells.scale(expected) + noise.centre):
         yield wording.rests_on_prior(unidentified)
-    if "mediation" not in settings and _mediation_in_doubt(runs, expected, answers):
+    if "mediation" not in settings and _mediation_in_doubt(runs, expected):
         yield wording.TO_FORECASTS["ratchet in doubt"]
     knowns = runs.problem.knowns
     if size_matters(runs.problem) or "training_tokens" in {*knowns.assumed} & {*settings}:
@@ -40,25 +39,24 @@ def _prior_led(runs: Runs, scaled: np.ndarray) -> list[str]:
     """
     free = runs.point.prior.free[runs.index]
     information = Information.at(runs.point)
-    loading = information.wide.prior.loading[runs.index, free]
+    loading = information.wide.prior.loading[runs.index]
     text = [runs.measures.index(name) for name in runs.problem.measures if name not in DRIVERS]
     final = scaled[:, -1, text]
     centred = runs.fitted[:, free] - runs.fitted[:, free].mean(axis=0)
     slopes = np.linalg.lstsq(centred, final - final.mean(axis=0))[0]
     names = []
-    for gradient in slopes.T @ loading:
+    for gradient in slopes.T @ loading[free]:
         wide = width(gradient, information.matrix)
         usual = width_at_default(gradient, information.matrix)
         if wide > max(_PRIOR_LED * usual, usual + _MATERIAL):
-            strongest = NAMES[
-                np.abs(information.wide.prior.loading[runs.index] @ gradient).argmax()
-            ]
+            strongest = NAMES[np.abs(loading @ gradient).argmax()]
             names += information.confounders(gradient, runs.index)[:3] or [strongest]
     return list(dict.fromkeys(names))
 
 
-def _mediation_in_doubt(runs: Runs, expected: np.ndarray, answers: Answers) -> bool:
+def _mediation_in_doubt(runs: Runs, expected: np.ndarray) -> bool:
     """A steady m may be a ratchet at its bound, but only where diversity has not yet been."""
+    answers = runs.record.summary.by_condition[runs.condition.name]
     evidence = answers.mechanisms["ratchet"].log_bayes_factor
     if evidence is None or abs(evidence) > DECISIVE:
         return False

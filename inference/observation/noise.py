@@ -5,8 +5,9 @@ for what the model leaves out. The parts' sizes are estimated by maximum margina
 The discrepancy is capped, so that a wrong model shows as a poor fit and is not explained away.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,11 +60,9 @@ class Noise:
     @cached_property
     def whiteners(self) -> list[np.ndarray]:
         """Matrices that turn residuals into independent one-step-ahead errors."""
-        roots = [np.linalg.cholesky(self.covariance(index)) for index in range(len(self.fixed))]
-        return [
-            solve_triangular(root, np.eye(len(root)), lower=True, check_finite=False)
-            for root in roots
-        ]
+        roots = (np.linalg.cholesky(self.covariance(index)) for index in range(len(self.fixed)))
+        invert = partial(solve_triangular, lower=True, check_finite=False)
+        return [invert(root, np.eye(len(root))) for root in roots]
 
     @cached_property
     def targets(self) -> list[np.ndarray]:
@@ -74,14 +73,15 @@ class Noise:
             targets.append(condition.cells.scale(condition.mean) + condition.cells.logged * lift)
         return targets
 
+    def of_condition(self, index: int) -> Iterator[tuple[Part, float, Block]]:
+        return zip(self.parts, self.sizes, self.blocks[index], strict=True)
+
     def covariance(self, index: int, *, chance_only: bool = False) -> np.ndarray:
         """Over one condition's cells. `chance_only` keeps what would differ in a rerun."""
         total = self.fixed[index].copy()
         if self.nuisance and not chance_only:
             total += self.nuisance[index]
-        for part, size, (cells, block) in zip(
-            self.parts, self.sizes, self.blocks[index], strict=True
-        ):
+        for part, size, (cells, block) in self.of_condition(index):
             if part.kind in ("error", "process") or not chance_only:
                 total[np.ix_(cells, cells)] += size**2 * block
         return total
@@ -104,10 +104,8 @@ class Noise:
             blocks.append(tuple(reshaped(part, block, condition, chance) for part, block in pairs))
             share = np.diag(condition.overlap)
             # A stated error already includes the sampling.
-            stated = (
-                _stated_variance(self.problem, condition)
-                + (condition.variance == 0) * chance.sampling * share
-            )
+            sampling = (condition.variance == 0) * chance.sampling * share
+            stated = _stated_variance(self.problem, condition) + sampling
             of_share = chance.response @ condition.synthetic_covariance @ chance.response.T
             usual = np.diag(chance.covariance) + stated / share
             fixed.append(np.diag(stated) + of_share + between_series(condition, usual))
@@ -125,12 +123,9 @@ class Noise:
         `curvature` and `pull` are the Hessian and gradient of the negative log prior there.
         """
         precisions = [whitener.T @ whitener for whitener in self.whiteners]
-        weighted = [
-            precision @ jacobian for precision, jacobian in zip(precisions, jacobians, strict=True)
-        ]
-        posterior = np.linalg.inv(
-            curvature + sum(j.T @ w for j, w in zip(jacobians, weighted, strict=True))
-        )
+        weighted = [*map(np.matmul, precisions, jacobians, strict=True)]
+        information = sum(j.T @ w for j, w in zip(jacobians, weighted, strict=True))
+        posterior = np.linalg.inv(curvature + information)
         step = posterior @ (sum(w.T @ r for w, r in zip(weighted, residuals, strict=True)) - pull)
         seen, expected = np.zeros((2, len(self.parts)))
         for precision, weight, residual, blocks in zip(
@@ -155,11 +150,11 @@ def first_noise(problem: Problem, *, free_drift: bool = False) -> Noise:
     """
     parts = [Part("process", "", 1.0, 5.0, 20.0)]
     for position, column in enumerate(problem.outputs):
-        chosen = [(c.cells.column == position, c) for c in problem.conditions]
-        if any(mask.any() for mask, _ in chosen):
-            parts += _column_parts(
-                problem, column, any(c.unstated[mask].any() for mask, c in chosen)
-            )
+        unstated = np.concatenate(
+            [c.unstated[c.cells.column == position] for c in problem.conditions]
+        )
+        if len(unstated):
+            parts += _column_parts(problem, column, bool(unstated.any()))
     for position, part in enumerate(parts if free_drift else ()):
         if part.kind == "wander" and part.column in ALL_TRACK_B:
             parts[position] = part._replace(usual=max(part.usual, _FIRST_SIZE), cap=np.inf)
@@ -174,11 +169,8 @@ def first_noise(problem: Problem, *, free_drift: bool = False) -> Noise:
 def is_background(problem: Problem, column: str) -> bool:
     """Whether the column moves for reasons of its own: topics, fashions, another scale."""
     fashions = is_of_words(problem, column) and not problem.lineage
-    return (
-        fashions
-        or (column in MEASURES and MEASURES[column].source == "human")
-        or column in UNCALIBRATED
-    )
+    human = column in MEASURES and MEASURES[column].source == "human"
+    return fashions or human or column in UNCALIBRATED
 
 
 def is_of_words(problem: Problem, column: str) -> bool:
@@ -203,10 +195,8 @@ def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
     of_all_words = measure.track == "B" and measure.over == "all"
     if column in problem.relative:  # every value shares the error of the first
         parts.append(Part("offset", column, 0.1, np.inf))
-    elif (
-        of_all_words and measure.counts_words and problem.knowns.assumed
-    ):  # the sizes set its level
-        parts.append(Part("offset", column, 3.0, np.inf))
+    elif of_all_words and measure.counts_words and problem.knowns.assumed:
+        parts.append(Part("offset", column, 3.0, np.inf))  # the sizes set its level
     elif measure.offset:
         parts.append(Part("offset", column, measure.offset, DISCREPANCY_CAP))
     elif of_all_words and "zipf_exponent" not in problem.knowns.values:
@@ -221,9 +211,8 @@ def part_block(problem: Problem, condition: Condition, part: Part) -> Block:
     times = condition.cells.generation[cells] / condition.last
     if part.kind == "error":
         everywhere = is_background(problem, part.column) or is_of_words(problem, part.column)
-        return cells, np.diag(
-            (np.diag(condition.overlap) if everywhere else condition.unstated)[cells]
-        )
+        shares = np.diag(condition.overlap) if everywhere else condition.unstated
+        return cells, np.diag(shares[cells])
     if part.kind == "wander":
         return cells, smooth_kernel(times, 1 / 3)
     shape = times if part.kind == "trend" else np.ones_like(times)

@@ -42,14 +42,12 @@ class Cells(NamedTuple):
     def scale(self, values: Array) -> Array:
         """Values of these cells, on the scale on which they are compared."""
         xp = namespace(values)
-        return xp.where(
-            self.logged, xp.log(xp.maximum(values + self.shift, self.shift / 2)), values
-        )
+        logs = xp.log(xp.maximum(values + self.shift, self.shift / 2))
+        return xp.where(self.logged, logs, values)
 
     def unscale(self, scaled: np.ndarray) -> np.ndarray:
-        return np.where(
-            self.logged, np.maximum(np.exp(scaled * self.logged) - self.shift, 0), scaled
-        )
+        grown = np.maximum(np.exp(scaled * self.logged) - self.shift, 0)
+        return np.where(self.logged, grown, scaled)
 
     def slope(self, values: np.ndarray) -> np.ndarray:
         """The derivative of `scale`."""
@@ -108,6 +106,10 @@ class Problem:
     def outputs(self) -> tuple[str, ...]:
         return (*ALWAYS, *self.columns)
 
+    def by_name(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
+        """An array whose last axis follows `outputs`, column by column."""
+        return dict(zip(self.outputs, np.moveaxis(outputs, -1, 0), strict=True))
+
     @property
     def lineage(self) -> bool:
         """Whether model text is fed back by design: in known shares, generation by generation."""
@@ -158,13 +160,7 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
     keyed = knowns.values.get("key_tilt", sees_head or "key_tilt" in knowns.priors) > 0
     probed = any(MEASURES[name].probed for name in measures)
     bands = make_bands(knowns.types, knowns.tail_rank, table.base, keyed=keyed, probed=probed)
-    groups = _split(table)
-    length = int(table.rows["generation"].to_numpy().max()) + 1
-    human_text = {MEASURES[name].source for name in measures if name in ALL_TRACK_B} == {"human"}
-    conditions = tuple(
-        _condition(name, rows, table, (*ALWAYS, *columns), knowns, length, human_text)
-        for name, rows in groups.items()
-    )
+    conditions = tuple(_condition(*group, table, knowns) for group in _split(table).items())
     labels = table.rows.loc[table.rows["generation"] == 0].filter(["period"]).to_numpy(str)
     dated = any(re.search("[1-9]", label) for label in labels.flat)
     return Problem(
@@ -175,21 +171,17 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
 def _split(table: Table) -> dict[str, pd.DataFrame]:
     """Rows by condition. Series that differ in s or in sample size are no replicates."""
     groups = {}
+    sized = any(MEASURES[name].moment != "mass" or name not in TRACK_B for name in table.measures)
     for name, rows in table.rows.groupby("condition", sort=False):
         by_time: Any = rows.groupby("generation")
         sizes: Any = rows["sample_tokens"].fillna(0).groupby(rows["generation"])
-        sized = any(
-            MEASURES[name].moment != "mass" or name not in TRACK_B for name in table.measures
-        )
         unlike = (sizes.max() > 1.05 * sizes.min()).any() and sized
         if "synthetic_share" in rows:
             gap = by_time["synthetic_share"].max() - by_time["synthetic_share"].min()
             unlike |= (gap > 0.002 + 7 * by_time["synthetic_share_se"].max().fillna(0.01)).any()
         if unlike:
-            groups |= {
-                f"{name} {series}".strip(): part
-                for series, part in rows.groupby("series", sort=False)
-            }
+            for series, part in rows.groupby("series", sort=False):
+                groups[f"{name} {series}".strip()] = part
         else:
             groups[str(name)] = rows
     if len(groups) > MAX_CONDITIONS:
@@ -203,15 +195,10 @@ def _split(table: Table) -> dict[str, pd.DataFrame]:
     return groups
 
 
-def _condition(
-    name: str,
-    rows: pd.DataFrame,
-    table: Table,
-    outputs: tuple[str, ...],
-    knowns: Knowns,
-    length: int,
-    human_text: bool,
-) -> Condition:
+def _condition(name: str, rows: pd.DataFrame, table: Table, knowns: Knowns) -> Condition:
+    outputs = list(dict.fromkeys((*ALWAYS, *table.measures)))
+    length = int(table.rows["generation"].to_numpy().max()) + 1
+    sources = {MEASURES[name].source for name in table.measures if name in ALL_TRACK_B}
     generation, series = rows["generation"].to_numpy(), pd.factorize(rows["series"])[0]
     shape = (series.max() + 1, length, len(outputs))
     values, errors = np.full(shape, np.nan), np.full(shape, np.nan)
@@ -271,7 +258,7 @@ def _condition(
         tokens=np.float64(corpus),
         ratchet=np.float64(0),
         loop=np.float64(1),
-        human_text=np.float64(human_text),
+        human_text=np.float64(sources == {"human"}),
         probe_weights=np.array(knowns.probe_weights),
         rare_count=np.float64(knowns.rare_count),
         relative=np.isin([*MEASURES], table.relative).astype(float),

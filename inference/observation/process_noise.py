@@ -51,9 +51,8 @@ def process_covariance(
     loadings, memory = fluctuations(coordinates, course, problem.bands, problem.columns)
     loadings = {name: np.asarray(loading) for name, loading in loadings.items()}
     if "perplexity" in loadings:  # computed for its log
-        loadings["perplexity"] = (
-            loadings["perplexity"] * outputs[0, :, problem.outputs.index("perplexity"), None, None]
-        )
+        level = problem.by_name(outputs[0])["perplexity"]
+        loadings["perplexity"] = loadings["perplexity"] * level[:, None, None]
     still = np.zeros_like(loadings["tail_mass"])
     direct = np.stack([loadings.get(name, still) for name in problem.outputs], axis=1)
     direct = direct[cells.generation, cells.column] * slope[:, None, None]

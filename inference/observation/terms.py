@@ -87,9 +87,8 @@ _SCORES = {"quality": _quality, "perplexity": lambda scene, *_: -_log_likelihood
 
 def _recall(column: str, scene: TypeStates, bands: Bands) -> Array:
     """The recall rule, softened by the spread of ranks and counts that a band stands for."""
-    headroom = jnp.log(
-        jnp.maximum(scene.shares["model"], _TINY) / (rules.RECALL_SHARE * scene.base)
-    )
+    share = jnp.maximum(scene.shares["model"], _TINY)
+    headroom = jnp.log(share / (rules.RECALL_SHARE * scene.base))
     inexact = jnp.arange(len(scene.count))[:, None] >= EXACT
     wobble = inexact * 0.35 * jnp.log(scene.count[EXACT + 1] / scene.count[EXACT])
     width = 0.55 * jnp.sqrt(bands.blur**2 + wobble**2 + 1e-4)

@@ -70,9 +70,9 @@ def _run(
 
 
 def _pick(series: Any, times: Array) -> Any:
-    return jax.tree.map(
-        lambda one: one if times is None or len(times) == len(one) else one[times], series
-    )
+    if times is None:
+        return series
+    return jax.tree.map(lambda one: one if len(times) == len(one) else one[times], series)
 
 
 def trajectory(
@@ -130,10 +130,8 @@ def fluctuations(
         loadings = {
             name: root * (term - (scene.chance * term).sum(axis=0)) for name, term in terms.items()
         }
-        carried = generation.gain * (scene.chance * (scene.count - counts.mean) * weights).sum(
-            axis=0
-        )
-        return loadings, carried, jnp.maximum(counts.variance, 1e-30)
+        inherited = (scene.chance * (scene.count - counts.mean) * weights).sum(axis=0)
+        return loadings, generation.gain * inherited, jnp.maximum(counts.variance, 1e-30)
 
     still = jnp.zeros((len(course.clock), len(SHOCKS)))
     loadings, carried, variance = _run(coordinates, course, bands, columns, still, read)[1]

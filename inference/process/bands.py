@@ -48,17 +48,13 @@ def make_bands(
     singles = min(KEYED_RANKS if keyed else _SINGLE_RANKS, tail_rank)
     middle = max(singles, round((singles * tail_rank) ** 0.5))
     rows = [(np.log(rank), 1.0, 0.0, 0, -1) for rank in range(1, singles + 1)]
-    for after, last, density in (
-        (singles, middle, 0.6),
-        (middle, tail_rank, 1),
-        (tail_rank, types, 1.3),
-    ):
+    stretches = (singles, middle, 0.6), (middle, tail_rank, 1), (tail_rank, types, 1.3)
+    for after, last, density in stretches:
         if last > after:
             nodes = 1 + int(np.ceil(density * np.log(last / after)))
             rows += [(*node, 0.0, 1, -1) for node in _gauss_nodes(after, last, nodes, base)]
-    for probe, (band, (first, last)) in enumerate(
-        rules.probe_bands(types).items() if probed else ()
-    ):
+    probes = rules.probe_bands(types) if probed else {}
+    for probe, (band, (first, last)) in enumerate(probes.items()):
         edges = np.linspace((first - 1) ** 0.5, last**0.5, _PROBE_BINS[band] + 1) ** 2
         for after, until in pairwise(edges):
             spread = np.log(np.linspace(after, until, 65)[1::2] + 0.5)

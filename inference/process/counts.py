@@ -5,7 +5,7 @@ shifted gamma with the right mean and variance, so one scheme runs from extinct 
 head. Everything is elementwise over bands, which lets XLA make the whole loop one kernel.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -129,11 +129,6 @@ def advance(
     variance = mean + room * gain**2 * atoms.expect([(one - weight) ** 2 for one in weights])
     variance += arrivals.variance - arrivals.mean
     return Counts(_convolve(offspring, arrivals.low), mean, variance)
-
-
-def each(function: Callable[..., Array], *values: Sequence[Array]) -> tuple[Array, ...]:
-    """`function` at every atom."""
-    return tuple(map(function, *values, strict=True))
 
 
 def _poisson_chances(rate: Array) -> tuple[Array, ...]:

@@ -15,7 +15,7 @@ from ...model import rules
 from ...model.rules import Array
 from ..parameters import HEAD_TILTS, decode
 from .bands import Bands
-from .counts import EXACT, Atoms, Counts, advance, drawn, each, rare, to_atoms
+from .counts import EXACT, Atoms, Counts, advance, drawn, rare, to_atoms
 
 # Columns that cost nothing, so every run gives them. Other columns follow, in the order asked.
 ALWAYS = (
@@ -144,11 +144,9 @@ class World:
     def schedule(self) -> dict[str, Array]:
         """Everything that depends on time alone."""
         value, course = self.value, self.course
-        unmeasured = self._rise("synthetic")
+        known, unmeasured = course.synthetic_known, self._rise("synthetic")
         return {
-            "synthetic_share": jnp.where(
-                course.synthetic_known, course.synthetic_share, unmeasured
-            ),
+            "synthetic_share": jnp.where(known, course.synthetic_share, unmeasured),
             "adoption": self._rise("mediation"),
             "admission": rules.remapped_admission(
                 course.clock, value["admission"], value["admission_decay"]
@@ -229,33 +227,25 @@ class World:
             "admission": now["admission"] * jnp.exp(value["admission_bias"]),
             "novelty": value["novelty"] * jnp.exp(value["novelty_bias"]),
         }
-        return State(following, mediation, followed), Generation(
-            always, weights, scene, gain, share + leak
-        )
+        generation = Generation(always, weights, scene, gain, share + leak)
+        return State(following, mediation, followed), generation
 
     def _reweighted(self, shares: Array, factor: Array) -> Array:
         """The distribution in which tail types weigh `factor` times as much."""
-        return (
-            shares
-            * (1 + self.bands.in_tail * (factor - 1))
-            / (1 + self.tail(shares) * (factor - 1))
-        )
+        weighted = shares * (1 + self.bands.in_tail * (factor - 1))
+        return weighted / (1 + self.tail(shares) * (factor - 1))
 
     def _weights(self, atoms: Atoms) -> tuple[Array, ...]:
-        return (*self.small_weights[:EXACT], *each(self._weight, atoms.counts[EXACT:]))
+        return (*self.small_weights[:EXACT], *map(self._weight, atoms.counts[EXACT:]))
 
     def _weight(self, count: Array) -> Array:
         return rules.count_weight(count, self.value["temperature"], self.value["singleton_weight"])
 
     def _rise(self, name: str) -> Array:
-        start, rise = self.value[f"{name}_start"], self.value[f"{name}_rise"]
-        return rules.logistic(
-            self.course.clock / self.course.span,
-            start,
-            start + (1 - start) * rise,
-            self.value[f"{name}_steepness"],
-            self.value[f"{name}_midpoint"],
-        )
+        parts = ("start", "rise", "steepness", "midpoint")
+        start, rise, steepness, midpoint = (self.value[f"{name}_{part}"] for part in parts)
+        time = self.course.clock / self.course.span
+        return rules.logistic(time, start, start + (1 - start) * rise, steepness, midpoint)
 
     def _if_loop(self, fresh_share: Array) -> Array:
         return jnp.clip(jnp.where(self.course.loop, fresh_share, 1.0), 0.0, 1 - 1e-9)

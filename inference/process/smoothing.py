@@ -41,12 +41,8 @@ def smooth_share(
 
     curve = least_squares(misfit, guess).x
     path = rules.logistic(times, *curve)
-    slopes = (
-        np.array(
-            [rules.logistic(times, *(curve + 1e-6 * step)) - path for step in np.diag(_CURVE_SD)]
-        )
-        / 1e-6
-    )
+    moved = [rules.logistic(times, *(curve + 1e-6 * step)) for step in np.diag(_CURVE_SD)]
+    slopes = (np.array(moved) - path) / 1e-6
     of_curve, of_departure = slopes.T @ slopes, smooth_kernel(times, 0.25)
     seen, residual = np.ix_(generations, generations), values - path[generations]
 
@@ -57,9 +53,8 @@ def smooth_share(
     def evidence(scales: tuple[float, float]) -> float:
         root = np.linalg.cholesky(covariances(*scales)[1])
         favour = -0.1 * np.log(scales[0] / 0.01) ** 2  # too few points must not prove a logistic
-        return (
-            favour - np.log(np.diag(root)).sum() - (np.linalg.solve(root, residual) ** 2).sum() / 2
-        )
+        misfit = (np.linalg.solve(root, residual) ** 2).sum() / 2
+        return favour - np.log(np.diag(root)).sum() - misfit
 
     unknowns = np.geomspace(1e-4, 0.2, 20) if np.isnan(errors).any() else (0.0,)
     prior, total = covariances(*max(product(_SCALES, unknowns), key=evidence))

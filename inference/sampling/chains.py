@@ -131,13 +131,7 @@ class Sampler:
 
 
 def sample(
-    point: Mode,
-    data: Data,
-    layout: Layout,
-    *,
-    draws: int,
-    seed: int,
-    advance: Callable[..., None],
+    point: Mode, data: Data, layout: Layout, draws: int, seed: int, advance: Callable[..., None]
 ) -> Draws:
     """Draws that have converged, or else the last that were tried."""
     # Inert axes are drawn from the prior afterwards, so the sampler is spared their walls.
@@ -194,9 +188,8 @@ def diagnose(values: np.ndarray, stats: dict[str, np.ndarray]) -> Diagnostics:
     with np.errstate(all="ignore"):
         r_hat = float(np.nanmax(np.asarray(rhat(moving)), initial=1.0))
         bulk = float(np.nanmin(np.asarray(ess(moving)), initial=draws))
-        tail = float(
-            np.nanmin(np.asarray(ess(moving, method="tail", prob=(0.05, 0.95))), initial=draws)
-        )
+        tails = ess(moving, method="tail", prob=(0.05, 0.95))
+        tail = float(np.nanmin(np.asarray(tails), initial=draws))
     divergences = int(stats["diverging"].sum())
     stuck = (stats["acceptance_rate"].mean(axis=1) < 0.02).any()
     converged = r_hat <= MAX_R_HAT and min(bulk, tail) >= MIN_ESS and not divergences and not stuck

@@ -17,9 +17,7 @@ from ..parameters import NAMES
 from ..prior import Prior, Structure, make_prior
 from ..process.dynamics import Inputs
 
-DEGREES_OF_FREEDOM = (
-    15.0  # degrees of freedom of the Student errors, so that one odd cell cannot steer a fit
-)
+DEGREES_OF_FREEDOM = 15.0  # of the Student errors, so that one odd cell cannot steer a fit
 
 
 class Linearized(NamedTuple):
@@ -51,6 +49,15 @@ class Mode:
     def coordinates(self) -> np.ndarray:
         return self.prior.coordinates(self.z)
 
+    def run(self, index: int, coordinates: np.ndarray) -> np.ndarray:
+        """One condition's expected outputs, for each row of `coordinates`."""
+        return predict(self.problem, self.courses[index], coordinates)
+
+    def path(self, index: int) -> dict[str, np.ndarray]:
+        """One condition's expected outputs at this z, over its own generations."""
+        outputs = self.run(index, self.coordinates[[index]])[0]
+        return self.problem.by_name(outputs[: self.problem.conditions[index].last + 1])
+
     @property
     def residuals(self) -> list[np.ndarray]:
         return [t - e for t, e in zip(self.noise.targets, self.linearized.expected, strict=True)]
@@ -58,16 +65,13 @@ class Mode:
     @cached_property
     def errors(self) -> np.ndarray:
         """The standardized one-step-ahead errors of all conditions."""
-        return np.concatenate(
-            [w @ r for w, r in zip(self.noise.whiteners, self.residuals, strict=True)]
-        )
+        return np.concatenate([*map(np.matmul, self.noise.whiteners, self.residuals, strict=True)])
 
     @cached_property
     def sensitivities(self) -> np.ndarray:
         """Minus the errors' derivatives by z. Its Gram matrix is the data's information."""
-        return np.vstack(
-            [w @ j for w, j in zip(self.noise.whiteners, self.linearized.jacobians, strict=True)]
-        )
+        jacobians = self.linearized.jacobians
+        return np.vstack([*map(np.matmul, self.noise.whiteners, jacobians, strict=True)])
 
     @cached_property
     def inert(self) -> np.ndarray:
@@ -91,9 +95,8 @@ class Mode:
     def prior_derivatives(self) -> tuple[np.ndarray, np.ndarray]:
         """The Hessian and gradient of the negative log prior."""
         slope, pressed = self.prior.wall_slope, expit(self.prior.walls(self.z))
-        return np.eye(len(self.z)) + slope.T * (
-            pressed * (1 - pressed / 2)
-        ) @ slope, self.z + pressed @ slope
+        stiffness = pressed * (1 - pressed / 2)
+        return np.eye(len(self.z)) + slope.T * stiffness @ slope, self.z + pressed @ slope
 
     @cached_property
     def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
@@ -108,9 +111,8 @@ class Mode:
     def log_evidence(self) -> float:
         """Laplace's estimate of the log marginal likelihood, if this is the mode."""
         slope, offset = self.prior.wall_slope, self.prior.wall_offset
-        inside = expit(
-            -offset / np.sqrt(1 + np.pi / 8 * (slope**2).sum(axis=1))
-        )  # the walls' share
+        # The share of the prior that each wall leaves.
+        inside = expit(-offset / np.sqrt(1 + np.pi / 8 * (slope**2).sum(axis=1)))
         volume = np.linalg.slogdet(self.derivatives[0])[1] / 2 + np.log(inside).sum()
         return self.noise.log_density - self.cost - volume
 
@@ -129,10 +131,8 @@ def locate(structure: Structure, prior: Prior, noise: Noise, z: np.ndarray) -> M
 def errors_at(point: Mode, z: np.ndarray) -> np.ndarray:
     """`point.errors` for each row of `z`."""
     coordinates, errors = point.prior.coordinates(z), []
-    for index, (condition, course) in enumerate(
-        zip(point.problem.conditions, point.courses, strict=True)
-    ):
-        expected = condition.cells.read(predict(point.problem, course, coordinates[:, index]))
+    for index, condition in enumerate(point.problem.conditions):
+        expected = condition.cells.read(point.run(index, coordinates[:, index]))
         errors.append((point.noise.targets[index] - expected) @ point.noise.whiteners[index].T)
     return np.nan_to_num(np.hstack(errors), nan=0.0, posinf=0.0, neginf=0.0)
 

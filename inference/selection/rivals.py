@@ -11,11 +11,9 @@ from ...model.measures import ALL_TRACK_B, MEASURES
 from ...model.mechanisms import EXTRAS
 from ...model.mechanisms.record import DECISIVE, Mediation
 from ..observation.noise import first_noise, is_background
-from ..observation.prediction import predict
 from ..observation.problem import SOME_MODEL_TEXT, Problem
 from ..parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
 from ..prior import Structure, possible_extras
-from ..quantities import courses_of
 from .laplace import Mode, climb, moved_to, with_fitted_noise
 from .search import search, with_extra
 
@@ -109,13 +107,9 @@ def may_sit_at_a_bound(steady: Mode) -> bool:
         problem.knowns.priors.get(name, PARAMETERS[name].prior)
         for name in ("alpha", "mediation_min", "mediation_max")
     )
-    for condition, course, row in zip(
-        problem.conditions, steady.courses, steady.coordinates, strict=True
-    ):
-        outputs = predict(problem, course, row[None])[0, : condition.last + 1]
-        mediation, diversity = (
-            outputs[:, problem.outputs.index(name)].min() for name in ("mediation", "diversity")
-        )
+    for index, condition in enumerate(problem.conditions):
+        path = steady.path(index)
+        mediation, diversity = path["mediation"].min(), path["diversity"].min()
         at_minimum = mediation <= lowest[1] and 1 - mediation <= alphas[1] * diversity
         if condition.fixed_mediation is None and not (at_minimum or mediation >= highest[0]):
             return False
@@ -139,18 +133,14 @@ def _with_nuisances_held(point: Mode) -> Mode:
         return point
     axes = point.prior.loading[:, [INDEX[name] for name in held]].any(axis=(0, 1))
     doubt = tuple(slopes[:, axes] @ slopes[:, axes].T for slopes in point.linearized.jacobians)
-    point = replace(
-        point, noise=replace(point.noise, nuisance=doubt if point.structure.loop else ())
-    )
-    return climb(moved_to(point, replace(point.structure, held=held)))
+    noise = replace(point.noise, nuisance=doubt if point.structure.loop else ())
+    return climb(moved_to(replace(point, noise=noise), replace(point.structure, held=held)))
 
 
 def _runs_backwards(point: Mode) -> bool:
     """A trainer that adds to the tail can follow text that grows richer, but is not the loop."""
-    pruning = [
-        courses_of(point.problem, course, predict(point.problem, course, row[None]))["pruning"]
-        for course, row in zip(point.courses, point.coordinates, strict=True)
-    ]
+    paths = map(point.path, range(len(point.courses)))
+    pruning = [np.clip(path["pruning"], -1, 1).mean() for path in paths]
     return bool(np.mean(pruning) < _LEAST_PRUNING)
 
 
@@ -168,13 +158,12 @@ def start_in_doubt(comparison: Comparison) -> bool:
     best = comparison.best
     if not best.problem.dated or {"late start", "depleted start"} & best.structure.extras:
         return False
+    paths = map(best.path, range(len(best.courses)))
     first = [
-        predict(best.problem, course, row[None])[0, 0]
-        for course, row in zip(best.courses, best.coordinates, strict=True)
+        rules.machine_share(path["synthetic_share"][0], path["mediation"][0]) for path in paths
     ]
-    shares = (np.array(first)[:, best.problem.outputs.index(name)] for name in _MODEL_TEXT[1:])
     refuted = comparison.extras.get("late start", -np.inf) < -DECISIVE
-    return bool(rules.machine_share(*shares).max() > SOME_MODEL_TEXT and not refuted)
+    return bool(np.max(first) > SOME_MODEL_TEXT and not refuted)
 
 
 def in_the_wild(problem: Problem) -> bool:

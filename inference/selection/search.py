@@ -37,9 +37,7 @@ def search(structure: Structure, noise: Noise, *known: Mode) -> Mode:
             rest[:, [INDEX[name] for name in _MAKESHIFTS]] = np.nan
         starts.append(prior.nearest(np.where(np.isnan(guesses), rest, guesses)))
     with np.errstate(all="ignore"):
-        points = [
-            climb(locate(structure, prior, noise, z), steps=30, tolerance=0.1) for z in starts
-        ]
+        points = [climb(locate(structure, prior, noise, z), 30, tolerance=0.1) for z in starts]
     return with_fitted_noise(min(points, key=lambda point: point.cost))
 
 

@@ -62,12 +62,8 @@ def replicate(
     """
     noise, condition = point.noise, point.problem.conditions[index]
     chance, whitener = noise.covariance(index, chance_only=True), noise.whiteners[index]
-    lasting = (
-        (noise.targets[index] - expected)
-        @ whitener.T
-        @ whitener
-        @ (noise.covariance(index) - chance)
-    )
+    residuals = noise.targets[index] - expected
+    lasting = residuals @ whitener.T @ whitener @ (noise.covariance(index) - chance)
     lift = noise.targets[index] - condition.cells.scale(condition.mean)
     fresh = rng.standard_normal(expected.shape) @ np.linalg.cholesky(chance).T
     return condition.cells.unscale(expected + lasting - lift + fresh)
@@ -86,7 +82,6 @@ def calibrated(point: Mode, index: int, courses: np.ndarray) -> np.ndarray:
         if own.any():
             design = np.stack([np.ones(own.sum()), typical - typical[0]], axis=1)
             level, gain = np.linalg.lstsq(design, forward(mean[own]), rcond=1e-6)[0]
-            courses[..., position] = back(
-                level + gain * (scores - scores[:, cells.generation[own][:1]])
-            )
+            change = scores - scores[:, cells.generation[own][:1]]
+            courses[..., position] = back(level + gain * change)
     return courses

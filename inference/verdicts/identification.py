@@ -20,6 +20,8 @@ _OWN_PARAMETERS = {
     "w_H": {"admission"}, "g0": {"novelty"}, "alpha": {"alpha"}, "floor": {"admission", "novelty"},
 }  # fmt: skip
 
+type Quantities = dict[str, np.ndarray]  # the draws of each
+
 
 def interval(draws: np.ndarray) -> Interval:
     low, median, high = np.nanquantile(draws, [0.05, 0.5, 0.95])
@@ -31,17 +33,13 @@ def grade(gradient: np.ndarray, information: np.ndarray) -> Verdict:
     from_data, from_prior = width(gradient, information), width(gradient, 0 * information)
     if from_data <= min(np.log(DATA_RATIO), from_prior / WIDENING):
         return "identified"
-    hopeless = width(gradient, ENDLESS * information) > min(
-        np.log(IDENTIFIED_RATIO), from_prior / WIDENING
-    )
+    at_best = width(gradient, ENDLESS * information)
+    hopeless = at_best > min(np.log(IDENTIFIED_RATIO), from_prior / WIDENING)
     return "weak" if from_data < from_prior / WIDENING and not hopeless else "unidentified"
 
 
 def judge(
-    information: Information,
-    index: int,
-    posterior: dict[str, np.ndarray],
-    prior: dict[str, np.ndarray],
+    information: Information, index: int, posterior: Quantities, prior: Quantities
 ) -> tuple[dict[str, Estimate], list[str]]:
     """Each quantity of one condition, and the combinations known where their factors are not."""
     gradients, candidates = information.gradients(index), information.of_candidates(index)
@@ -50,7 +48,8 @@ def judge(
         after, before = posterior[name], prior[name]
         entry = Estimate(**dict(interval(after)), prior=interval(before), verdict="fixed")
         if np.ptp(before) >= 1e-9:
-            entry = _with_evidence(entry, name, information, index, gradients[name], after, before)
+            entry = _with_spread(entry, name, after, before)
+            entry = _with_evidence(entry, name, information, index, gradients[name])
             helpful = _would_help(gradients[name], information.matrix, candidates, entry.verdict)
             entry = replace(entry, would_help=helpful)
         judged[name] = replace(entry, reason=of_estimate(name, entry, IDENTIFIED_RATIO))
@@ -70,26 +69,24 @@ def judge(
     return judged, known
 
 
+def _with_spread(entry: Estimate, name: str, after: np.ndarray, before: np.ndarray) -> Estimate:
+    own, prior = (
+        np.ptp(np.nanquantile(on_log_scale(name, d), [0.05, 0.95])) for d in (after, before)
+    )
+    contraction = float(1 - (own / max(prior, 1e-9)) ** 2)
+    return replace(entry, ratio=float(np.exp(min(own, 50))), contraction=contraction)
+
+
 def _with_evidence(
-    entry: Estimate,
-    name: str,
-    information: Information,
-    index: int,
-    gradient: np.ndarray,
-    posterior: np.ndarray,
-    prior: np.ndarray,
+    entry: Estimate, name: str, information: Information, index: int, gradient: np.ndarray
 ) -> Estimate:
     matrix = information.matrix
-    spread, before = (
-        np.ptp(np.nanquantile(on_log_scale(name, d), [0.05, 0.95])) for d in (posterior, prior)
-    )
     verdict = of_data = grade(gradient, matrix)
     profile = None
     if verdict == "identified" and name in _PROFILED and len(gradient) > 1:
         profile = information.profile(gradient, DATA_RATIO)
-    if verdict == "identified" and (
-        spread > np.log(IDENTIFIED_RATIO) or min(profile or [np.inf]) < PROFILE_RISE
-    ):
+    flat = min(profile or [np.inf]) < PROFILE_RISE
+    if verdict == "identified" and (entry.ratio > IDENTIFIED_RATIO or flat):
         verdict = "weak"
     # The widening raises the prior to the power 1/9, so its effect on the width is power scaling.
     at_default = width_at_default(gradient, matrix)
@@ -102,9 +99,7 @@ def _with_evidence(
         entry,
         verdict=verdict,
         needs=None if verdict == "identified" else needs,
-        ratio=float(np.exp(min(spread, 50))),
         data_ratio=float(np.exp(min(width(gradient, matrix), 50))),
-        contraction=float(1 - (spread / max(before, 1e-9)) ** 2),
         prior_sensitivity=float(sensitivity),
         profile_rise=profile,
         confounded_with=[one for one in confounders if one not in _OWN_PARAMETERS.get(name, ())],
@@ -118,15 +113,11 @@ def _would_help(
     """The smallest sets of new columns that would identify the quantity."""
     goal = min(np.log(IDENTIFIED_RATIO), 0.8 * width_at_default(gradient, matrix))
     for size in range(1, 4) if verdict != "identified" else ():
-        totals = {
-            chosen: matrix + sum(candidates[name] for name in chosen)
-            for chosen in combinations(candidates, size)
-        }
-        enough = [
-            list(chosen)
-            for chosen, total in totals.items()
-            if grade(gradient, total) == "identified" and width_at_default(gradient, total) < goal
-        ]
+        enough = []
+        for chosen in combinations(candidates, size):
+            total = matrix + sum(candidates[name] for name in chosen)
+            if grade(gradient, total) == "identified" and width_at_default(gradient, total) < goal:
+                enough.append(list(chosen))
         if enough:
             return enough
     return []

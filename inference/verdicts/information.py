@@ -84,9 +84,7 @@ class Information:
     def without_column(self) -> dict[str, np.ndarray]:
         """The matrix had each measured column been left out."""
         problem, reduced = self.wide.problem, {}
-        covariances = [
-            self.wide.noise.covariance(index) for index in range(len(problem.conditions))
-        ]
+        covariances = [*map(self.wide.noise.covariance, range(len(problem.conditions)))]
         for column in problem.measures:
             reduced[column] = np.zeros_like(self.matrix)
             rows = zip(problem.conditions, covariances, self.wide.linearized.jacobians, strict=True)
@@ -108,11 +106,8 @@ class Information:
         for name, error in CANDIDATES.items():
             column = problem.outputs.index(name)
             level = outputs[times, column]
-            change = (
-                (moved[:, times, column] - level)
-                / STEP
-                / (level if name in ("admission", "novelty") else 1)
-            )
+            unit = level if name in ("admission", "novelty") else 1
+            change = (moved[:, times, column] - level) / STEP / unit
             whitened = change.T @ prior.loading[index, prior.free[index]] / error
             if name not in problem.measures and whitened.any():
                 added[name] = whitened.T @ whitened
@@ -122,13 +117,10 @@ class Information:
         """The parameters that this quantity trades off against, the closest first."""
         covariance = np.linalg.inv(self.matrix + np.eye(len(gradient)))
         loading = self.wide.prior.loading[index]
-        variances = np.einsum("pi,ij,pj->p", loading, covariance, loading) * (
-            gradient @ covariance @ gradient
-        )
+        own = gradient @ covariance @ gradient
+        variances = np.einsum("pi,ij,pj->p", loading, covariance, loading) * own
         correlation = np.abs(loading @ covariance @ gradient) / np.sqrt(variances + 1e-300)
-        return [
-            NAMES[position] for position in np.argsort(-correlation) if correlation[position] > 0.5
-        ]
+        return [NAMES[at] for at in np.argsort(-correlation) if correlation[at] > 0.5]
 
     def profile(self, gradient: np.ndarray, factor: float) -> list[float]:
         """The rise in deviance at `factor` below and above the mode, with the rest refitted."""

@@ -105,18 +105,15 @@ def check_mappings(
     change in log pruning against a run without the component, since p itself may already be 1.
     """
     problem, course = point.problem, point.courses[index]
-    outputs, last = predict(problem, course, coordinates), int(course.span)
-    change = dict(zip(problem.outputs, (outputs[:, last] - outputs[:, 0]).T, strict=True))
+    outputs, last = point.run(index, coordinates), int(course.span)
+    change = problem.by_name(outputs[:, last] - outputs[:, 0])
     fall = -last * coordinates[:, INDEX["admission_decay"]]
 
     def extra_pruning(ratchet: float, **held: float | np.ndarray) -> np.ndarray:
         altered = with_values(coordinates, held)
         without = predict(problem, course._replace(ratchet=np.float64(ratchet)), altered)
-        logs = [
-            np.log(np.maximum(courses_of(problem, course, run)["pruning"], 1e-3))
-            for run in (outputs, without)
-        ]
-        return logs[0] - logs[1]
+        runs = [courses_of(problem, course, run)["pruning"] for run in (outputs, without)]
+        return np.subtract(*np.log(np.maximum(runs, 1e-3)))
 
     first_mediation = outputs[:, 0, problem.outputs.index("mediation")]
     unmarked = dict.fromkeys(JUDGED["keyed_tilt"].parameters, 0.0)

@@ -1,6 +1,6 @@
 """What stands between a fit and each of its answers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,19 +10,8 @@ from ...tables.results.fit import Failure
 from ..observation.problem import Condition, Problem
 from ..selection.rivals import DECISIVE, in_the_wild
 
-type Obstacle = (
-    Failure
-    | Literal[
-        "fixed mediation",
-        "no ratchet",
-        "ratchet in doubt",
-        "unknown size",
-        "late start",
-        "unsure",
-        "prior only",
-        "may tip",
-    ]
-)
+type _OfRatchet = Literal["fixed mediation", "no ratchet", "ratchet in doubt", "may tip"]
+type Obstacle = Failure | _OfRatchet | Literal["unknown size", "late start", "unsure", "prior only"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +22,7 @@ class Reliability:
         ratchet: The log Bayes factor for a ratchet. None if m is fixed.
         start_in_doubt: Whether the first row may not be the untouched text that the model took.
         unsound: Why the fit decides nothing, if it is poor or has not converged.
+        faults: How it is poor.
     """
 
     loop_seen: bool
@@ -40,6 +30,7 @@ class Reliability:
     ratchet: float | None
     start_in_doubt: bool = False
     unsound: Failure | None = None
+    faults: Sequence[str] = ()
 
     @property
     def shows_mechanisms(self) -> bool:

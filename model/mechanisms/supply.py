@@ -1,6 +1,7 @@
 """The mechanisms that decide how much fresh text reaches a corpus."""
 
 from collections.abc import Callable
+from functools import partial
 from math import inf, nan
 from typing import Annotated
 
@@ -9,42 +10,30 @@ from pydantic import Field
 from ..traits import Amount, Logistic, Number, Schedule, Settings, Share
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter, Peak
 
+_of_writers = partial(Parameter, pooling=0.7, free=lambda c: c.mediation == "ratchet")
 _WHOLE = (Peak(1.0, 0.05, 4),)
-
-
-def _ratchet(context: Context) -> bool:
-    return context.mediation == "ratchet"
+# The two factors of the floor w_H·g₀ enter the dynamics alike, so they have one prior.
+_of_floor = partial(
+    Parameter, scale="log", prior=(0.3, 2.5), softness=0.025, absent=1.0, peaks=_WHOLE
+)
 
 
 def _rise(
     name: str, what: str, level: Callable[[Context], bool], rises: Callable[[Context], bool]
 ) -> dict[str, Parameter]:
+    of_rise = partial(Parameter, free=rises)
     return {
         f"{name}_start": Parameter(
             f"{what} before its rise", "remainder", (-0.3, 0.75), softness=0.02, free=level
         ),
-        f"{name}_rise": Parameter(
-            "share of the rest that the rise takes",
-            "remainder",
-            (-0.3, 0.95),
-            softness=0.05,
-            free=rises,
+        f"{name}_rise": of_rise(
+            "share of the rest that the rise takes", "remainder", (-0.3, 0.95), softness=0.05
         ),
-        f"{name}_midpoint": Parameter(
-            "when it is half done, in observed spans",
-            "linear",
-            (0.0, 1.1),
-            ANY,
-            absent=0.5,
-            free=rises,
+        f"{name}_midpoint": of_rise(
+            "when it is half done, in observed spans", "linear", (0.0, 1.1), ANY, absent=0.5
         ),
-        f"{name}_steepness": Parameter(
-            "its logistic rate, per observed span",
-            "log",
-            (2.0, 20.0),
-            POSITIVE,
-            absent=6.0,
-            free=rises,
+        f"{name}_steepness": of_rise(
+            "its logistic rate, per observed span", "log", (2.0, 20.0), POSITIVE, absent=6.0
         ),
     }
 
@@ -76,11 +65,7 @@ MECHANISMS = {
     "admission": Mechanism(
         "Admission",
         "Curators admit only some human text at par.",
-        {
-            "admission": Parameter(
-                "w_H before any decay", "log", (0.3, 2.5), softness=0.025, absent=1.0, peaks=_WHOLE
-            )
-        },
+        {"admission": _of_floor("w_H before any decay")},
     ),
     "remapping": Mechanism(
         "Remapping",
@@ -99,13 +84,7 @@ MECHANISMS = {
         one_way=True,
     ),
     "novelty": Mechanism(
-        "Novelty",
-        "Only some unmediated text is fresh.",
-        {
-            "novelty": Parameter(
-                "g₀", "log", (0.3, 2.5), softness=0.025, pooling=0.7, absent=1.0, peaks=_WHOLE
-            )
-        },
+        "Novelty", "Only some unmediated text is fresh.", {"novelty": _of_floor("g₀", pooling=0.7)}
     ),
     "drift": Mechanism(
         "Background drift",
@@ -126,40 +105,15 @@ MECHANISMS = {
         "II. The ratchet",
         "As diversity falls, people write more through models.",
         {
-            "alpha": Parameter(
-                "α, the writers' mean",
-                "log",
-                (0.3, 4.0),
-                POSITIVE,
-                pooling=0.7,
-                absent=1.0,
-                free=_ratchet,
+            "alpha": _of_writers("α, the writers' mean", "log", (0.3, 4.0), POSITIVE, absent=1.0),
+            "alpha_spread": _of_writers(
+                "standard deviation of log α among writers", "linear", (-0.35, 0.55), POSITIVE, 0.04
             ),
-            "alpha_spread": Parameter(
-                "standard deviation of log α among writers",
-                "linear",
-                (-0.35, 0.55),
-                POSITIVE,
-                0.04,
-                pooling=0.7,
-                free=_ratchet,
+            "mediation_min": _of_writers(
+                "the ratchet's m_min", "remainder", (-0.1, 0.4), softness=0.01
             ),
-            "mediation_min": Parameter(
-                "the ratchet's m_min",
-                "remainder",
-                (-0.1, 0.4),
-                softness=0.01,
-                pooling=0.7,
-                free=_ratchet,
-            ),
-            "mediation_max": Parameter(
-                "the ratchet's m_max",
-                "remainder",
-                (0.5, 0.995),
-                softness=0.05,
-                pooling=0.7,
-                absent=1.0,
-                free=_ratchet,
+            "mediation_max": _of_writers(
+                "the ratchet's m_max", "remainder", (0.5, 0.995), softness=0.05, absent=1.0
             ),
         },
         size="alpha",
@@ -181,13 +135,11 @@ MECHANISMS = {
         "Slow writers",
         "Writers move only part of the way to the mediation that diversity calls for.",
         {
-            "influence": Parameter(
+            "influence": _of_writers(
                 "weight of the last generation's m in this one's",
                 "linear",
                 (0.0, 0.8),
                 softness=0.02,
-                pooling=0.7,
-                free=_ratchet,
             )
         },
         optional=True,

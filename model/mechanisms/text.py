@@ -1,5 +1,6 @@
 """What human text is like, where a table begins, and how its audits err."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from ..traits import Exponent, Settings, Share, Tokens, Whole
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter
 
 MOST_TYPES = 20_000_000
+_shared = partial(Parameter, pooling=1.0)  # one value for all of a table's conditions
 
 
 def _may_deplete(context: Context) -> bool:
@@ -49,12 +51,11 @@ MECHANISMS = {
         "Finite pool",
         "Fresh text is drawn from a pool without replacement.",
         {
-            "pool_depletion": Parameter(
+            "pool_depletion": _shared(
                 "fresh text drawn with replacement (0) or without (1)",
                 "linear",
                 (-0.3, 1.3),
                 softness=0.03,
-                pooling=1.0,
             )
         },
         optional=True,
@@ -64,12 +65,11 @@ MECHANISMS = {
         "Bursty words",
         "A real word that appears once tends to appear again.",
         {
-            "burstiness": Parameter(
+            "burstiness": _shared(
                 "variance ÷ mean of a word's count in fresh text, less 1",
                 "log",
                 (0.05, 4.0),
                 POSITIVE,
-                pooling=1.0,
             )
         },
         optional=True,
@@ -79,12 +79,8 @@ MECHANISMS = {
         "The base",
         "Human words' rates fall as a power of their rank.",
         {
-            "zipf_exponent": Parameter(
-                "of H0; with a measured base, the extra exponent",
-                "linear",
-                (0.85, 1.35),
-                POSITIVE,
-                pooling=1.0,
+            "zipf_exponent": _shared(
+                "of H0; with a measured base, the extra exponent", "linear", (0.85, 1.35), POSITIVE
             )
         },
     ),
@@ -92,8 +88,8 @@ MECHANISMS = {
         "Steeper tail",
         "Those rates fall faster in the tail.",
         {
-            "tail_steepening": Parameter(
-                "H0's extra exponent past tail_rank", "linear", (-0.3, 0.8), ANY, pooling=1.0
+            "tail_steepening": _shared(
+                "H0's extra exponent past tail_rank", "linear", (-0.3, 0.8), ANY
             )
         },
         optional=True,
@@ -137,21 +133,13 @@ MECHANISMS = {
     "audit_bias": Mechanism(
         "Audit bias",
         "The audit of w_H is off by a constant factor.",
-        {
-            "admission_bias": Parameter(
-                "log error of the audit", "linear", (-0.2, 0.2), ANY, pooling=1.0
-            )
-        },
+        {"admission_bias": _shared("log error of the audit", "linear", (-0.2, 0.2), ANY)},
         optional=True,
     ),
     "survey_bias": Mechanism(
         "Survey bias",
         "The survey of g₀ is off by a constant factor.",
-        {
-            "novelty_bias": Parameter(
-                "log error of the survey", "linear", (-0.2, 0.2), ANY, pooling=1.0
-            )
-        },
+        {"novelty_bias": _shared("log error of the survey", "linear", (-0.2, 0.2), ANY)},
         optional=True,
     ),
 }

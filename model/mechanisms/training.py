@@ -1,6 +1,7 @@
 """The mechanisms that turn a corpus into what a model writes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
@@ -9,6 +10,8 @@ from ..traits import Exponent, Number, Settings, Share, Temperature
 from .record import ANY, DECISIVE, POSITIVE, Context, Mechanism, Parameter, Peak
 
 _HEAD_TILTS = [f"head_tilt_{rank}" for rank in range(1, 7)]  # whose own keys decide concentration
+_of_trainer = partial(Parameter, pooling=0.9)  # one table's conditions train much alike
+_HEAD_TILT = _of_trainer("δ·k for one of the commonest types", "linear", (-0.15, 0.15), ANY)
 
 
 def _of_leak(name: str, *, toy: bool) -> Callable[[Context], bool]:
@@ -36,13 +39,12 @@ MECHANISMS = {
         "Sharpening",
         "Training makes common words commoner.",
         {
-            "temperature": Parameter(
+            "temperature": _of_trainer(
                 "T, the trainer's sharpening",
                 "linear",
                 (0.945, 1.01),
                 (0.5, 1.0),
-                0.003,
-                0.9,
+                softness=0.003,
                 absent=1.0,
             )
         },
@@ -54,12 +56,11 @@ MECHANISMS = {
         "Truncation",
         "Training loses words that it saw once.",
         {
-            "singleton_weight": Parameter(
+            "singleton_weight": _of_trainer(
                 "weight on types seen once (0: lost)",
                 "linear",
                 (-0.5, 1.3),
                 softness=0.05,
-                pooling=0.9,
                 absent=1.0,
                 peaks=(Peak(0.0, 0.05, 7), Peak(1.0, 0.05, 5)),
             )
@@ -72,13 +73,8 @@ MECHANISMS = {
         "Deeper truncation",
         "Training loses words that it saw twice.",
         {
-            "doubleton_weight": Parameter(
-                "the same for types seen twice",
-                "linear",
-                (-0.6, 1.0),
-                softness=0.05,
-                pooling=0.9,
-                absent=1.0,
+            "doubleton_weight": _of_trainer(
+                "the same for types seen twice", "linear", (-0.6, 1.0), softness=0.05, absent=1.0
             )
         },
         optional=True,
@@ -89,13 +85,8 @@ MECHANISMS = {
         "III. The keyed tilt",
         "A watermark favours the same half of the words in every model.",
         {
-            "key_tilt": Parameter("δ, the keyed tilt", "log", (0.01, 0.3), POSITIVE, pooling=0.9),
-            **dict.fromkeys(
-                _HEAD_TILTS,
-                Parameter(
-                    "δ·k for one of the commonest types", "linear", (-0.15, 0.15), ANY, pooling=0.9
-                ),
-            ),
+            "key_tilt": _of_trainer("δ, the keyed tilt", "log", (0.01, 0.3), POSITIVE),
+            **dict.fromkeys(_HEAD_TILTS, _HEAD_TILT),
         },
         size="key_tilt",
         negligible=0.01,
@@ -110,35 +101,28 @@ MECHANISMS = {
         "Leak from a pretrained model",
         "A pretrained base brings lost words back.",
         {
-            "leak": Parameter(
-                "share of the model that is its pretrained base",
-                "log",
-                (0.003, 0.7),
-                softness=0.03,
-                pooling=0.9,
+            "leak": _of_trainer(
+                "share of the model that is its pretrained base", "log", (0.003, 0.7), softness=0.03
             ),
-            "leak_steepening": Parameter(
+            "leak_steepening": _of_trainer(
                 "the pretrained base's extra Zipf exponent",
                 "linear",
                 (-0.1, 0.3),
                 ANY,
-                pooling=0.9,
                 free=_of_leak("leak_steepening", toy=True),
             ),
-            "leak_fading": Parameter(
+            "leak_fading": _of_trainer(
                 "the power of D that scales its tail",
                 "linear",
                 (-0.3, 1.3),
                 softness=0.03,
-                pooling=0.9,
                 free=_of_leak("leak_fading", toy=False),
             ),
-            "leak_mismatch": Parameter(
+            "leak_mismatch": _of_trainer(
                 "M ÷ its Dirichlet concentration around H0",
                 "log",
                 (0.2, 6.0),
                 POSITIVE,
-                pooling=0.9,
                 free=_of_leak("leak_mismatch", toy=False),
             ),
         },

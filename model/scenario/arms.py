@@ -33,11 +33,8 @@ class Arm(Settings):
         """What the arm does that the fit cannot follow."""
         if self.data == "accumulate":
             return "accumulates its data"
-        return (
-            "reuses its human text"
-            if self.human_text == "reuse" and self.synthetic_share < 1
-            else None
-        )
+        reused = self.human_text == "reuse" and self.synthetic_share < 1
+        return "reuses its human text" if reused else None
 
 
 def read_arms(
@@ -63,15 +60,14 @@ def read_arms(
     # A file may describe arms that were left out of this fit, but a setting is meant for it.
     for name in designs.keys() - given.keys() - {*names}:
         raise unknown_name("arm", name, names)
-    if missing := [
-        name for name in names if "synthetic_share" not in shared | designs.get(name, {})
-    ]:
+    designs = {name: shared | designs.get(name, {}) for name in names}
+    if missing := [name for name in names if "synthetic_share" not in designs[name]]:
         example = f"--set {missing[0] + '.' if missing[0] else ''}synthetic_share=1"
         raise InputError(
             f"no synthetic_share is declared for {', '.join(missing) or 'this table'}: add it to "
             f"the file of arms, or give it as in {example}"
         )
-    return {name: _checked(name, shared | designs.get(name, {})) for name in names}, rest
+    return {name: _checked(name, design) for name, design in designs.items()}, rest
 
 
 def arm_settings(arms: Mapping[str, Arm]) -> dict[str, object]:

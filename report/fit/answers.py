@@ -115,15 +115,13 @@ def course_answers(fit: ConditionFit) -> list[Answer]:
 
 
 def _outlook(fit: ConditionFit) -> Answer:
-    answers, details = fit.answers, []
+    answers, details, plateau = fit.answers, [], stated(fit, "plateau")
     answer, tone = _HEADLINES[answers.outlook], badge(answers.outlook).tone
     if fit.trusted and "plateau" not in fit.having("unidentified"):
         now = number(answers.now["diversity"].median)
-        details.append(
-            f"Fitted diversity D is now {now}, and its plateau is {stated(fit, 'plateau')}."
-        )
+        details.append(f"Fitted diversity D is now {now}, and its plateau is {plateau}.")
     else:
-        details.append(f"The plateau of diversity D is {stated(fit, 'plateau')}.")
+        details.append(f"The plateau of diversity D is {plateau}.")
     details.append(_reason(fit, answers.outlook_reason))
     # Holding is keeping more than the collapse level, which may still be little.
     if answers.outlook == "holds" and (kept := rare_words.kept_so_far(fit)) and kept.median < 0.5:
@@ -223,9 +221,7 @@ def _next(fit: ConditionFit) -> Answer | None:
             helped.setdefault(remedy, []).append(name)
     if not helped:
         return None
-    first, *rest = (
-        f"Measure {remedy} to identify {symbols(names)}." for remedy, names in helped.items()
-    )
+    first, *rest = (f"Measure {how} to identify {symbols(names)}." for how, names in helped.items())
     return Answer("Next", "Which measurement would help?", first, " ".join(rest))
 
 

@@ -10,6 +10,8 @@ from ...model.measures import ALL_TRACK_B, MEASURES
 from ...tables.results.answers import Answers, Estimate, Verdict
 from ...tables.results.fit import FitRecord, Summary
 
+type Conditions = str | list[str] | None
+
 
 @dataclass(frozen=True)
 class ConditionFit:
@@ -80,9 +82,7 @@ class ConditionFit:
         return None
 
 
-def by_condition(
-    result: xr.DataTree, conditions: str | list[str] | None = None
-) -> list[ConditionFit]:
+def by_condition(result: xr.DataTree, conditions: Conditions = None) -> list[ConditionFit]:
     """The named conditions of a fit, or all of them."""
     summary = FitRecord.from_attrs(result.attrs).summary
     known = {

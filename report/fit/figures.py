@@ -18,9 +18,7 @@ from ...model.errors import unknown_name
 from ...model.measures import ALL_TRACK_B, DRIVERS, MEASURES
 from ...model.quantities import QUANTITIES
 from ..style import GREY, INK, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
-from .conditions import ConditionFit, by_condition
-
-type Conditions = str | list[str] | None
+from .conditions import ConditionFit, Conditions, by_condition
 
 _TRUE_LINE: Any = {"color": TRUTH, "linestyle": "--", "linewidth": 1.1, "label": "truth"}
 _DOTS: Any = {"linestyle": "none", "marker": "o", "markersize": 3, "markeredgewidth": 0}
@@ -41,9 +39,8 @@ def plot_diversity(
     result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
 ) -> Axes:
     """The inferred course of diversity D, and to its right the plateau where that is known."""
-    return _settling(
-        axes(ax), by_condition(result, conditions), "diversity", "plateau", "Diversity D"
-    )
+    shown = by_condition(result, conditions)
+    return _settling(axes(ax), shown, "diversity", "plateau", "Diversity D")
 
 
 @styled
@@ -203,9 +200,7 @@ def plot_ridge(
 def plot_chains(result: xr.DataTree, *, ax: Axes | None = None) -> Axes:
     """Each chain's log posterior density, draw by draw. Chains that mix overlap, with no trend."""
     ax = axes(ax)
-    density, diverging = (
-        by_condition(result)[0].values("sample_stats", n) for n in ("lp", "diverging")
-    )
+    density, diverging = (result["sample_stats"][name].to_numpy() for name in ("lp", "diverging"))
     ax.plot(density.T, linewidth=0.5, alpha=0.7)
     ax.plot(np.nonzero(diverging)[1], density[diverging], "x", color=TRUTH)
     ax.set(xlabel="Draw", ylabel="Log posterior density")

@@ -48,7 +48,7 @@ def fit_page(result: xr.DataTree) -> Page:
     ):
         page.heading(title)
         for group in groups:
-            add(page, result, group)
+            add(page, group)
     _add_unfitted(page, result, table.not_fitted)
     for fit in conditions:
         if others:
@@ -69,12 +69,15 @@ def _add_answers(page: Page, answers: list[words.Answer]) -> None:
         page.answer(one.question, one.reply + one.answer, detail, tone=one.tone)
 
 
-def _add_tracks(page: Page, result: xr.DataTree, group: list[ConditionFit]) -> None:
-    names = [fit.name for fit in group]
-    courses = [partial(figures.plot_diversity, result, conditions=names)]
+def _panel(plot: Panel, group: list[ConditionFit], *subject: str) -> Panel:
+    return partial(plot, group[0].result, *subject, conditions=[fit.name for fit in group])
+
+
+def _add_tracks(page: Page, group: list[ConditionFit]) -> None:
+    courses = [_panel(figures.plot_diversity, group)]
     if "richness" in group[0].names("predictions"):
-        courses.insert(0, partial(figures.plot_richness, result, conditions=names))
-    tracks = [partial(figures.plot_two_tracks, result, condition=name) for name in names]
+        courses.insert(0, _panel(figures.plot_richness, group))
+    tracks = [partial(figures.plot_two_tracks, fit.result, condition=fit.name) for fit in group]
     caption = (
         "Track A is what a per-item evaluation sees, and Track B what the whole corpus shows. "
         "Dots are measurements, lines the fit, and worse is down."
@@ -90,12 +93,8 @@ def _add_tracks(page: Page, result: xr.DataTree, group: list[ConditionFit]) -> N
     _add_figure(page, courses, course, columns=2, height=3.0)
 
 
-def _add_fit(page: Page, result: xr.DataTree, group: list[ConditionFit]) -> None:
-    names = [fit.name for fit in group]
-    panels = [
-        partial(figures.plot_fit, result, column, conditions=names)
-        for column in group[0].moving_columns
-    ]
+def _add_fit(page: Page, group: list[ConditionFit]) -> None:
+    panels = [_panel(figures.plot_fit, group, column) for column in group[0].moving_columns]
     caption = (
         "Dots are measurements, averaged over replicates. A repeat of them should fall within "
         "the band 9 times in 10. The band allows for a lasting gap between model and data. A "
@@ -106,9 +105,9 @@ def _add_fit(page: Page, result: xr.DataTree, group: list[ConditionFit]) -> None
     tables.add_changes(page, group)
 
 
-def _add_posteriors(page: Page, result: xr.DataTree, group: list[ConditionFit]) -> None:
-    names, fitted = [fit.name for fit in group], figures.fitted_quantities(group)
-    panels = [partial(figures.plot_prior_posterior, result, q, conditions=names) for q in fitted]
+def _add_posteriors(page: Page, group: list[ConditionFit]) -> None:
+    fitted = figures.fitted_quantities(group)
+    panels = [_panel(figures.plot_prior_posterior, group, quantity) for quantity in fitted]
     caption = (
         "Prior against posterior densities, each scaled to the same height. A filled posterior "
         "is identified, and an open one weakly. A dotted one is no finding, however narrow."
@@ -120,7 +119,7 @@ def _add_posteriors(page: Page, result: xr.DataTree, group: list[ConditionFit]) 
             "a curve mean that the data cannot split it: that takes an audit of admission or a "
             "survey of novelty. A product near 1 pins both only because neither can exceed 1."
         )
-        ridge = partial(figures.plot_ridge, result, conditions=names)
+        ridge = _panel(figures.plot_ridge, group)
         _add_figure(page, [ridge], caption, columns=1, height=3.4, width=5.6)
 
 
@@ -196,7 +195,6 @@ def _add_figure(
     for spare in grid[len(panels) :]:
         spare.remove()
     if entries:
-        figure.legend(
-            entries.values(), entries, loc="outside upper left", ncols=min(4, len(entries))
-        )
+        across = min(4, len(entries))
+        figure.legend(entries.values(), entries, loc="outside upper left", ncols=across)
     page.figure(figure, caption)

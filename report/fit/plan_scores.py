@@ -7,10 +7,8 @@ from .phrases import badge
 
 def plan_lines(scores: PlanScores) -> list[tuple[str, str]]:
     """A label and a text for each line of the terminal."""
-    results = [
-        (name, f"{entry.result.capitalize()}. {entry.reason}")
-        for name, entry in scores.hypotheses.items()
-    ]
+    hypotheses = scores.hypotheses.items()
+    results = [(name, f"{one.result.capitalize()}. {one.reason}") for name, one in hypotheses]
     deviations = [("Deviation", line) for line in scores.deviations]
     return [("Plan", f"{_standing(scores)} SHA-256 {scores.digest}"), *results, *deviations]
 

@@ -35,16 +35,9 @@ def add_mechanisms(page: Page, fit: ConditionFit) -> None:
         factor = entry.log_bayes_factor
         unknown = entry.measure in fit.having("unidentified", "not_applicable")
         size = "–" if unknown or not fit.trusted else _size(entry, entry.status != "undecided")
-        rows.append(
-            [
-                JUDGED[name].label,
-                badge(entry.status),
-                entry.measure,
-                size,
-                factor if factor is None or not fit.summary.sound else round(factor, 1),
-                listed(entry.confounded_with[:3]) or None,
-            ]
-        )
+        evidence = factor if factor is None or not fit.summary.sound else round(factor, 1)
+        label, others = JUDGED[name].label, listed(entry.confounded_with[:3]) or None
+        rows.append([label, badge(entry.status), entry.measure, size, evidence, others])
     header = ["Mechanism", "Status", "Measured by", "Size", "Evidence", "Confounded with"]
     page.table(
         *_with_truth(fit, header, rows, [entry.measure for entry in mechanisms.values()], at=4),
@@ -54,14 +47,10 @@ def add_mechanisms(page: Page, fit: ConditionFit) -> None:
 
 
 def add_mappings(page: Page, fit: ConditionFit) -> None:
-    rows = [
-        [
-            claim,
-            badge(entry.result),
-            "–" if entry.result == "untested" else _size(entry, entry.result != "undecided"),
-        ]
-        for claim, entry in fit.answers.mappings.items()
-    ]
+    rows = []
+    for claim, entry in fit.answers.mappings.items():
+        effect = "–" if entry.result == "untested" else _size(entry, entry.result != "undecided")
+        rows.append([claim, badge(entry.result), effect])
     page.table(
         ["The paper's claim", "Result", "Effect"],
         rows,

@@ -44,9 +44,8 @@ def terminal_summary(result: xr.Dataset) -> str:
         lines += [_solution(record.solution, int(last["generation"])), ""]
     lines.append(f"{question(record)}. At generation {int(last['generation'])}:")
     for name in result["measure"].to_numpy():
-        median, low, high = (
-            float(last[end].sel(measure=name)) for end in ("median", "low", "high")
-        )
+        one = last.sel(measure=name)
+        median, low, high = (float(one[end]) for end in ("median", "low", "high"))
         bounds = "" if record.verdict == "unreliable" else f" (90%: {low:.3g} to {high:.3g})"
         lines.append(f"  {name:<19} {round(median, 9):.3g}{bounds if high - low > 1e-6 else ''}")
     if record.scores is not None:
