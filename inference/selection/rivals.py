@@ -58,7 +58,7 @@ def compare_rivals(problem: Problem) -> Comparison:
         bases = {True: modes.get("ratchet", best), False: best}
         trials = {extra: with_extra(bases[EXTRAS[extra].of_ratchet], extra) for extra in remaining}
         extras |= {extra: trial.log_evidence - best.log_evidence for extra, trial in trials.items()}
-        shown = [extra for extra in remaining if extras[extra] > EXTRAS[extra].evidence]
+        shown = [extra for extra in remaining if extras[extra] > _needed(problem, extra)]
         if not shown:
             break
         winner = max(shown, key=extras.__getitem__)
@@ -96,6 +96,11 @@ def compare_rivals(problem: Problem) -> Comparison:
     if not seen:
         best, runners_up, other_forms = unlooped, [], []
     return Comparison(_with_nuisances_held(best), ratchet, loop, extras, runners_up, other_forms)
+
+
+def _needed(problem: Problem, extra: str) -> float:
+    expected = EXTRAS[extra].of_real_models and problem.measured_base and problem.lineage
+    return -np.log(3) if expected else EXTRAS[extra].evidence
 
 
 def may_sit_at_a_bound(steady: Mode) -> bool:

@@ -112,6 +112,8 @@ class Mechanism:
     component: Its number in the paper. Reports list those first.
     optional: Whether it is left out, unless the user gives it a value or a prior, `kept` is true,
         or `tried` is true and its log Bayes factor is over `evidence`.
+    of_real_models: Whether real models so often have it that a real lineage's fit keeps it unless
+        the odds are three to one against. Left out, it would be ruled out of every answer.
     starts: Values from which the search for its mode begins.
     of_ratchet: Whether it acts only through the ratchet.
     requires, removes: Other mechanisms' parameters that it frees, or holds at their absent values.
@@ -132,6 +134,7 @@ class Mechanism:
     tried: Callable[[Context], bool] = lambda context: False
     evidence: float = DECISIVE
     starts: tuple[Mapping[str, float], ...] = ({},)
+    of_real_models: bool = False
     of_ratchet: bool = False
     requires: tuple[str, ...] = ()
     removes: tuple[str, ...] = ()

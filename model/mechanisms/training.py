@@ -115,6 +115,7 @@ MECHANISMS = {
                 "the power of D that scales its tail",
                 "linear",
                 (-0.3, 1.3),
+                POSITIVE,
                 softness=0.03,
                 free=_of_leak("leak_fading", toy=False),
             ),
@@ -130,6 +131,7 @@ MECHANISMS = {
         negligible=0.003,
         optional=True,
         tried=lambda c: True,
+        of_real_models=True,
         starts=({"leak": 0.01}, {"leak": 0.3}),
     ),
 }
