@@ -16,16 +16,13 @@ from ..tables.results.fit import FitRecord, TableSource
 from ..tables.table import Table
 from ..tables.writing.storage import resolve_seed
 from .knowns import check_knowns
-from .likelihood import gather
 from .lineage import fitted_part, implied_settings
 from .observation.problem import make_problem, without_lone_periods
 from .posterior import prior_sample
 from .results import mode_record, to_tree
 from .sampling.chains import sample
-from .sampling.flow import LOOSE
 from .selection.rivals import compare_rivals
 from .summary import summarize
-from .verdicts.checks import check_fit
 
 DRAWS = 500
 MAX_DRAWS = 20_000
@@ -66,14 +63,9 @@ def fit_table(
         comparison = compare_rivals(problem)
         point = comparison.best
         advance()
-        data, layout = gather(point, LOOSE)
-        posterior, stats, diagnostics = sample(point, data, layout, draws, seed, advance)
+        drawn = sample(point, draws=draws, seed=seed, advance=advance)
         advance(2, "Checking what is identified")
         prior = prior_sample(point, seed)
-        checks = check_fit(point, posterior.errors(data), posterior.coordinates)
-        summary = summarize(
-            whole, table, comparison, posterior, prior, diagnostics, checks, collapse_level
-        )
         record = FitRecord(
             seed=seed,
             settings={
@@ -84,8 +76,8 @@ def fit_table(
             # Defaults are stored too, so that a change in one cannot alter an old fit.
             arms={name: Arm(**arm.model_dump()) for name, arm in design.items()},
             draws=draws,
-            summary=summary,
+            summary=summarize(whole, table, comparison, drawn, prior, collapse_level),
             table=TableSource.model_validate(whole, from_attributes=True),
             mode=mode_record(point),
         )
-        return to_tree(record, whole, posterior, prior, stats)
+        return to_tree(record, whole, drawn, prior)

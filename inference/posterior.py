@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from ..tables.results.fit import Diagnostics
 from .likelihood import Data, error_scale
 from .parameters import INDEX, PARAMETERS, Z_90
 from .quantities import all_quantities
@@ -72,6 +74,15 @@ class Sample:
         """Without a ratchet in the model, α keeps its prior."""
         ends = np.log(self.point.problem.knowns.priors.get("alpha", PARAMETERS["alpha"].prior))
         return rng.normal(ends.mean(), np.ptp(ends) / (2 * Z_90), len(self.coordinates))
+
+
+class Draws(NamedTuple):
+    """What the sampler made of `data`. Each of `stats` has shape (chains, draws)."""
+
+    posterior: Sample
+    data: Data
+    stats: dict[str, np.ndarray]
+    diagnostics: Diagnostics
 
 
 def prior_sample(point: Mode, seed: int) -> Sample:

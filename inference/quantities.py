@@ -18,15 +18,17 @@ _COLLAPSED = {
     **{name: PARAMETERS[name].absent for name in ("initial_steepening", "initial_clumping")},
 }
 
+type Quantities = dict[str, np.ndarray]  # by name, each over draws
 
-def natural(coordinates: np.ndarray) -> dict[str, np.ndarray]:
+
+def natural(coordinates: np.ndarray) -> Quantities:
     """Parameters by name, each within its physical range."""
     return {name: np.clip(x, *PARAMETERS[name].bounds) for name, x in decode(coordinates).items()}
 
 
 def thresholds(
     coordinates: np.ndarray, course: Inputs, synthetic_share: np.ndarray, *, bounded: bool = True
-) -> dict[str, np.ndarray]:
+) -> Quantities:
     """The quantities that need no run. `coordinates` has shape (draws, parameters).
 
     Unbounded, w_H and g₀ may pass 1 and p keeps a slope at its ends, which derivatives need.
@@ -61,7 +63,7 @@ def fresh_tail(coordinates: np.ndarray, course: Inputs) -> np.ndarray:
 
 def at_rest(
     coordinates: np.ndarray, course: Inputs, bands: Bands, *, collapsed: bool = False
-) -> dict[str, np.ndarray]:
+) -> Quantities:
     """Where D and richness settle with settings held: from now, or from a `collapsed` start."""
     if collapsed:
         coordinates = with_values(coordinates, _COLLAPSED)
@@ -73,7 +75,7 @@ def at_rest(
     return dict(zip(PLATEAUS, settled.T, strict=True))
 
 
-def courses_of(problem: Problem, course: Inputs, outputs: np.ndarray) -> dict[str, np.ndarray]:
+def courses_of(problem: Problem, course: Inputs, outputs: np.ndarray) -> Quantities:
     """The quantities read off expected courses of shape (draws, generations, outputs)."""
     observed = problem.by_name(outputs[:, : int(course.span) + 1])
     last = {name: np.maximum(observed[name][:, -1], 0) for name in STATE}
@@ -82,7 +84,7 @@ def courses_of(problem: Problem, course: Inputs, outputs: np.ndarray) -> dict[st
 
 def all_quantities(
     problem: Problem, index: int, course: Inputs, coordinates: np.ndarray, rng: np.random.Generator
-) -> dict[str, np.ndarray]:
+) -> Quantities:
     """Every parameter and quantity of one condition, for each draw."""
     parts = [
         courses_of(problem, course, predict(problem, course, part))

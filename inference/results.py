@@ -20,7 +20,7 @@ from .lineage import fitted_part
 from .observation.noise import first_noise
 from .observation.problem import make_problem
 from .parameters import NAMES, PARAMETERS
-from .posterior import Sample
+from .posterior import Draws, Sample
 from .prior import Structure, make_prior
 from .quantities import STATE
 from .selection.laplace import Mode, locate
@@ -31,15 +31,9 @@ _DRAW = ("chain", "draw")
 type Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
 
 
-def to_tree(
-    record: FitRecord,
-    table: Table,
-    posterior: Sample,
-    prior: Sample,
-    sample_stats: dict[str, np.ndarray],
-) -> xr.DataTree:
+def to_tree(record: FitRecord, table: Table, drawn: Draws, prior: Sample) -> xr.DataTree:
     """docs/report.md lists the groups. One condition gives no `condition` dimension."""
-    point = posterior.point
+    posterior, point, sample_stats = drawn.posterior, drawn.posterior.point, dict(drawn.stats)
     problem, chains = point.problem, len(posterior.z)
     length = len(problem.conditions[0].course.clock)
     cells = ("condition", "generation")
@@ -60,7 +54,6 @@ def to_tree(
         return {name: (dims, shaped[..., problem.outputs.index(name)]) for name in names}
 
     log_prior = point.prior.log_density(posterior.z)
-    sample_stats = dict(sample_stats)
     log_likelihood = sample_stats.pop("log_likelihood")
     sample_stats["lp"] = log_likelihood + log_prior
     kept = posterior.thinned[: len(posterior.thinned) // chains]

@@ -9,17 +9,18 @@ from ..model.measures import ALL_TRACK_B, DRIVERS, MEASURES
 from ..model.quantities import OF_RATCHET, QUANTITIES
 from ..tables.results.answers import Answers, Change, Estimate
 from ..tables.results.base import UNKNOWN
-from ..tables.results.fit import Checks, ChosenModel, Diagnostics, NoisePart, Summary, TableUse
+from ..tables.results.fit import ChosenModel, NoisePart, Summary, TableUse
 from ..tables.table import Table
 from .observation.noise import is_background
 from .observation.problem import Condition, Problem
 from .parameters import NAMES
-from .posterior import Sample
+from .posterior import Draws, Sample
 from .quantities import STATE
 from .selection.laplace import Mode
 from .selection.rivals import Comparison, start_in_doubt
 from .verdicts import wording
 from .verdicts.answers import alpha_bound, outlook, recovery
+from .verdicts.checks import check_fit
 from .verdicts.fates import Fates
 from .verdicts.identification import interval, judge
 from .verdicts.information import Information
@@ -30,18 +31,12 @@ _SAME_SIZE = 0.02  # samples this near in size differ by under 2% in the words t
 
 
 def summarize(
-    whole: Table,
-    table: Table,
-    comparison: Comparison,
-    posterior: Sample,
-    prior: Sample,
-    diagnostics: Diagnostics,
-    checks: Checks,
-    level: float,
+    whole: Table, table: Table, comparison: Comparison, drawn: Draws, prior: Sample, level: float
 ) -> Summary:
     """The answers for each condition of `table`, the fitted part of `whole`."""
-    point, faults = comparison.best, checks.faults
-    problem, seen = point.problem, point.structure.loop
+    point, posterior, diagnostics = comparison.best, drawn.posterior, drawn.diagnostics
+    checks = check_fit(point, posterior.errors(drawn.data), posterior.coordinates)
+    problem, seen, faults = point.problem, point.structure.loop, checks.faults
     unsound = "poor fit" if faults else None if diagnostics.converged else "unconverged"
     reliability = Reliability(
         seen, size_matters(problem), comparison.ratchet, start_in_doubt(comparison), unsound, faults

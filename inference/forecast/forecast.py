@@ -67,10 +67,7 @@ def _measured(runs: Runs) -> dict[str, xr.DataArray]:
         known = runs.condition.course.synthetic_share[: len(measured)]
         measured[:, outputs.index("synthetic_share")] = known
     columns = [outputs.index(name) for name in runs.measures]
-    labels = {"fitted_generation": np.arange(len(measured)), "measure": list(runs.measures)}
     fitted = measured[:, columns]
     inferred = np.where(np.isnan(fitted).all(axis=0), np.median(runs.past, axis=0), np.nan)
-    return {
-        name: xr.DataArray(values, labels, tuple(labels))
-        for name, values in (("fitted", fitted), ("inferred", inferred))
-    }
+    labels = [("fitted_generation", np.arange(len(measured))), ("measure", list(runs.measures))]
+    return {"fitted": xr.DataArray(fitted, labels), "inferred": xr.DataArray(inferred, labels)}

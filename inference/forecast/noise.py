@@ -94,16 +94,12 @@ def forecast_noise(runs: Runs, settings: Settings, expected: np.ndarray) -> Fore
         variance += np.isin(future.column, inferred) * DISCREPANCY_CAP**2
     lift = future.logged * np.minimum(np.diag(chance.covariance)[seen:], 1) / 2
 
-    weights = np.array(
-        [np.interp(np.arange(len(generations)), knots, k) for k in np.eye(len(knots))]
-    )
+    every = np.arange(len(generations))
+    weights = np.array([np.interp(every, knots, knot) for knot in np.eye(len(knots))])
+    shift = runs.residuals[:, known] @ gain - lift
     centre, spread, sampling = (
         weights.T @ values.reshape(*values.shape[:-1], len(knots), -1)
-        for values in (
-            runs.residuals[:, known] @ gain - lift,
-            variance**0.5,
-            chance.sampling[seen:] ** 0.5,
-        )
+        for values in (shift, variance**0.5, chance.sampling[seen:] ** 0.5)
     )
     # The model cannot be wrong about a setting, though it can about a ratchet's answer.
     strays = np.array([name not in SETTINGS for name in measures])

@@ -61,10 +61,8 @@ class Runs:
         self.residuals = point.noise.targets[index] - condition.cells.read(outputs)
         self.past = outputs[:, : condition.last + 1, self._columns]
 
-        held = {
-            name: self.past[:, self._rows, self.measures.index(name)]
-            for name in ("synthetic_share", "mediation")
-        }
+        past = problem.by_name(outputs[:, self._rows])
+        held = {name: past[name].copy() for name in ("synthetic_share", "mediation")}
         # The residuals already hold what the doubt about a measured s did in the past.
         doubt = np.maximum(np.diag(condition.synthetic_covariance), 0)[self._rows] ** 0.5
         doubt[: generations[0]] = 0

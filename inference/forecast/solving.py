@@ -8,6 +8,7 @@ from ...model.errors import InputError, unknown_name
 from ...model.measures import DRIVERS, MEASURES
 from ...tables.results.forecast import Solution
 from ..observation.noise import is_background
+from ..verdicts.identification import interval
 from .noise import forecast_noise
 from .runs import DRAWS, Runs
 from .settings import RANGES, Settings, check_settings
@@ -52,10 +53,10 @@ def solve(runs: Runs, settings: Settings, key: str, keep: float, measure: str | 
     def final(values: np.ndarray) -> np.ndarray:
         return runs.expected({**settings, key: values}, len(values))[:, -1:]
 
-    def expected_share(values: np.ndarray) -> np.ndarray:
-        return (final(values)[:, 0, columns] / runs.past[: len(values), 0, columns]).min(axis=1)
+    def expected_shares(values: np.ndarray) -> np.ndarray:
+        return final(values)[:, 0, columns] / runs.past[: len(values), 0, columns]
 
-    pilot = np.median(_bisect(expected_share, keep, RANGES[key], _PILOT_DRAWS)[0])
+    pilot = np.median(_bisect(expected_shares, keep, RANGES[key], _PILOT_DRAWS)[0])
     near = {**settings, key: pilot}
     noise = forecast_noise(runs, near, runs.expected(near, _PILOT_DRAWS))
     noise = noise._replace(centre=noise.centre[:, -1:], spread=noise.spread[-1:])
@@ -63,19 +64,14 @@ def solve(runs: Runs, settings: Settings, key: str, keep: float, measure: str | 
     def shares(values: np.ndarray) -> np.ndarray:
         return noise.applied(final(values), runs.scores)[:, 0, columns] / starts
 
-    values, best, worst, rising = _bisect(
-        lambda at: shares(at).min(axis=1), keep, RANGES[key], DRAWS
-    )
-    low, median, high = np.quantile(values, [0.05, 0.5, 0.95]).tolist()
+    values, best, worst, rising = _bisect(shares, keep, RANGES[key], DRAWS)
     return Solution(
+        **dict(interval(values)),
         setting=key,
         measure=measures[np.median(shares(values), axis=0).argmin()],
         measures=measures,
         keep=keep,
         direction="at least" if rising else "at most",
-        median=median,
-        low=low,
-        high=high,
         reachable=float((best >= keep).mean()),
         kept_anyway=float((worst >= keep).mean()),
         best_share=float(np.median(best)),
@@ -83,17 +79,17 @@ def solve(runs: Runs, settings: Settings, key: str, keep: float, measure: str | 
 
 
 def _bisect(
-    final: Callable[[np.ndarray], np.ndarray], target: float, ends: tuple[float, float], draws: int
+    shares: Callable[[np.ndarray], np.ndarray], target: float, ends: tuple[float, float], draws: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
-    """Each draw's crossing, its measure at the better and the worse end, and which is better."""
+    """Each draw's crossing, its least share at the better and worse end, and which is better."""
     bad, good = (np.full(draws, end) for end in ends)
-    worst, best = final(bad), final(good)
+    worst, best = shares(bad).min(axis=1), shares(good).min(axis=1)
     if not (rising := bool(np.median(best - worst) > 0)):
         bad, good, worst, best = good, bad, best, worst
     below, above = worst, best
     for _ in range(_HALVINGS):
         middle = (bad + good) / 2
-        value = final(middle)
+        value = shares(middle).min(axis=1)
         met = value >= target
         good, above = np.where(met, middle, good), np.where(met, value, above)
         bad, below = np.where(met, bad, middle), np.where(met, below, value)

@@ -8,19 +8,19 @@ from copy import replace
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 from arviz_stats.sampling_diagnostics import ess, rhat
 
 from ...tables.results.fit import Diagnostics
-from ..likelihood import Data, Layout, log_posteriors
+from ..likelihood import Data, Layout, gather, log_posteriors
 from ..observation.prediction import batches
-from ..posterior import Sample
+from ..posterior import Draws, Sample
 from ..quantities import at_rest
 from ..selection.laplace import Mode
-from .flow import learn_flow
+from .flow import LOOSE, learn_flow
 from .jumps import MOST_DIMENSIONS, Round, jump_rounds
 from .nuts import WARMUP, nuts_chain
 from .transport import Transport, first_transport
@@ -36,14 +36,6 @@ _MOST_GRADIENTS = 1_200
 _MOST_WORK = 2.5e6  # in steps of one band, so that a large table gets fewer
 _JUMPS_A_GRADIENT = 4  # at the same cost, or less
 _BATCH = WALKERS // 2
-
-
-class Draws(NamedTuple):
-    """Each of `stats` has shape (chains, draws)."""
-
-    posterior: Sample
-    stats: dict[str, np.ndarray]
-    diagnostics: Diagnostics
 
 
 @dataclass
@@ -130,10 +122,9 @@ class Sampler:
         return u, stats
 
 
-def sample(
-    point: Mode, data: Data, layout: Layout, draws: int, seed: int, advance: Callable[..., None]
-) -> Draws:
+def sample(point: Mode, *, draws: int, seed: int, advance: Callable[..., None]) -> Draws:
     """Draws that have converged, or else the last that were tried."""
+    data, layout = gather(point, LOOSE)
     # Inert axes are drawn from the prior afterwards, so the sampler is spared their walls.
     inert, prior, rng = np.flatnonzero(point.inert), data.prior, np.random.default_rng(seed)
     prior = prior._replace(
@@ -162,7 +153,7 @@ def sample(
                 diagnostics = diagnose(posterior.watched(), stats)
             effort = {"gradients": sampler.gradients, "evaluations": sampler.evaluations}
             diagnostics = replace(diagnostics, **effort, sampler=name, attempts=attempt)
-            found = [Draws(posterior, stats, diagnostics)]
+            found = [Draws(posterior, data, stats, diagnostics)]
             if diagnostics.converged:
                 return found[0]
             # Unsound draws served as warm-up. Sound ones that were only too few stay.

@@ -21,14 +21,12 @@ _LEAST_ACCEPTANCE = 0.1
 _MOST_COMPONENTS, _MOST_POINTS = 24, 8000
 _TEMPERING = 0.8  # the mixture learns the density to this power, and so reaches past its edges
 
+type LogDensity = Callable[[np.ndarray], np.ndarray]
 type Round = tuple[np.ndarray, dict[str, np.ndarray]]
 
 
 def jump_rounds(
-    log_density: Callable[[np.ndarray], np.ndarray],
-    seeds: np.ndarray,
-    shape: tuple[int, int],
-    rng: np.random.Generator,
+    log_density: LogDensity, seeds: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
 ) -> Iterator[Round]:
     """Rounds of (chains, draws) draws, each longer and better informed than the last.
 

@@ -5,14 +5,14 @@ A walker can also step nearby, and so walks out. A step depends on the last, so 
 fill a batch.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from math import ceil
 
 import numpy as np
 from scipy.stats import rankdata
 
-from .jumps import Round, finite
+from .jumps import LogDensity, Round, finite
 from .mixture import Mixture, fit_mixture
 
 WALKERS = 256
@@ -28,7 +28,7 @@ _LEAST_MIXING = 4  # independent draws from each walker in a round
 
 
 def walker_rounds(
-    log_density: Callable[[np.ndarray], np.ndarray],
+    log_density: LogDensity,
     seeds: np.ndarray,
     shape: tuple[int, int],
     rng: np.random.Generator,
@@ -67,7 +67,7 @@ def _have_mixed(path: np.ndarray) -> bool:
 
 
 def _walk(
-    log_density: Callable[[np.ndarray], np.ndarray],
+    log_density: LogDensity,
     power: float,
     mixture: Mixture,
     points: np.ndarray,

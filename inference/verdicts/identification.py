@@ -8,6 +8,7 @@ import numpy as np
 from ...model.quantities import COMBINATIONS, QUANTITIES
 from ...tables.results.answers import Estimate, Verdict
 from ...tables.results.base import Interval
+from ..quantities import Quantities
 from .information import ENDLESS, WIDENING, Information, on_log_scale, width, width_at_default
 from .wording import of_estimate
 
@@ -19,8 +20,6 @@ _RANK = {"unidentified": 0, "weak": 1, "identified": 2}
 _OWN_PARAMETERS = {
     "w_H": {"admission"}, "g0": {"novelty"}, "alpha": {"alpha"}, "floor": {"admission", "novelty"},
 }  # fmt: skip
-
-type Quantities = dict[str, np.ndarray]  # the draws of each
 
 
 def interval(draws: np.ndarray) -> Interval:

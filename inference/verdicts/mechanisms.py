@@ -11,7 +11,7 @@ from ...tables.results.base import UNKNOWN
 from ..observation.noise import first_noise
 from ..observation.prediction import predict
 from ..parameters import INDEX, with_values
-from ..quantities import courses_of
+from ..quantities import Quantities, courses_of
 from ..selection.laplace import Mode, climb, moved_to
 from ..selection.rivals import DECISIVE, Comparison
 from ..selection.search import search
@@ -20,9 +20,10 @@ from .information import Information
 
 _SMALL_CHANGE = 0.05  # in log w_H or log pruning over the whole series
 
+type Evidence = dict[str, float | None]  # log Bayes factors, None where nothing was left to test
 
-def weigh_mechanisms(comparison: Comparison) -> dict[str, float | None]:
-    """The log Bayes factor for each mechanism, or None where nothing was left to test."""
+
+def weigh_mechanisms(comparison: Comparison) -> Evidence:
     best, factors = comparison.best, {}
     tried = {EXTRAS[extra].size: factor for extra, factor in comparison.extras.items()}
     for name, mechanism in JUDGED.items():
@@ -43,11 +44,7 @@ def weigh_mechanisms(comparison: Comparison) -> dict[str, float | None]:
 
 
 def describe_mechanisms(
-    evidence: dict[str, float | None],
-    information: Information,
-    index: int,
-    draws: dict[str, np.ndarray],
-    shown: bool,
+    evidence: Evidence, information: Information, index: int, draws: Quantities, shown: bool
 ) -> dict[str, Finding]:
     """Unless the fit is `shown` to hold, what rests on a test of it is undecided."""
     problem, described = information.wide.problem, {}
@@ -115,7 +112,7 @@ def check_mappings(
         runs = [courses_of(problem, course, run)["pruning"] for run in (outputs, without)]
         return np.subtract(*np.log(np.maximum(runs, 1e-3)))
 
-    first_mediation = outputs[:, 0, problem.outputs.index("mediation")]
+    first_mediation = problem.by_name(outputs[:, 0])["mediation"]
     unmarked = dict.fromkeys(JUDGED["keyed_tilt"].parameters, 0.0)
     opacity_grew, mediation_grew = (
         interval(change[name]).low > 0.05 for name in ("synthetic_share", "mediation")

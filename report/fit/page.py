@@ -101,7 +101,7 @@ def _add_fit(page: Page, group: list[ConditionFit]) -> None:
         "dotted line is the model's dynamics alone, from the same start: where it leaves the "
         "dots, the model does not explain that column."
     )
-    _add_figure(page, panels, caption, columns=2 if len(panels) in (2, 4) else 3, height=2.5)
+    _add_figure(page, panels, caption, height=2.5)
     tables.add_changes(page, group)
 
 
@@ -128,7 +128,7 @@ def _add_unfitted(page: Page, result: xr.DataTree, columns: dict[str, list[str]]
         page.heading("Drawn, but not fitted")
         panels = [partial(figures.plot_measured, result, *each) for each in columns.items()]
         caption = "Means over replicates. What is dashed had no part in any answer above."
-        _add_figure(page, panels, caption, columns=2 if len(panels) in (2, 4) else 3, height=2.5)
+        _add_figure(page, panels, caption, height=2.5)
 
 
 def _add_checks(page: Page, result: xr.DataTree, conditions: list[ConditionFit]) -> None:
@@ -177,15 +177,15 @@ def _add_figure(
     panels: Sequence[Panel],
     caption: str,
     *,
-    columns: int,
     height: float,
+    columns: int | None = None,
     width: float = 9.0,
     **shared: bool,
 ) -> None:
     """A grid of panels under one legend. `height` is that of a row."""
     if not panels:
         return
-    columns = min(columns, len(panels))
+    columns = min(columns or (2 if len(panels) == 4 else 3), len(panels))
     rows = -(-len(panels) // columns)
     figure, grid = canvas(rows, columns, size=(width, 0.4 + rows * height), **shared)
     entries = {}
