@@ -14,8 +14,8 @@ from ..model.scenario.settings import ScenarioLike, load_scenario
 from ..model.traits import level
 from ..tables.writing.storage import resolve_seed
 from .history import checkpoint
-from .history.recording import Recorded
-from .members.curation import curate
+from .history.recording import Recorded, Trajectory
+from .members.curator import curate
 from .members.provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Lot, Offer, Reception
 from .members.society import ROLES, AgentClasses
 from .members.trainer import Trainer
@@ -162,6 +162,12 @@ class Ecology(Recorded):
         """A copy that shares this past and its noise, with `settings` from the next generation."""
         snapshot = checkpoint.capture(self)
         return checkpoint.restore(type(self), snapshot, settings, self.kinds.values())
+
+    def finish(self) -> Trajectory:
+        """Everything recorded so far. The ecology is then dissolved."""
+        trajectory = self.recorder.trajectory()
+        self.dissolve()
+        return trajectory
 
     def dissolve(self) -> None:
         """Free the memory now. Mesa's models and agents refer to each other, so else it lingers."""

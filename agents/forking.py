@@ -59,7 +59,4 @@ def _can_fork() -> bool:
 
 
 def _values(number: int) -> dict[str, np.ndarray]:
-    ecology = _inherited[0](number).run()
-    values = ecology.recorder.trajectory().values
-    ecology.dissolve()
-    return values
+    return _inherited[0](number).run().finish().values

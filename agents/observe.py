@@ -1,6 +1,6 @@
 """`observe`: a run as the Hook 6 table that somebody measuring it would get."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,25 +49,21 @@ def observe(
     if not any(MEASURES[name].follows_rare_words for name in plan.columns):
         del declared["rare_count"]
 
-    def tables() -> Iterator[dict[str, np.ndarray]]:
-        exact = {name: run[name].transpose("replicate", ...).to_numpy() for name in plan.columns}
-        for place, replicate in enumerate(run["replicate"].to_numpy().tolist()):
-            streams, sampled = Streams(noise_seed, replicate), {}
-            table = {"generation": generations, "series": np.full(generations.size, replicate)}
-            if plan.sample_tokens:
-                sampled = sampled_measures(run.isel(replicate=place), plan, streams, agents)
-            for name, values in exact.items():
-                value, error = sampled.get(name, (values[place], 0.0))
-                normal = streams.generator("noise", name).standard_normal(generations.max() + 1)
-                value, added = _noisy(name, value, noise_of(name, plan), normal[generations])
-                table[name] = value
-                table[f"{name}_se"] = np.where(np.isnan(value), np.nan, np.hypot(error, added))
-            yield table
-
-    parts = list(tables())
-    frame = pd.DataFrame(
-        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    )
+    exact = {name: run[name].transpose("replicate", ...).to_numpy() for name in plan.columns}
+    parts = []
+    for place, replicate in enumerate(run["replicate"].to_numpy().tolist()):
+        streams, sampled = Streams(noise_seed, replicate), {}
+        table = {"generation": generations, "series": np.full(generations.size, replicate)}
+        if plan.sample_tokens:
+            sampled = sampled_measures(run.isel(replicate=place), plan, streams, agents)
+        for name, values in exact.items():
+            value, error = sampled.get(name, (values[place], 0.0))
+            normal = streams.generator("noise", name).standard_normal(generations.max() + 1)
+            value, added = _noisy(name, value, noise_of(name, plan), normal[generations])
+            table[name] = value
+            table[f"{name}_se"] = np.where(np.isnan(value), np.nan, np.hypot(error, added))
+        parts.append(table)
+    frame = pd.DataFrame({key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
     if plan.sample_tokens:
         declared["sample_tokens"] = plan.sample_tokens
     return (frame if len(parts) > 1 else frame.drop(columns="series")).assign(**declared)

@@ -42,9 +42,7 @@ def replay(run: xr.Dataset, agents: AgentClasses = None) -> Iterator[Ecology]:
     (_, first), *later = made.history
     ecology = Ecology(first, seed=made.seed, replicate=int(run["replicate"]), agents=agents)
     branches = dict(later)
-    for generation, entropy in sorted(
-        zip(run["generation"].to_numpy(), run["entropy"].to_numpy(), strict=True)
-    ):
+    for generation, entropy in sorted(zip(run.generation.values, run.entropy.values, strict=True)):
         while ecology.generation < generation:
             if scenario := branches.get(ecology.generation + 1):
                 snapshot, kinds = checkpoint.capture(ecology), ecology.kinds.values()
@@ -58,13 +56,12 @@ def replay(run: xr.Dataset, agents: AgentClasses = None) -> Iterator[Ecology]:
 
 def _rare_words(ecology: Ecology, size: int, streams: Streams) -> list[RareWords]:
     """For each trainer, those of the sample of its corpus 0."""
-    samples = (
-        _subsample(
-            t.first_counts, min(size, t.first_tokens), streams.number("sample", "corpus", t.name, 0)
-        )
-        for t in ecology.trainers
-    )
-    return [RareWords.of(counts, ecology.settings.rare_count) for counts in samples]
+    words = []
+    for trainer in ecology.trainers:
+        stream = streams.number("sample", "corpus", trainer.name, 0)
+        counts = _subsample(trainer.first_counts, min(size, trainer.first_tokens), stream)
+        words.append(RareWords.of(counts, ecology.settings.rare_count))
+    return words
 
 
 def _sample(
@@ -92,12 +89,9 @@ def _sample(
             counts, unseen = draws.multinomial(size, 1.0, text, text, stream), np.exp(-size * text)
         values += weight * np.array(ecology.instruments.of_counts(counts, size, rare))
         unsampled = 1 - size / total if source == "corpus" else 1.0
-        variances += weight**2 * _variances(
-            text / total, unseen, unsampled / size, ecology.instruments.weights(rare)
-        )
-    return dict(
-        zip(names, zip(values.tolist(), np.sqrt(variances).tolist(), strict=True), strict=True)
-    )
+        weights = ecology.instruments.weights(rare)
+        variances += weight**2 * _variances(text / total, unseen, unsampled / size, weights)
+    return {name: (values[at], np.sqrt(variances[at])) for at, name in enumerate(names)}
 
 
 def _subsample(counts: np.ndarray, size: int, stream: int) -> np.ndarray:

@@ -48,14 +48,14 @@ from .report.measure import plot_measure as plot_measure
 from .report.measure import write_measured as write_measured
 from .report.reproduce.figures import plot_divergence as plot_divergence
 from .report.reproduce.figures import plot_excess as plot_excess
+from .report.reproduce.figures import plot_formula as plot_formula
+from .report.reproduce.figures import plot_hysteresis as plot_hysteresis
 from .report.reproduce.figures import plot_keys as plot_keys
+from .report.reproduce.figures import plot_phase as plot_phase
 from .report.reproduce.figures import plot_probes as plot_probes
 from .report.reproduce.figures import plot_quality as plot_quality
 from .report.reproduce.figures import plot_tilts as plot_tilts
 from .report.reproduce.figures import plot_velocity as plot_velocity
-from .report.reproduce.threshold_figures import plot_formula as plot_formula
-from .report.reproduce.threshold_figures import plot_hysteresis as plot_hysteresis
-from .report.reproduce.threshold_figures import plot_phase as plot_phase
 from .report.runs import plot_run as plot_run
 from .report.runs import plot_run_tracks as plot_run_tracks
 from .report.runs import plot_tail_loss as plot_tail_loss

@@ -10,7 +10,7 @@ from ..agents.simulate import simulate
 from ..model.errors import InputError, check_range
 from ..model.rules import PAPER_TYPES, PROBE_WEIGHTS, probe_bands
 from ..model.scenario.settings import ScenarioLike, load_scenario
-from ..model.turning import half_life, lag, spread, turning_point
+from ..model.turning import BOUNDS, half_life, lag, spread, turning_point
 from ..tables.writing.storage import record, resolve_seed
 from ..text.probes import RAREST_WORDS, read_probes
 from ..text.ranking import UNRANKED, load_ranking
@@ -74,15 +74,13 @@ def audit(
     recall = np.stack([run[f"recall_{band}"] for band in _BANDS], axis=-1)
     halved = half_life(run["model_tail_mass"])
     detection = _detection(recall, weights)
-    lattice = (
-        np.array([(h, m, _STEPS - h - m) for h in range(_STEPS + 1) for m in range(_STEPS + 1 - h)])
-        / _STEPS
-    )
-    tried = np.vstack([weights, lattice])
+    lattice = [(h, m, _STEPS - h - m) for h in range(_STEPS + 1) for m in range(_STEPS + 1 - h)]
+    tried = np.vstack([weights, np.array(lattice) / _STEPS])
     lags = spread(lag(_detection(recall, tried), halved[:, None]))[1]
     shifts = abs(weights[:, None] - tried).sum(axis=2) / 2
     shifts[:, ~(lags <= max_lag)] = np.inf
     shift = shifts.min(axis=1)
+    nearest = np.where(np.isfinite(shift)[:, None], tried[shifts.argmin(axis=1)], np.nan)
 
     edges = np.unique(np.geomspace(1, len(ranking.words), 120).round())
     tail_share = float((tokens > ranking.tail_rank(None)).mean())
@@ -91,10 +89,7 @@ def audit(
         "detection_generation": (("view", "bound"), spread(detection).T),
         "lag": (("view", "bound"), spread(lag(detection, halved[:, None])).T),
         "half_life": ("bound", spread(halved)),
-        "reweighted": (
-            ("view", "band"),
-            np.where(np.isfinite(shift)[:, None], tried[shifts.argmin(axis=1)], np.nan),
-        ),
+        "reweighted": (("view", "band"), nearest),
         "weight_moved": ("view", np.where(np.isfinite(shift), shift, np.nan)),
         "token_share": ("band", in_band),
         "tail_share": tail_share,
@@ -103,12 +98,7 @@ def audit(
         "rarest_up_to": ("rank", _up_to(probes.rarest_ranks, edges)),
         **_monotony(recall, weights[0]),
     }
-    coordinates = {
-        "view": list(views),
-        "band": _BANDS,
-        "bound": ["low", "median", "high"],
-        "rank": edges,
-    }
+    coordinates = {"view": list(views), "band": _BANDS, "bound": list(BOUNDS), "rank": edges}
     attrs = record(
         "audit",
         benchmark=probes.name,
@@ -147,9 +137,7 @@ def _monotony(recall: np.ndarray, own: np.ndarray) -> dict[str, object]:
     head = np.linspace(0, 1, 101)
     own_split = own[2] / own[1:].sum() if own[1:].any() else 0.5
     splits = {"own": own_split, "mid": 0.0, "tail": 1.0}
-    weightings = (
-        np.stack([head, (1 - head) * (1 - s), (1 - head) * s], 1) for s in splits.values()
-    )
+    weightings = (np.c_[head, (1 - head) * (1 - s), (1 - head) * s] for s in splits.values())
     curves = np.array([_detection(recall, each) for each in weightings])  # split, replicate, head
     medians = np.array([spread(curve)[1] for curve in curves])
     latest_so_far = np.maximum.accumulate(medians.max(axis=0))

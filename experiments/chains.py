@@ -12,12 +12,11 @@ from ..agents.ecology import Ecology
 from ..model.compiled.streams import Streams
 from ..model.errors import InputError
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
-from ..model.turning import spread
+from ..model.turning import BOUNDS, spread
 from ..tables.writing.storage import record, resolve_seed
 from .runner import Runner
 
 DETECTED = NormalDist().inv_cdf(0.99)  # the keyholder's test has 1% false alarms
-BOUNDS = ("low", "median", "high")
 _RESAMPLES = 1000
 MAX_GENERATIONS = 1_000_000  # in all chains together, which takes about an hour
 
@@ -54,21 +53,13 @@ def mediation_chains(
             f"these chains are over the limit of {MAX_GENERATIONS:,} generations in all: "
             "lower hops, marked_for or replicates, or give fewer rates or tilts"
         )
+    marked = {"generations": marked_for - 1, "curator.granularity": "fine"}
     worlds = [
-        scenario.changed(
-            {
-                "key_tilt": tilt,
-                "curator": {"granularity": "fine", "miss_rate": 1 - rate},
-                "generations": marked_for - 1,
-            }
-        )
+        scenario.changed(marked | {"key_tilt": tilt, "curator.miss_rate": 1 - rate})
         for tilt, rate in product(key_tilts, label_rates)
     ]
-    chains = Runner(workers=1, progress=progress).map(
-        lambda task: _follow(*task, seed, hops),
-        list(product(worlds, range(replicates))),
-        label="Following chains",
-    )
+    runner, tasks = Runner(workers=1, progress=progress), list(product(worlds, range(replicates)))
+    chains = runner.map(lambda task: _follow(*task, seed, hops), tasks, label="Following chains")
     shape = (len(key_tilts), len(label_rates), replicates, 3, hops)
     traceable, information, z = np.array(chains).reshape(shape).transpose(3, 0, 1, 2, 4)
 
@@ -109,13 +100,11 @@ def _follow(marked: Scenario, replicate: int, seed: int, hops: int) -> list[np.n
     ecology.keyholder.key_tilt = 0.0
     for _ in range(hops):
         ecology.step()
-    rows = ecology.recorder.trajectory().values
-    ecology.dissolve()
+    rows = ecology.finish().values
     mixing = slice(marked.generations, -1)  # a row's shares are those of the next corpus
     shaped = 1 - rows["fresh_share"][mixing]
-    labelled = np.divide(
-        rows["labelled_share"][mixing], shaped, out=np.zeros(hops), where=shaped > 0
-    )
+    labelled = rows["labelled_share"][mixing]
+    labelled = np.divide(labelled, shaped, out=np.zeros(hops), where=shaped > 0)
     return [labelled.cumprod(), rows["label_information"][mixing], rows["residue_z"][-hops:]]
 
 

@@ -11,6 +11,7 @@ import xarray as xr
 from ..agents.ecology import Ecology
 from ..agents.members.society import AgentClasses, agent_classes
 from ..model.errors import InputError, check_range
+from ..model.rules import COLLAPSED_FRESH  # which is also a collapsed start's diversity
 from ..model.scenario import changes
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..tables.writing.storage import record, resolve_seed
@@ -25,7 +26,6 @@ LARGEST_ALPHA = 1000.0
 MOST_REPLICATES = 10_000
 _SMALLEST_ALPHA = 1e-3
 _PRECISION = 0.02
-_COLLAPSED = 0.002  # the share of H0 in a collapsed start, and so its diversity
 
 
 def thresholds(
@@ -53,9 +53,8 @@ def thresholds(
     held(scenario, "healthy")  # refuse here, not on a worker
     kinds = list(agent_classes(agents).values())
     with Runner(workers=workers, scheduler=scheduler, progress=progress) as runner:
-        rows = runner.map(
-            partial(_replicate, scenario, seed, kinds), range(replicates), label="Bisecting"
-        )
+        search = partial(_replicate, scenario, seed, kinds)
+        rows = runner.map(search, range(replicates), label="Bisecting")
     names = [kind.__name__ for kind in kinds]
     return xr.Dataset(
         {name: ("replicate", [row[name] for row in rows]) for name in rows[0]},
@@ -69,7 +68,7 @@ def held(scenario: Scenario, start: Start) -> Scenario:
     if not _alphas(scenario):
         raise InputError("thresholds of alpha need the ratchet: set alpha")
     protocol = {"start": start, "generations": HORIZON, "mediation_max": 1.0}
-    fresh = {"start_fresh": _COLLAPSED} if start == "collapsed" else {}
+    fresh = {"start_fresh": COLLAPSED_FRESH} if start == "collapsed" else {}
     return scenario.frozen(scenario.generations).changed(protocol | fresh)
 
 
@@ -113,9 +112,9 @@ class Bisection:
         path = self.diversity(alpha)
         early, late = float(path[EARLY].mean()), float(path[LATE].mean())
         if self.scenario.start == "healthy":
-            return late > _COLLAPSED
+            return late > COLLAPSED_FRESH
         # A quick recovery to a low plateau has stopped growing by the early window.
-        return late > min(early, 5 * _COLLAPSED)
+        return late > min(early, 5 * COLLAPSED_FRESH)
 
     def threshold(self) -> float:
         """The least α that survives, within 1%."""
@@ -147,11 +146,8 @@ def _replicate(
     scenario: Scenario, seed: int, agents: Sequence[type], replicate: int
 ) -> dict[str, float]:
     searches = {name: Bisection(scenario, s, seed, replicate, agents) for name, s in STARTS.items()}
-    found = {name: search.threshold() for name, search in searches.items()}
-    return found | {
-        "predicted": searches["recovery"].predicted,
-        "alpha": searches["recovery"].alpha,
-    }
+    found, own = {name: x.threshold() for name, x in searches.items()}, searches["recovery"]
+    return found | {"predicted": own.predicted, "alpha": own.alpha}
 
 
 def _alphas(scenario: Scenario) -> dict[str, float]:

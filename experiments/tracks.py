@@ -142,9 +142,8 @@ def _change(rows: pd.DataFrame, name: str) -> Change:
     if values.shape[1] > 1:
         error = changes.sem(axis=1).to_numpy()
         return Change(mean, error, np.maximum(series - 1.0, 1), "the spread of series")
-    errors: Any = rows.pivot(index="generation", columns="series", values=f"{name}_se")[
-        values.columns[0]
-    ]
+    stated: Any = rows.pivot(index="generation", columns="series", values=f"{name}_se")
+    errors = stated[values.columns[0]]
     freedom, origin = 1e9, "stated standard errors"
     if errors.loc[mean.notna()].isna().any():
         bends = np.diff(values.dropna().to_numpy()[:, 0], 2)

@@ -12,9 +12,8 @@ from ..agents.members.writer import Writer
 from ..model import rules
 from ..model.errors import check_range, unknown_name
 from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
-from ..model.turning import spread
+from ..model.turning import BOUNDS, spread
 from ..tables.writing.storage import record, resolve_seed
-from .chains import BOUNDS
 from .runner import Runner
 from .thresholds import MOST_REPLICATES
 
@@ -112,12 +111,8 @@ def _audit(
     }
     audits = []
     for component, other in without.items():
-        present, absent = (
-            expected_quantities(
-                _text(world, component), whole.base, scenario.tail_rank, units[component]
-            )
-            for world in (whole, other)
-        )
+        place = (whole.base, scenario.tail_rank, units[component])
+        present, absent = (expected_quantities(_text(x, component), *place) for x in (whole, other))
         audits.append(abs(present - absent) / np.maximum(np.maximum(present, absent), 1e-300))
         other.dissolve()
     whole.dissolve()

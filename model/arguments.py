@@ -91,9 +91,8 @@ def _as(hint: Any, value: Any) -> Any:
                 if error.args:
                     raise
         raise _Unsuitable
-    if origin in (Any, inspect.Parameter.empty) or not (
-        origin is Literal or isinstance(origin, type)
-    ):
+    understood = origin is Literal or isinstance(origin, type)
+    if origin in (Any, inspect.Parameter.empty) or not understood:
         return value
     if getattr(value, "shape", None) == () and origin in _WORDS:  # NumPy's scalars, and the like
         value = value.item()

@@ -44,7 +44,7 @@ class Instruments:
         self.base_tail_mass = float(base[self.tail_rank :].sum())
         self.probes = scenario.probes
         self._head, *_ = bands = [slice(low - 1, high) for low, high in scenario.bands().values()]
-        levels = [rules.recall_level(base[band], self.probes.recall_share) for band in bands]
+        levels = [self.probes.recall_share * base[band] for band in bands]
         head = base[self._head]
         weights = head if self.probes.quality_weighting == "base" else np.ones_like(head)
         self._probing: tuple[Any, ...] = (

@@ -122,16 +122,6 @@ def probe_bands(types: int) -> dict[str, tuple[int, int]]:
     }
 
 
-def recall_level(base: Array, recall_share: Array = RECALL_SHARE) -> Array:
-    """The probability at which a type still counts as recalled."""
-    return recall_share * base
-
-
-def recalled(model: Array, base: Array, recall_share: Array = RECALL_SHARE) -> Array:
-    """Whether the model still gives each type `recall_share` of its base rate."""
-    return model >= recall_level(base, recall_share)
-
-
 def is_rare(count: Array, rare_count: int) -> Array:
     """Whether a word with this count in generation 0 is one whose survival is followed."""
     return (count >= 1) & (count <= rare_count)
@@ -146,8 +136,3 @@ def floored_log(probability: Array, floor: Array = PROBABILITY_FLOOR) -> Array:
 def quality(model: Array, weights: Array, floor: Array = PROBABILITY_FLOOR) -> Array:
     """Σ w·log max(P, floor) / Σ w over the last axis. The proxy takes the head band, w = H0."""
     return (weights * floored_log(model, floor)).sum(axis=-1) / weights.sum(axis=-1)
-
-
-def perplexity(model: Array, base: Array, floor: Array = PROBABILITY_FLOOR) -> Array:
-    """exp of the model's floored cross-entropy on H0, over all types."""
-    return namespace(model, base, floor).exp(-quality(model, base, floor))

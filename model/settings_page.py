@@ -71,11 +71,8 @@ def settings_page() -> str:
         lines.append(f"| {each.label} | {each.about} | {names} |")
     for heading, table, shared in _TABLES:
         lines += [f"\n## {heading}\n", f"{table.__doc__}\n"]
-        lines += [
-            "| key | values | default | meaning |",
-            "|---|---|---|---|",
-            *_rows(table, shared),
-        ]
+        lines += ["| key | values | default | meaning |", "|---|---|---|---|"]
+        lines += _rows(table, shared)
     return "\n".join(lines) + "\n"
 
 

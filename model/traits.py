@@ -125,17 +125,12 @@ def _curve(generation: int, cap: float, **shape: float) -> float:
     return min(float(rules.logistic(generation, **shape)), cap)
 
 
-def inherit(*layers: Any) -> Any:
-    """The last layer that is set. A distribution with no mean takes the one beneath it."""
-    value = None
-    for layer in layers:
-        if isinstance(layer, Distribution) and layer.mean is None:
-            beneath = value.mean if isinstance(value, Distribution) else value
-            mean = beneath if isinstance(beneath, float) else None
-            value = layer.model_copy(update={"mean": mean})
-        elif layer is not None:
-            value = layer
-    return value
+def inherit(beneath: Any, own: Any) -> Any:
+    """`own` if it is set. A distribution with no mean takes the one beneath it."""
+    if isinstance(own, Distribution) and own.mean is None:
+        mean = beneath.mean if isinstance(beneath, Distribution) else beneath
+        return own.model_copy(update={"mean": mean if isinstance(mean, float) else None})
+    return beneath if own is None else own
 
 
 def _form(value: Any) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 # The paper says "inflects" without a definition. This fall reproduces its detection generations.
 TURNING_FALL = 0.054
 HALF = 0.5
+BOUNDS = ("low", "median", "high")  # the names of what `spread` gives
 
 
 def turning_point(

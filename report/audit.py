@@ -79,10 +79,9 @@ def _answer(page: Page, result: xr.Dataset, max_lag: int) -> None:
         f"By each item's rarest words: {_split(result['weights'].sel(view='items'))}%.",
     )
     question = f"What would bring the lag to {max_lag} or less?"
-    seen = np.isfinite(own["detection_generation"][1])
-    answer = (
-        f"At generation {span(own['detection_generation'])}." if seen else "Not within the run."
-    )
+    detection = own["detection_generation"]
+    seen = np.isfinite(detection[1])
+    answer = f"At generation {span(detection)}." if seen else "Not within the run."
     if not np.isfinite(result["half_life"][1]):
         detail = "In this scenario the tail does not halve, so there is no lag."
         page.answer("When would it register the loss?", answer, detail, tone="unsure")
@@ -124,14 +123,9 @@ def write_audit(result: xr.Dataset, destination: Destination) -> list[str]:
     )
     views = {name: result.sel(view=name) for name in result["view"].to_numpy()}
     first, second = settings["cuts"]
+    nearest = f"Nearest with lag ≤ {settings['max_lag']}"
     page.heading("Ways of counting").table(
-        [
-            "View",
-            "Head / mid / tail (%)",
-            "Detection",
-            "Lag",
-            f"Nearest with lag ≤ {settings['max_lag']}",
-        ],
+        ["View", "Head / mid / tail (%)", "Detection", "Lag", nearest],
         [
             [
                 _VIEWS[name],
@@ -152,10 +146,8 @@ def write_audit(result: xr.Dataset, destination: Destination) -> list[str]:
         "sensitive a benchmark could be, and not how sensitive it is."
     )
     shares = result["token_share"].to_series().to_dict()
-    shares |= {
-        "past_tail_rank": result["tail_share"].item(),
-        "unranked": result["unranked_share"].item(),
-    }
+    shares["past_tail_rank"] = result["tail_share"].item()
+    shares["unranked"] = result["unranked_share"].item()
     ranges = [f"{low:,} to {high:,}" for low, high in settings["bands"].values()]
     ranges += [f"Past {settings['tail_rank']:,}, or unranked", "Unranked"]
     page.heading("Shares of its words").table(

@@ -97,10 +97,8 @@ def describe_measured(measured: xr.Dataset) -> list[str]:
         f"{rows['sample_tokens'].max():,}. The tail is every word past rank "
         f"{measured['tail_rank'].item():,} in {settings['ranks']}."
     ]
-    drivers, vocabulary = (
-        driver_rows(measured),
-        measured[SOURCE_PREFIX[settings["source"]] + "vocabulary"],
-    )
+    drivers = driver_rows(measured)
+    vocabulary = measured[SOURCE_PREFIX[settings["source"]] + "vocabulary"]
     drivers = drivers.loc[drivers["measure"].astype("str").str.endswith("tail_mass")]
     for _, series in list(drivers.groupby(["condition", "series"], sort=False))[:12]:
         last = series.iloc[-1]
@@ -110,9 +108,8 @@ def describe_measured(measured: xr.Dataset) -> list[str]:
         words = vocabulary.sel(condition=last["condition"], series=last["series"]).dropna("period")
         line = f"{name}: " if name else ""
         if words.size > 1:
-            line += (
-                f"{words[0].item():,.0f} distinct words at first, {words[-1].item():,.0f} at last. "
-            )
+            first, final = words.to_numpy()[[0, -1]]
+            line += f"{first:,.0f} distinct words at first, {final:,.0f} at last. "
         line += f"Tail mass {last['whole_change']:+.4f} from {last['from']} to {last['to']}"
         if len(leaders):
             line += f", led by {', '.join(leaders['word'][:5])}"

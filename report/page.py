@@ -4,20 +4,26 @@ import math
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from html import escape
 from io import BytesIO
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from .style import save
 
 type Tone = Literal["good", "bad", "unsure", "plain"]
 SCREEN_DPI = 120
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,7 @@ class Page:
         return [f"{box['question']} {box['answer']} {box['detail']}" for box in boxes]
 
     def html(self) -> str:
-        return _template().render(page=self)
+        return _TEMPLATES.get_template("page.html").render(page=self)
 
     def write(self, path: str | Path) -> None:
         Path(path).write_text(self.html(), encoding="utf-8")
@@ -105,14 +111,3 @@ class Page:
     def _add(self, kind: str, **content: object) -> Self:
         self.blocks.append({"kind": kind, **content})
         return self
-
-
-@cache
-def _template() -> Template:
-    return Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    ).get_template("page.html")

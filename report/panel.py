@@ -46,9 +46,8 @@ def plot_panel(result: xr.Dataset, ax: Axes | None = None) -> Axes:
     labels = {k: v for k, v in (_ENSEMBLE | _BANDS).items() if k in result["measure"]}
     del labels["tail_minus_head"]
     chosen = result.sel(measure=list(labels))
-    percent = (
-        100 * chosen[["low", "difference", "high"]] / chosen["unmarked"].where(lambda x: x > 0)
-    )
+    unmarked = chosen["unmarked"].where(lambda x: x > 0)
+    percent = 100 * chosen[["low", "difference", "high"]] / unmarked
     ax.axvline(0, color=GREY, linewidth=1)
     ax.hlines(range(len(labels)), percent["low"], percent["high"], color=BLUE)
     ax.plot(percent["difference"], range(len(labels)), "o", color=BLUE)

@@ -35,7 +35,15 @@ def plot_run(run: xr.Dataset, measure: str = "diversity", ax: Axes | None = None
     if measure not in run.data_vars:
         raise unknown_name("measure", measure, map(str, run.data_vars))
     ax = axes(ax)
-    _lines(ax, run[measure])
+    values = run[measure]
+    if level := next((str(d) for d in values.dims if d not in ("replicate", "generation")), None):
+        if values.sizes[level] > MOST_LINES:
+            raise InputError(f"choose at most {MOST_LINES} with run.sel({level}=[...])")
+        for at, name in enumerate(values[level].values):
+            over_replicates(ax, values.isel({level: at}), color=colour(at), label=literal(name))
+        ax.legend(title=level, alignment="left")
+    else:
+        over_replicates(ax, values)
     ax.set(xlabel="generation", ylabel=measure.replace("_", " "))
     return ax
 
@@ -115,16 +123,3 @@ def _tails(run: xr.Dataset, by: str) -> xr.DataArray:
         have = ", ".join(level for level in _TAIL_OF if level in run.dims) or "none"
         raise InputError(f"this run has no {by} records (it has: {have}): add them to its scenario")
     return run[_TAIL_OF[by]]
-
-
-def _lines(ax: Axes, values: xr.DataArray) -> None:
-    levels = [name for name in values.dims if name not in ("replicate", "generation")]
-    if not levels:
-        over_replicates(ax, values)
-        return
-    (level,) = levels
-    if values.sizes[level] > MOST_LINES:
-        raise InputError(f"choose at most {MOST_LINES} with run.sel({level}=[...])")
-    for at, name in enumerate(values[level].values):
-        over_replicates(ax, values.isel({level: at}), color=colour(at), label=literal(name))
-    ax.legend(title=str(level), alignment="left")

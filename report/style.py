@@ -19,7 +19,6 @@ BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PURPLE, SKY, INK, GREY = "#CC79A7", "#56B4E9", "#222222", "#8A8A8A"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 TRACK_A, TRACK_B, TRUTH, PRIOR = VERMILION, BLUE, INK, GREY
-COLOUR_MAP = "cividis"
 PANEL_SIZE = (6.0, 3.6)  # inches
 
 STYLE: Any = {
@@ -36,7 +35,7 @@ STYLE: Any = {
     "grid.linewidth": 0.6,
     "figure.facecolor": "white",
     "font.size": 10,
-    "image.cmap": COLOUR_MAP,
+    "image.cmap": "cividis",
     "legend.fontsize": 9,
     "legend.frameon": False,
     "lines.linewidth": 1.8,

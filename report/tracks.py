@@ -29,19 +29,11 @@ def plot_tracks(result: xr.Dataset, condition: str | None = None, ax: Axes | Non
         change = 100 * one["change"].sel(track=track).dropna("generation", how="all")
         label = f"Track {track}: {settings[f'track_{track.lower()}']}"
         band(ax, change["generation"], *change.transpose("bound", ...), color=colour, label=label)
-    ax.axhline(
-        -100 * settings["fall"],
-        color=GREY,
-        linestyle="--",
-        linewidth=1,
-        label="Below this, a track has turned",
-    )
+    label = "Below this, a track has turned"
+    ax.axhline(-100 * settings["fall"], color=GREY, linestyle="--", linewidth=1, label=label)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(
-        xlabel="Generation",
-        ylabel="Change (%, worse is down)",
-        title=literal(one["condition"].item()),
-    )
+    ax.set(xlabel="Generation", ylabel="Change (%, worse is down)")
+    ax.set_title(literal(one["condition"].item()))
     return ax
 
 
@@ -56,9 +48,8 @@ def write_tracks(result: xr.Dataset, destination: Destination) -> list[str]:
         spans = {"track_a_turn": one["turn"][0], "track_b_turn": one["turn"][1], "lag": one["lag"]}
         shown = [span(bounds, "∞" if key == "lag" else "never") for key, bounds in spans.items()]
         rows.append([name or "all", *shown, Badge(verdict, _ANSWERS[verdict][1])])
-        summary[name] = {"verdict": verdict} | {
-            k: v.to_series().to_dict() for k, v in spans.items()
-        }
+        turns = {key: bounds.to_series().to_dict() for key, bounds in spans.items()}
+        summary[name] = {"verdict": verdict, **turns}
     pair = f"{settings['track_a']} as Track A and {settings['track_b']} as Track B"
     page = Page("The two-track test", f"{settings['table']}, with {pair}")
     answer, tone = _ANSWERS[result["overall"].item()]

@@ -3,9 +3,9 @@
 A table's `base` column holds `wordfreq:LANGUAGE`, or the name of a file beside the table.
 """
 
-import unicodedata
 from functools import cache
 from pathlib import Path
+from unicodedata import category
 
 import numpy as np
 
@@ -17,11 +17,6 @@ from .files.sheets import tidy
 WORDFREQ = "wordfreq:"
 
 
-def is_letter(character: str) -> bool:
-    """Words are runs of letters and their combining marks."""
-    return unicodedata.category(character)[0] in "LM"
-
-
 @cache
 def wordfreq_ranking(language: str) -> tuple[list[str], np.ndarray]:
     """The alphabetic words of a `wordfreq` language, commonest first, and their probabilities."""
@@ -30,9 +25,9 @@ def wordfreq_ranking(language: str) -> tuple[list[str], np.ndarray]:
     files = available_languages()
     if language not in files:
         raise unknown_name("wordfreq language", language, files)
-    # Bucket i holds the words of frequency 10^(−i/100).
+    # Bucket i holds the words of frequency 10^(−i/100). Words are letters and their marks.
     buckets = [
-        [word for word in bucket if word.isalpha() or all(map(is_letter, word))]
+        [word for word in bucket if word.isalpha() or all(category(c)[0] in "LM" for c in word)]
         for bucket in read_cBpack(files[language])
     ]
     weights = np.repeat(10 ** (-np.arange(len(buckets)) / 100), [len(each) for each in buckets])

@@ -11,14 +11,15 @@ import pandas as pd
 
 from ..model.errors import InputError
 from ..model.measures import DECLARED, MEASURES, SOURCE_PREFIX, TRACK_B
-from .files.headers import select_rows
+from .files.headers import Where, select_rows
 from .files.numerals import is_blank
 from .files.periods import as_labels
-from .files.sheets import cell_error, header_key
+from .files.sheets import header_key, refuse_cells
 from .layouts.advice import ask_for_unknowns, doubts, labelling, on_measures, read_as
 from .layouts.keys import identify, in_order, match_columns, merge_periods, read_keys, share_start
 from .layouts.names import DERIVED, FROM_PATH, NAMES, TIMES, UNFITTED, VALUES, Names
-from .layouts.sources import gather
+from .layouts.sheet import Layout
+from .layouts.sources import find_files, gather
 from .layouts.values import COUNTS, Values
 from .reference import WORDFREQ, resolve_base
 
@@ -63,7 +64,7 @@ class Table:
 def read_table(
     source: Any,
     *,
-    where: Mapping[str, object] | None = None,
+    where: Where | None = None,
     columns: Mapping[str, str] | None = None,
     period: str | float | None = None,
 ) -> Table:
@@ -105,15 +106,13 @@ def measured_rows(measured: Any) -> pd.DataFrame:
     names = [name for name, values in measured.items() if set(values.dims) <= set(keys)]
     rows = measured[names].to_dataframe(keys).reset_index().dropna(subset="tokens")
     rows = rows.replace("", np.nan).dropna(axis=1, how="all")
-    counts = dict.fromkeys(
-        rows.columns.intersection(["generation", *COUNTS, *_DESCRIPTIVE]), "Int64"
-    )
+    counts = {key: "Int64" for key in ("generation", *COUNTS, *_DESCRIPTIVE) if key in rows}
     return rows.astype(counts).rename(columns={"period": measured["period"].attrs["column"]})
 
 
 def _interpret(
     source: Any,
-    where: Mapping[str, object],
+    where: Where,
     columns: Mapping[str, str],
     period: str | float | None,
     name: str | None = None,
@@ -121,12 +120,13 @@ def _interpret(
 ) -> Table:
     """Read a source, of which the `name` and the `relative` measures may be known already."""
     names = Names(columns)
-    called, path, layout = gather(source, where, names)
+    called, files = find_files(source)
     name = name or called
-    headers, own = match_columns(name, layout)
-    select = partial(_measured, name, layout.sheet, headers, where)
+    layout = gather(name, source, files, where, names)
+    headers, own = match_columns(layout)
+    select = partial(_measured, layout, headers, where)
     sheet, selectors = select([])
-    ask_for_unknowns(name, sheet, headers, layout.others, names)
+    ask_for_unknowns(layout, sheet, headers)
     parts = identify(sheet, headers, names, own)
     starts, shared = {}, []
     if "generation" in headers:
@@ -149,6 +149,7 @@ def _interpret(
     if sizes_differ := "training_tokens" in numbers and numbers["training_tokens"].nunique() > 1:
         del numbers["training_tokens"]  # arms may differ in size
     declared = _read_declared(name, numbers, cells)
+    path = next(iter(files.values()), None)
     base = _read_base(name, cells["base"], path) if "base" in cells else None
 
     used |= {*values.numbers, *declared, *(["base"] if base is not None else [])}
@@ -156,9 +157,8 @@ def _interpret(
     read = {header for each in taken.values() for header in each}
     empty = {header for key, header in headers.items() if key not in cells}
     silent = {*read, *selectors, *empty, *_DESCRIPTIVE, *DERIVED, layout.pivot}
-    unused = tuple(
-        h for h in dict.fromkeys([*sheet, *layout.others]) if h not in silent and header_key(h)
-    )
+    unused = [h for h in dict.fromkeys([*sheet, *layout.others]) if h not in silent]
+    unused = tuple(filter(header_key, unused))
 
     mend = "Tell runs apart with --column series=HEADER or condition=HEADER"
     mend += f" (perhaps {hint})" if (hint := "+".join(labelling(sheet, unused, names))) else ""
@@ -179,16 +179,12 @@ def _interpret(
 
 
 def _measured(
-    name: str,
-    sheet: pd.DataFrame,
-    headers: Mapping[str, str],
-    where: Mapping[str, object],
-    free: list[str],
+    layout: Layout, headers: Mapping[str, str], where: Where, free: list[str]
 ) -> tuple[pd.DataFrame, set[str]]:
     """The rows that match `where`, but for the `free` headers, and the headers that it names."""
     keys = {*map(header_key, free), *(key for key in headers if headers[key] in free)}
     chosen = {key: value for key, value in where.items() if header_key(key) not in keys}
-    sheet, named = select_rows(name, sheet, headers, chosen, must_match=not free)
+    sheet, named = select_rows(layout.name, layout.sheet, headers, chosen, must_match=not free)
     # A row without a measure (a gap, a footnote) says nothing.
     blank = [is_blank(sheet.loc[:, headers[key]]) for key in VALUES if key in headers]
     return sheet.loc[~np.logical_and.reduce(blank)] if blank else sheet, named
@@ -198,17 +194,14 @@ def _read_declared(
     name: str, numbers: dict[str, pd.Series], cells: dict[str, pd.Series]
 ) -> dict[str, Any]:
     declared: dict[str, Any] = {}
-    for key in DECLARED:
-        values = numbers[key].dropna() if key in numbers else ()
-        if len(set(values)) == 1:
-            declared[key] = (int if key in COUNTS else float)(next(iter(values)))
-        elif len(values):
-            raise _varies(name, cells[key].loc[numbers[key].notna()])
-    sources = cells["source"].dropna().astype("str").str.lower() if "source" in cells else None
-    if sources is not None and len(sources) and sources.isin(list(SOURCE_PREFIX)).all():
-        if sources.nunique() > 1:
-            raise _varies(name, sources)
-        declared["source"] = sources.iloc[0]
+    for key in (key for key in DECLARED if key in numbers):
+        if len(values := numbers[key].dropna()):
+            value = _constant(name, cells[key].loc[values.index], values)
+            declared[key] = int(value) if key in COUNTS else float(value)
+    if "source" in cells:
+        sources = cells["source"].dropna().astype("str").str.lower()
+        if sources.isin(list(SOURCE_PREFIX)).all():
+            declared["source"] = _constant(name, sources, sources)
     return declared
 
 
@@ -216,11 +209,11 @@ def _read_base(name: str, cells: pd.Series, path: Path | None) -> np.ndarray | N
     labels = cells.dropna().astype("str")
     if not (labels.str.startswith(WORDFREQ) | labels.str.endswith(".csv")).any():
         return None  # somebody's own column, such as a base model's name
-    if labels.nunique() > 1:
-        raise _varies(name, labels)
-    return resolve_base(labels.iloc[0], path)
+    return resolve_base(_constant(name, labels, labels), path)
 
 
-def _varies(name: str, cells: pd.Series) -> InputError:
+def _constant(name: str, cells: pd.Series, values: pd.Series) -> Any:
+    """The one value that all these cells must have."""
     why = f"differs from the '{cells.iloc[0]}' above it. Pick the rows of one value with --where"
-    return cell_error(name, cells)(cells != cells.iloc[0], why)
+    refuse_cells(name, cells, values != values.iloc[0], why)
+    return values.iloc[0]

@@ -11,7 +11,7 @@ import pytest
 from interlock.experiments.truth import true_recovery
 from interlock.model.scenario.settings import PRESETS
 from interlock.report.page import number
-from interlock.report.style import canvas
+from interlock.report.style import canvas, styled
 from interlock.viewer import figures, launch
 from interlock.viewer.sliders import sliders
 
@@ -76,7 +76,7 @@ def test_the_claim_about_a_collapse_is_what_the_agents_do_whatever_the_margin(pr
     ecology = interlock.Ecology(preset, seed=1).run()
     snapshot = figures.snapshot_of(ecology)
     recovery = true_recovery(snapshot.scenario, snapshot.generation, 1, None)
-    ax = figures.plot_threshold(snapshot, canvas(1, 1)[1][0], recovery)
+    ax = styled(figures.plot_threshold)(snapshot, canvas(1, 1)[1][0], recovery)
 
     held = ecology.settings.frozen(ecology.generation)
     collapsed = interlock.simulate(held, seed=2, settings={"start": "collapsed"})

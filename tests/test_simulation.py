@@ -97,8 +97,8 @@ def test_measures_equal_the_rules_that_the_likelihood_calls(weighting):
     weights = {"base": base, "uniform": np.ones_like(base), "model": model}[weighting]
     expected = oracle.track_b("model_", model, 800) | {
         "quality": rules.quality(model[head], weights[head]),
-        "perplexity": rules.perplexity(model, base),
-        "recall_head": rules.recalled(model, base, 0.5)[head].mean(),
+        "perplexity": np.exp(-rules.quality(model, base)),
+        "recall_head": (model >= 0.5 * base)[head].mean(),
     }
     assert {name: ecology.row[name] for name in expected} == pytest.approx(expected, rel=1e-8)
 

@@ -312,8 +312,18 @@ def test_bare_numbers_over_lists(keys, column):
 
 
 def test_a_few_counted_keys_over_long_lists_are_not_the_time():
-    orders = {n: {"ppl": [150 / n + 5 * time for time in range(12)]} for n in (1, 2, 3)}
+    orders = {n: {"ppl": [300 / n + 5 * time for time in range(12)]} for n in (1, 2, 3)}
     assert read_table(orders).rows["generation"].max() == 11
+
+
+@pytest.mark.parametrize(("keys", "length"), [(3, 3), (4, 12), (10, 5)])
+def test_two_counts_that_could_be_the_time_are_refused_with_the_mend(keys, length):
+    grid = {n: {"ppl": [300 / (n + 1) + 5 * at for at in range(length)]} for n in range(keys)}
+    with pytest.raises(InputError, match=r"could be the time.*place in list"):
+        read_table(grid)
+    for header, count in (("place in list", length), ("generation in path", keys)):
+        rows = read_table(grid, columns={"generation": header}).rows
+        assert (rows["generation"].nunique(), len(rows)) == (count, keys * length)
 
 
 def test_steps_of_training_are_not_generations():

@@ -28,10 +28,13 @@ def diversity_terms(weights: Weights) -> Terms:
     return terms
 
 
-def rare_chances(counts: np.ndarray, size: int, rare_count: int) -> np.ndarray:
-    """Each word's chance of being seen 1 to `rare_count` times in `size` of the tokens."""
-    distinct, places = np.unique(counts, return_inverse=True)
-    return _few(distinct, int(counts.sum()), size, rare_count)[places]
+def rare_shares(sample: Sample, words: int, size: int, rare_count: int) -> np.ndarray | None:
+    """Over all `words`, each one's share of those seen 1 to `rare_count` times in `size` tokens."""
+    shares, total = np.zeros(words), int(sample.counts.sum())
+    if total >= size:
+        distinct, places = np.unique(sample.counts, return_inverse=True)
+        shares[sample.words] = _few(distinct, total, size, rare_count)[places]
+    return shares / shares.sum() if shares.any() else None
 
 
 def estimate(sample: Sample, terms: Terms, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -59,9 +62,8 @@ def _without_each_group(counts: np.ndarray, split: np.ndarray, terms: Terms, siz
 def _without_each_token(sample: Sample, terms: Terms, size: int) -> np.ndarray:
     counts, total = sample.counts, int(sample.counts.sum())
     size = min(size, total - 1)
-    change = terms(np.minimum(counts, total - 1), total - 1, size) - terms(
-        counts - 1, total - 1, size
-    )
+    change = terms(np.minimum(counts, total - 1), total - 1, size)
+    change -= terms(counts - 1, total - 1, size)
     change -= (change @ counts / total)[:, None]
     return np.sqrt(change**2 @ (counts * (1 if sample.dispersion is None else sample.dispersion)))
 

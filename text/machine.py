@@ -56,13 +56,10 @@ def find_markers(
     human: np.ndarray, model: np.ndarray, spellings: list[str], ratio: float = MARKER_RATIO
 ) -> Markers:
     """Markers from two references' counts of each word of a vocabulary."""
-    words = np.array(
-        sorted(np.flatnonzero(model >= MARKER_COUNT / 2), key=spellings.__getitem__), int
-    )
-    counts, totals = (
-        np.stack([human[words], model[words]]),
-        np.array([[human.sum()], [model.sum()]]),
-    )
+    common = np.flatnonzero(model >= MARKER_COUNT / 2)
+    words = np.array(sorted(common, key=spellings.__getitem__), int)
+    counts = np.stack([human[words], model[words]])
+    totals = np.array([[human.sum()], [model.sum()]])
     random = np.random.default_rng(0)
     weights, ends = np.zeros(len(words)), np.zeros(2)
     found = 0

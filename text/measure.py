@@ -1,6 +1,6 @@
 """`measure`: from dated texts or word counts to a Hook 6 table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -15,13 +15,12 @@ from ..model.measures import MEASURES, SOURCE_PREFIX, TRACK_B, Weights
 from ..model.progress import progress_bar
 from ..tables.files.headers import IGNORE, matching
 from ..tables.writing.storage import record
-from .diversity import diversity_terms, estimate
+from .diversity import diversity_terms, estimate, rare_shares
 from .drivers import Contributions, driving_words
 from .machine import Markers, find_markers
 from .ranking import UNRANKED, Ranking, load_ranking, ranking_of_counts
 from .reading.documents import Documents
 from .reading.tokens import Vocabulary
-from .survival import Survival, first_periods
 from .tally import FEW_DOCUMENTS, Key, Sample, Tally
 
 MAX_CELLS = 2_000_000
@@ -96,8 +95,7 @@ def measure(
     if np.prod([float(len(set(labels))) for labels in zip(*keys, strict=True)]) > MAX_CELLS:
         raise InputError(f"conditions × series × periods is over {MAX_CELLS:,}: pool some of them")
     needs_baseline = named == "baseline" or (freeze and (named != "list" or baseline is not None))
-    starts = first_periods(keys)
-    chosen = _baseline(keys, starts.values(), baseline) if needs_baseline else []
+    chosen = _baseline(keys, baseline) if needs_baseline else []
     basis = _basis(tally, ranking, chosen, freeze, tail_rank)
     if freeze:
         sizes = {key: int(tally.sample(key).only(basis.kept).counts.sum()) for key in keys}
@@ -107,8 +105,7 @@ def measure(
         raise InputError(f"no period has {size:,} tokens: the largest has {counted.max():,}")
 
     with progress_bar("Measuring", len(keys), progress) as advance:
-        survival = Survival(tally, starts, basis.kept, size, rare_count)
-        rows, drivers = _measure_periods(tally, keys, basis, survival, markers, advance)
+        rows, drivers = _measure_periods(tally, keys, basis, size, rare_count, markers, advance)
     notes = _notes(rows, basis, size, documents) + tally.notes
     settings = {"source": source, "ranks": basis.ranking.label, "language": language}
     settings |= {"tokens": tokens, "period": period, "freeze": freeze, "input": documents.name}
@@ -136,9 +133,9 @@ def _natural(label: str) -> tuple[float, str]:
     return (int(label) if label.isdecimal() else np.inf, label)
 
 
-def _baseline(keys: list[Key], starts: Iterable[Key], wanted: str | int | None) -> list[Key]:
+def _baseline(keys: list[Key], wanted: str | int | None) -> list[Key]:
     if wanted is None:
-        chosen = list(starts)
+        chosen = [next(own) for _, own in groupby(keys, lambda key: key[:2])]
     else:
         periods = pd.Series([key[2] for key in keys])
         chosen = [keys[at] for at in np.flatnonzero(matching(periods, str(wanted)))]
@@ -167,9 +164,8 @@ def _basis(
         places = np.sort(ranks[kept & (ranks != UNRANKED)]) - 1
         weights = ranking.probabilities[places]
         words = [ranking.words[int(place)] for place in places]
-        ranking = Ranking(
-            words, weights / weights.sum(), f"{ranking.label} (frozen)", ranking.notes
-        )
+        label = f"{ranking.label} (frozen)"
+        ranking = Ranking(words, weights / weights.sum(), label, ranking.notes)
         tail_rank = ranking.tail_rank(int((places < tail_rank).sum()))
         ranks = ranking.ranks(vocabulary)
     chosen = [name for name in TRACK_B if not MEASURES[name].follows_rare_words]
@@ -197,7 +193,8 @@ def _measure_periods(
     tally: Tally,
     keys: list[Key],
     basis: _Basis,
-    survival: Survival,
+    size: int,
+    rare_count: int,
     markers: Markers | None,
     advance: Any,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -205,35 +202,35 @@ def _measure_periods(
     spellings = list(tally.vocabulary.index)
     rows, drivers = [], []
     for series, members in groupby(keys, lambda key: key[:2]):
-        ends: list[tuple[str, Contributions]] = []  # the first period, and the latest
-        steps, surviving = [], survival.weights(series)
-        for key in members:
+        ends: list[Contributions] = []  # the first period, and the latest
+        steps, surviving = [], None
+        for at, key in enumerate(members):
             sample = tally.sample(key)
-            row, terms = _measure_sample(
-                sample.only(basis.kept), basis, survival.size, surviving, key in basis.baseline
-            )
-            if survival.starts[series] == key and surviving is not None:
+            kept = sample.only(basis.kept)
+            if at == 0:  # survival follows the words that are rare in the first period
+                surviving = rare_shares(kept, len(basis.kept), size, rare_count)
+            row, terms = _measure_sample(kept, basis, size, surviving, key in basis.baseline)
+            if at == 0 and surviving is not None:
                 row |= {"rare_word_survival": 1.0, "rare_word_survival_se": 0.0}  # by definition
             if markers:
                 row["machine_share"], row["machine_share_se"] = markers.share(sample)
             rows.append(dict(zip(_KEYS, key, strict=True)) | row)
             if np.isfinite(row["tail_mass"]):
-                steps += (
-                    [(ends[-1][0], key[2], driving_words(ends[-1][1], terms, spellings))]
-                    if ends
-                    else []
-                )
-                ends = [*ends[:1], (key[2], terms)]
+                latest = key[2], kept.words, terms
+                if ends:
+                    steps.append(driving_words(ends[-1], latest, spellings))
+                ends = [*ends[:1], latest]
             advance()
         if len(steps) > 1:
-            steps.append((ends[0][0], ends[1][0], driving_words(ends[0][1], ends[1][1], spellings)))
-        drivers += [(*series, start, end, *row) for start, end, words in steps for row in words]
+            steps.append(driving_words(ends[0], ends[1], spellings))
+        drivers += [(*series, *row) for step in steps for row in step]
     return pd.DataFrame(rows), pd.DataFrame(drivers, columns=_DRIVER_COLUMNS)
 
 
 def _measure_sample(
     sample: Sample, basis: _Basis, size: int, surviving: np.ndarray | None, in_baseline: bool
-) -> tuple[dict[str, Any], Contributions]:
+) -> tuple[dict[str, float], np.ndarray]:
+    """A period's row, and each word's term in each measure."""
     total, ranks = int(sample.counts.sum()), basis.ranks[sample.words]
     in_tail = ranks > basis.tail_rank
     tail_types = len(basis.ranking.words) - basis.tail_rank
@@ -247,16 +244,13 @@ def _measure_sample(
     ]
     blank = np.where(comparable, 0, np.nan)
     values, errors = estimate(sample, terms, size) if total else (blank, blank)
-    row: dict[str, Any] = {}
+    row: dict[str, float] = {}
     for name, value, error in zip(TRACK_B, values + blank, errors + blank, strict=True):
         row |= {name: value, f"{name}_se": error}
-    row |= {
-        "sample_tokens": min(size, total) or None,
-        "tokens": total,
-        "documents": sample.documents,
-    }
+    row |= {"sample_tokens": min(size, total) or np.nan, "tokens": total}
+    row["documents"] = np.nan if sample.documents is None else sample.documents
     by_word = terms(sample.counts, max(total, 1), max(min(size, total), 1)) + blank[:, None]
-    return row, (sample.words, by_word)
+    return row, by_word
 
 
 def _notes(rows: Any, basis: _Basis, size: int, documents: Documents) -> list[str]:

@@ -69,10 +69,8 @@ def panel(
         ours, theirs = (_by_prompt(sample, in_tail) for sample in samples)
         advance()
         for band, words in (("head", ~in_tail), ("tail", in_tail)):
-            ours[f"{band}_variety"], theirs[f"{band}_variety"] = (
-                variety(samples[0], samples[1], words),
-                1.0,
-            )
+            ours[f"{band}_variety"] = variety(samples[0], samples[1], words)
+            theirs[f"{band}_variety"] = 1.0
         ours["tail_minus_head"] = ours["tail_variety"] - ours["head_variety"]
         theirs["tail_minus_head"] = 0.0
         table = _compare(ours - theirs, random).assign(marked=ours.mean(), unmarked=theirs.mean())
@@ -114,14 +112,10 @@ def _compare(differences: pd.DataFrame, random: np.random.Generator) -> pd.DataF
         return np.nan_to_num(abs(shift) / error), error
 
     with np.errstate(all="ignore"):
-        error = np.where(
-            seen.sum(axis=0) >= FEWEST_PROMPTS, standardized(np.ones(prompts))[1], np.nan
-        )
-        draws = (
-            np.bincount(random.integers(prompts, size=prompts), None, prompts)
-            for _ in range(RESAMPLES)
-        )
-        null = np.array([standardized(weights)[0] for weights in draws])
+        enough = seen.sum(axis=0) >= FEWEST_PROMPTS
+        error = np.where(enough, standardized(np.ones(prompts))[1], np.nan)
+        draws = (random.integers(prompts, size=prompts) for _ in range(RESAMPLES))
+        null = np.array([standardized(np.bincount(draw, None, prompts))[0] for draw in draws])
         observed = np.where(abs(mean) > 1e-12, abs(mean) / error, 0)
     blank = error * 0
     reach = np.quantile(null, 0.9, axis=0, method="higher") * error
@@ -136,9 +130,7 @@ def _compare(differences: pd.DataFrame, random: np.random.Generator) -> pd.DataF
 
 def _verdicts(table: Any) -> dict[str, str]:
     clear = table.loc[table["family_p_value"] < FALSE_ALARMS, "difference"]
-    signs = {
-        "narrower" if NARROWER[str(name)] * size > 0 else "wider" for name, size in clear.items()
-    }
+    signs = {"narrower" if NARROWER[name] * size > 0 else "wider" for name, size in clear.items()}
     hook_1 = "mixed" if len(signs) > 1 else next(iter(signs), "null")
     contrast = table.loc["tail_minus_head"]
     hook_2 = "tail" if contrast["difference"] < 0 else "head"

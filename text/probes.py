@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.errors import InputError, unknown_name
-from ..tables.files.records import as_source, name_of, read_whole
+from ..tables.files.records import name_of, read_whole
 from ..tables.files.sheets import header_key
 from .ranking import Ranking
 from .reading.tokens import Vocabulary
@@ -24,14 +24,8 @@ _OPTIONS = (
 _SHOWN = (
     *("text", "prompt", "prompts", "question", "query", "input", "inputs", "instruction"),
     *("problem", "context", "ctx", "passage", "sentence", "premise", "hypothesis", "goal"),
-    *(
-        "question_stem",
-        "turns",
-        "choices",
-        "mc1_targets",
-        *_OPTIONS,
-        *(f"sentence{end}" for end in "1234"),
-    ),
+    *("question_stem", "turns", "choices", "mc1_targets", *_OPTIONS),
+    *(f"sentence{end}" for end in "1234"),
 )
 _LABELS = ("label", "labels", "role")
 _MADE_FROM = {"query": ("ctx", "question"), "choices": _OPTIONS}  # by lm-evaluation-harness
@@ -58,9 +52,8 @@ def read_probes(
     encoding: str,
 ) -> Probes:
     """Rank the words in the `fields` of a file, by default those that look like a prompt."""
-    source = as_source(benchmark)
-    name = name_of(source)
-    sheet = read_whole(source, [header_key(field) for field in fields or _SHOWN], encoding)
+    name = name_of(benchmark)
+    sheet = read_whole(benchmark, [header_key(field) for field in fields or _SHOWN], encoding)
     logged = "doc_id" in sheet and any(header.split(".")[0] == "doc" for header in sheet.columns)
     if logged and "doc" in sheet:  # a DataFrame's records are still nested
         docs = [doc if isinstance(doc, dict) else {} for doc in sheet.pop("doc")]
@@ -128,10 +121,8 @@ def _shown(name: str, sheet: pd.DataFrame, logged: bool) -> np.ndarray:
             f"{name} has no header, for its last column is all answer letters: add a first row "
             "such as question,A,B,C,D,answer"
         )
-    outers = (
-        ["doc."] if logged else ["", *(h.split(".")[0] + "." for h in sheet.columns if "." in h)]
-    )
-    for outer in dict.fromkeys(outers):
+    outers = ["", *(header.split(".")[0] + "." for header in sheet.columns if "." in header)]
+    for outer in ["doc."] if logged else dict.fromkeys(outers):
         fields = {f for f in _SHOWN if any(_within(header, outer + f) for header in sheet.columns)}
         if logged:  # a task may keep the raw fields beside those that it made of them
             fields -= {raw for made in fields for raw in _MADE_FROM.get(made, ())}

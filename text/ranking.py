@@ -11,8 +11,8 @@ import pandas as pd
 from ..model.errors import InputError
 from ..tables.files.headers import match_headers, spellings
 from ..tables.files.numerals import read_numbers
-from ..tables.files.records import as_source, name_of, read_whole
-from ..tables.files.sheets import cell_error, header_key, some, tidy
+from ..tables.files.records import name_of, read_whole
+from ..tables.files.sheets import header_key, refuse_cells, some, tidy
 from ..tables.reference import WORDFREQ, wordfreq_ranking
 from .reading.tokens import Vocabulary
 
@@ -78,24 +78,17 @@ def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") ->
     """`wordfreq` in the vocabulary's language, or a list of words, in order or with counts."""
     if isinstance(ranks, str) and ranks == "wordfreq":
         return Ranking(*wordfreq_ranking(vocabulary.language), WORDFREQ + vocabulary.language)
-    source = as_source(ranks)
-    name = name_of(source)
-    known = spellings(_HEADERS, {})
-    sheet = read_whole(source, known, encoding)
+    name = name_of(ranks)
+    sheet = read_whole(ranks, spellings(_HEADERS, {}), encoding)
     headers = match_headers(name, list(sheet.columns), _HEADERS, {})
     if "word" not in headers:
         raise InputError(f"{name} needs a column 'word', or to be a .txt file with a word a line")
     sheet = sheet.loc[tidy(sheet[headers["word"]]).notna()]
-    cells = {key: tidy(sheet[header]) for key, header in headers.items()}
-    numbers = {
-        key: read_numbers(name, column, whole=header_key(column.name) in ("count", "rank"))
-        for key, column in cells.items()
-        if key != "word"
-    }
-    for key, values in numbers.items():
-        if not (values >= 0).all():
-            raise cell_error(name, cells[key])(~(values >= 0), "is not a number of 0 or more")
-    listed = cells["word"].astype("str")
+    listed, numbers = tidy(sheet[headers.pop("word")]).astype("str"), {}
+    for key, header in headers.items():
+        cells = tidy(sheet[header])
+        numbers[key] = read_numbers(name, cells, whole=header_key(header) in ("count", "rank"))
+        refuse_cells(name, cells, ~(numbers[key] >= 0), "is not a number of 0 or more")
     if "count" not in numbers and listed.str.contains(r"[\s,;][\d.]+$").mean() > 0.5:
         raise InputError(f"{name} seems to hold counts: save it as CSV, headed word,count")
     # Only what the tokenizer gives whole can ever be matched, or a contraction's words.
@@ -115,10 +108,8 @@ def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") ->
     entries = entries[usable[entries]]
     if "count" in numbers:
         return ranking_of_counts(numbers["count"].iloc[entries].groupby(words).sum(), name)
-    order = np.argsort(
-        numbers["rank"].iloc[entries].to_numpy() if numbers else entries, kind="stable"
-    )
-    ordered = list(dict.fromkeys(words[order]))
+    given = numbers["rank"].iloc[entries].to_numpy() if numbers else entries
+    ordered = list(dict.fromkeys(words[np.argsort(given, kind="stable")]))
     weights = 1 / np.arange(1, len(ordered) + 1)
     note = f"{name} has no counts, so its words are taken to have frequencies of 1/rank."
     return Ranking(ordered, weights / weights.sum(), name, (note,))

@@ -139,9 +139,7 @@ class Tally:
 
     def _add_counts(self, batch: pd.DataFrame, tokens: Tokens, periods: np.ndarray) -> None:
         self._from_counts[periods] = True
-        for offset, column in enumerate(
-            batch.columns.intersection(["count", "docs"]).sort_values()
-        ):
+        for offset, column in enumerate(key for key in ("count", "docs") if key in batch):
             weights = np.repeat(batch[column].to_numpy(np.int64), tokens.lengths)
             bins = periods * _BINS + offset
             self._add(bins, tokens.starts[:-1], tokens.starts[1:], tokens.ids, weights)

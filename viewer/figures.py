@@ -1,4 +1,4 @@
-"""What the viewer shows of an ecology, and its four figures."""
+"""What the viewer shows of an ecology, and its four figures, which the page draws in style."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ..agents.ecology import Ecology
 from ..model.scenario.settings import Scenario
 from ..report.fit.figures import log_axis, over_time, relative
-from ..report.style import GREY, TRACK_A, TRACK_B, axes, band, colour, literal, styled
+from ..report.style import GREY, TRACK_A, TRACK_B, band, colour, literal
 
 _PLOTTED_RANKS = 200
 _NAMED_GROUPS = 8
@@ -66,10 +66,8 @@ def snapshot_of(ecology: Ecology, before: Snapshot | None = None) -> Snapshot:
     )
 
 
-@styled
-def plot_ranks(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
+def plot_ranks(snapshot: Snapshot, ax: Axes) -> Axes:
     """The corpus's rank–frequency curve against that of fresh human text."""
-    ax = axes(ax)
     ax.plot(snapshot.ranks, snapshot.base, color=GREY, linestyle="--", label="fresh human text")
     ax.plot(snapshot.ranks, snapshot.corpus, color=TRACK_B, label="the corpus now")
     tail = (snapshot.scenario.tail_rank, snapshot.ranks[-1])
@@ -82,10 +80,8 @@ def plot_ranks(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
     return ax
 
 
-@styled
-def plot_tracks(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
+def plot_tracks(snapshot: Snapshot, ax: Axes) -> Axes:
     """Two measures of each track, as shares of their start."""
-    ax = axes(ax)
     for track, tint, names in (
         ("A", TRACK_A, ("benchmark", "quality")),
         ("B", TRACK_B, ("tail_mass", "entropy")),
@@ -98,10 +94,8 @@ def plot_tracks(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
     return _finish(ax, snapshot, "Track A beside Track B", "Share of the start (worse is down)")
 
 
-@styled
-def plot_writers(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
+def plot_writers(snapshot: Snapshot, ax: Axes) -> Axes:
     """How much each group writes through a model: its median writer, and its middle 90%."""
-    ax = axes(ax)
     for index, name in enumerate(snapshot.mediation[-1]):
         bounds = np.array([spreads[name] for spreads in snapshot.mediation])
         label = literal(name) if index < _NAMED_GROUPS else None
@@ -111,13 +105,11 @@ def plot_writers(snapshot: Snapshot, ax: Axes | None = None) -> Axes:
     return _finish(ax, snapshot, "Writers by group", "Mediation m (median, middle 90%)")
 
 
-@styled
-def plot_threshold(snapshot: Snapshot, ax: Axes | None = None, recovery: str | None = None) -> Axes:
+def plot_threshold(snapshot: Snapshot, ax: Axes, recovery: str | None = None) -> Axes:
     """α(1 − s) against α*, whose ratio is the margin, under what a collapse would do.
 
     The margin tells that only where mediation can reach 1, so `recovery` comes from the agents.
     """
-    ax = axes(ax)
     threshold, margin = snapshot.series["alpha_star"], snapshot.series["margin"]
     drive = snapshot.series["alpha"] * (1 - snapshot.series["synthetic_share"])
     _trace(ax, threshold, color=TRACK_A, label="threshold α*")

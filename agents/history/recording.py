@@ -18,16 +18,8 @@ TRUTHS = ("alpha", "alpha_star", "margin", "p", "w_H", "g0", "floor")
 PROVENANCE = ("declaration", "human_purity", "label_information", "labelled_share")
 MARK = ("residue", "residue_z")
 OFFERED = ("offered_synthetic_share", "offered_mediation", "participation")
-VARIABLES = (
-    *MEASURES,
-    "diversity",
-    "pruning",
-    "fresh_share",
-    *TRUTHS,
-    *OFFERED,
-    *PROVENANCE,
-    *MARK,
-)
+CORPUS = ("diversity", "pruning", "fresh_share")
+VARIABLES = (*MEASURES, *CORPUS, *TRUTHS, *OFFERED, *PROVENANCE, *MARK)
 OF_TRAINER = (
     *TRACK_B,
     *(f"model_{name}" for name in TRACK_B),
@@ -80,9 +72,8 @@ class Recorder:
         if ecology.niches is None:
             mass = math.sumprod(ecology.market, [corpus[0] for corpus in self._corpora])
             return np.array([mass / instruments.base_tail_mass])
-        return np.dot(
-            ecology.market, [ecology.niches.diversity(t.counts, t.tokens) for t in trainers]
-        )
+        by_trainer = [ecology.niches.diversity(t.counts, t.tokens) for t in trainers]
+        return np.dot(ecology.market, by_trainer)
 
     def record(self) -> None:
         """Measure this generation. With several trainers, a row is their market-weighted mean."""
@@ -106,9 +97,8 @@ class Recorder:
             "group": population.groups,
             "niche": population.niches,
         }
-        values = {
-            name: np.array(x) for name, x in (self.collector.model_vars | self.details).items()
-        }
+        records = self.collector.model_vars | self.details
+        values = {name: np.array(x) for name, x in records.items()}
         kinds = [kind for role, kind in ecology.kinds.items() if kind is not role]
         return Trajectory(*ecology.streams, list(ecology.history), kinds, names, values)
 

@@ -1,5 +1,6 @@
-"""The writers as a whole: their text is pooled, so that it is drawn once."""
+"""The writers as a whole: their text is pooled, so that it is drawn once, and their niches."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,10 @@ from ...model.errors import InputError
 from ...model.rules import Array
 from ...model.scenario import casting
 from ...model.scenario.settings import Scenario
-from .network import adjacency
-from .recruiting import cohorts
+from .recruiting import adjacency, cohorts
 
 POSTED = ("output", "mediation", "novelty", "declaration", "alpha")
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly over any run of ranks
 
 
 class Text(NamedTuple):
@@ -29,7 +30,6 @@ class Text(NamedTuple):
 
     @property
     def volume(self) -> Array:
-        """All of it."""
         return self.fresh + self.derivative + self.declared + self.hidden
 
 
@@ -51,15 +51,12 @@ class Population:
             self.potential[cohort.members] = cohort.output
         self.capacity = float(self.potential.sum())
         shape = (len(self.groups), len(self.niches) or 1, len(casting.trainer_names(settings)) + 1)
-        used, self._cell = np.unique(
-            np.ravel_multi_index(tuple(self.places), shape), return_inverse=True
-        )
-        self._cell_places: dict[str, np.ndarray] = dict(
-            zip(("group", "niche", "model"), np.unravel_index(used, shape), strict=True)
-        )
+        self._shape: dict[str, int] = dict(zip(("group", "niche", "model"), shape, strict=True))
+        cells = np.ravel_multi_index(tuple(self.places), shape)
+        used, self._cell = np.unique(cells, return_inverse=True)
+        self._cell_places = dict(zip(self._shape, np.unravel_index(used, shape), strict=True))
         self._sums = np.zeros((used.size, len(Text._fields)))
         self._total = np.zeros(len(Text._fields))
-        self._shape = dict(zip(self._cell_places, shape, strict=True))
         self.capacities = {
             place: np.bincount(row, self.potential, self._shape[place]) / self.capacity
             for place, row in zip(self._shape, self.places, strict=True)
@@ -127,3 +124,24 @@ class Population:
         else:
             heard, voices = self.network @ (active * mediation), self.network @ active
         self.neighbours_mediation = np.where(voices > 0, heard / np.maximum(voices, 1), mediation)
+
+
+class Niches:
+    """Who owns each tail type. Slices follow `sizes`, so that alike writers together write H0."""
+
+    def __init__(self, sizes: np.ndarray, base: np.ndarray, tail_rank: int) -> None:
+        self.sizes, self.tail_rank = sizes, tail_rank
+        places = np.arange(base.size - tail_rank) * _GOLDEN % 1
+        self.owner = np.searchsorted(sizes.cumsum()[:-1], places, side="right")
+        self.owner[-sizes.size :] = np.arange(sizes.size)  # every niche has a type
+        self.base_masses = np.bincount(self.owner, base[tail_rank:])
+
+    def diversity(self, counts: np.ndarray, tokens: int) -> np.ndarray:
+        """Each niche's D: the mass of its types in a corpus, relative to H0."""
+        return np.bincount(self.owner, counts[self.tail_rank :]) / tokens / self.base_masses
+
+    def weights(self, fresh: np.ndarray) -> np.ndarray:
+        """Each tail type's weight in fresh text, given the volume of it from each niche."""
+        voices = fresh / fresh.sum()
+        weights = np.divide(voices, self.sizes, out=np.zeros_like(voices), where=voices > 0)
+        return weights[self.owner]

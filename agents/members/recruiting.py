@@ -1,13 +1,14 @@
-"""From a scenario's traits to each agent's own values."""
+"""From a scenario's traits to each agent's own values, and to the writers' network."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...model.compiled.streams import Streams
 from ...model.rules import Array
 from ...model.scenario import casting
+from ...model.scenario.roles import Network
 from ...model.scenario.settings import Scenario
 from ...model.traits import Distribution, Logistic, Settings
 
@@ -62,3 +63,27 @@ def cohorts(settings: Scenario, streams: Streams) -> Iterator[Cohort]:
         del traits["model"]
         yield Cohort(group, traits, slice(start, start + size), traits["output"], niche, model)
         start += size
+
+
+def adjacency(network: Network | None, count: int, streams: Streams) -> Any:
+    """The sparse adjacency matrix of `count` writers, or None if there is no network."""
+    if network is None:
+        return None
+    import networkx as nx
+    from scipy.sparse import csr_array
+
+    if network.edges is not None:
+        edges = np.array(network.edges, dtype=int).reshape(-1, 2)
+    else:
+        seed, degree = streams.number("network"), network.degree
+        match network.kind:
+            case "small-world":
+                graph = nx.watts_strogatz_graph(count, degree, network.rewiring, seed=seed)
+            case "scale-free":
+                graph = nx.barabasi_albert_graph(count, degree // 2, seed=seed)
+            case "random":
+                graph = nx.gnm_random_graph(count, count * degree // 2, seed=seed)
+        # Writers are numbered by group, so without this the first group would hold the hubs.
+        edges = streams.generator("seating").permutation(count)[np.array(graph.edges)]
+    ties = csr_array((np.ones(len(edges)), tuple(edges.T)), shape=(count, count))
+    return (ties + ties.T).sign()

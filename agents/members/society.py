@@ -12,7 +12,7 @@ from ...model.scenario import casting
 from ...model.scenario.settings import Scenario
 from .curator import Curator
 from .keyholder import Keyholder
-from .niches import Niches
+from .population import Niches
 from .provenance import Intake, Offer
 from .recruiting import drawn
 from .trainer import Trainer

@@ -70,8 +70,7 @@ class Writer(Member):
 
     def respond(self, reception: Reception) -> None:
         """Learn whether declaring pays, and perhaps leave, having seen what was admitted."""
-        leaves = _any(self.curatorial_exit + self.economic_exit + self.infrastructural_exit)
-        if leaves:
+        if _any(self.curatorial_exit + self.economic_exit + self.infrastructural_exit):
             self._consider_leaving(reception)
         if _any(self.learning):
             gain = self.learning * (reception.declared - reception.hidden + self.candour)
@@ -86,10 +85,9 @@ class Writer(Member):
         mediated = rules.mixture(self.declaration, reception.declared, reception.hidden)
         admitted = rules.mixture(self.mediation, mediated, reception.unmediated)
         income = admitted * (1 - reception.synthetic_share)
-        stays = (1 - self.curatorial_exit * (1 - admitted)) * (
-            1 - self.economic_exit * (1 - income)
-        )
-        self.active = self.active & (self.chance("exit") < stays)
+        rejected = self.curatorial_exit * (1 - admitted)
+        displaced = self.economic_exit * (1 - income)
+        self.active = self.active & (self.chance("exit") < (1 - rejected) * (1 - displaced))
         capture = self.infrastructural_exit * (1 - admitted)
         self.captured = self.captured | (self.chance("capture") < capture)
 

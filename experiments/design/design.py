@@ -30,8 +30,6 @@ from .preregistration import FILE_NAME, freeze
 from .request import Request, of_fit, of_scenario
 from .scenario import fitted_scenario
 
-PRECISION = 1.5
-WORLDS = 100
 _PLAN_FILES = (FILE_NAME, "plan.html")
 
 
@@ -43,7 +41,7 @@ def design(
     costs: Mapping[str, float] | None = None,
     noise: Mapping[str, float] | None = None,
     target: str = "alpha_star",
-    precision: float = PRECISION,
+    precision: float = 1.5,
     generations: int | None = None,
     start: int | None = None,
     series: int = 1,
@@ -51,7 +49,7 @@ def design(
     settings: Mapping[str, Any] | None = None,
     known: Mapping[str, Any] | None = None,
     priors: Mapping[str, Sequence[float]] | None = None,
-    worlds: int = WORLDS,
+    worlds: int = 100,
     seed: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,

@@ -85,15 +85,13 @@ def _turns_later(rows: pd.DataFrame, rules: Rules, later: str, sooner: str) -> S
         for turn in found["turn"].to_numpy()[0, :, 1]
     )
     low, _, high = (f"{end:.0f}".replace("inf", "∞") for end in found["lag"].to_numpy()[0])
-    return Score(
-        found["overall"].item(), f"{later} {a}, and {sooner} {b}: a lag of {low} to {high}."
-    )
+    reason = f"{later} {a}, and {sooner} {b}: a lag of {low} to {high}."
+    return Score(found["overall"].item(), reason)
 
 
 def _velocity(arms: Arms, rules: Rules) -> Score:
-    rows = arms[MAIN].assign(
-        unmediated=1 - arms[MAIN]["mediation"], unmediated_se=arms[MAIN]["mediation_se"]
-    )
+    rows = arms[MAIN]
+    rows = rows.assign(unmediated=1 - rows["mediation"], unmediated_se=rows["mediation_se"])
     names = {"tail_mass": "tail mass", "unmediated": "1 − m", "admission": "w_H"}
     bounds = {words: _bounds(_change(rows, name, 0, 3)) for name, words in names.items()}
     tail, *causes = bounds.values()
@@ -183,15 +181,11 @@ def _change(rows: pd.DataFrame, name: str, before: int | None, after: int) -> _C
     means = logs(True)
     stated = np.array([np.linalg.norm(errors[window]) / window.sum() for window in windows])
     change = _Change(means[1] - means[0], float(np.sum((stated / np.exp(means)) ** 2)), freedom)
-    whole = [
-        s for s in np.unique(series) if all((window & (series == s)).any() for window in windows)
-    ]
+    whole = [s for s in np.unique(series) if all(s in series[window] for window in windows)]
     if len(whole) < 2:
         return change
-    spread = np.var([np.diff(logs(series == s)) for s in whole], ddof=1) / len(whole)
-    return (
-        _Change(change.size, float(spread), len(whole) - 1) if spread > change.variance else change
-    )
+    spread = float(np.var([np.diff(logs(series == s)) for s in whole], ddof=1)) / len(whole)
+    return _Change(change.size, spread, len(whole) - 1) if spread > change.variance else change
 
 
 def _bounds(change: _Change, less: _Change | None = None) -> tuple[float, float]:

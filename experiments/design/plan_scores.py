@@ -70,9 +70,7 @@ def _of_rules(plan: Plan, hypotheses: Mapping[str, Scored]) -> Iterator[str]:
             yield f"{name} was planned, but could not be tested."
         elif not entry.planned and not untested:
             yield f"{name} was not planned, so its result is exploratory."
-        if name in plan.hypotheses and plan.hypotheses[name].rule != rule_in_words(
-            name, plan.rules
-        ):
+        if (stated := plan.hypotheses.get(name)) and stated.rule != rule_in_words(name, plan.rules):
             yield f"The rule applied to {name} is not the one that the plan words."
     if plan.seen_until is not None:
         yield f"Generations up to {plan.seen_until} were seen before the plan was frozen."
@@ -94,13 +92,10 @@ def _of_table(
     others = [name for name in table.rows["condition"].unique() if name not in used]
     if others and plan.seen_until is None:
         yield f"Conditions fitted, but not planned: {', '.join(others)}."
+    measured = [name for name in plan.measurements if name in table.measures]
     for condition, role in used.items():
         needed = {name for each in HYPOTHESES.values() for name in each.needs.get(role, ())}
-        columns = [
-            name
-            for name in plan.measurements
-            if name in table.measures and (role == MAIN or name in needed)
-        ]
+        columns = [name for name in measured if role == MAIN or name in needed]
         where = f" in '{condition}'" if len(used) > 1 else ""
         yield from _of_rows(plan, arms[role], columns, where)
 
@@ -122,10 +117,8 @@ def _of_rows(plan: Plan, rows: pd.DataFrame, columns: list[str], where: str) -> 
         if errors.empty and len(own):
             yield f"{name} has no standard error{where}, so its error was estimated."
         elif len(errors) and errors.median() > _NOISIER * planned.error + 1e-9:
-            yield (
-                f"The error of {name}{where} is {errors.median():.2g}, "
-                f"and the plan has {planned.error:.2g}."
-            )
+            found, foreseen = errors.median(), planned.error
+            yield f"The error of {name}{where} is {found:.2g}, and the plan has {foreseen:.2g}."
     for when, names in gaps.items():
         yield f"Planned generations of {', '.join(names)} are missing{where}: {when}."
 

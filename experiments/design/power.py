@@ -121,6 +121,7 @@ class PowerAnalysis:
             admission_decay=0.0,
         )
         quarter = max((last - first) / 4, 1)
+        erosion = float(np.log(1 - 2 * rules.smallest_change) / quarter)
         return {
             "given": given,
             "coupled": coupled,
@@ -129,9 +130,7 @@ class PowerAnalysis:
             "marked": _changed(given, key_tilt=given.key_tilt or MARK),
             "unmarked": _changed(given, key_tilt=0.0),
             "retention": retention,
-            "eroding": _changed(
-                retention, drift=float(np.log(1 - 2 * rules.smallest_change) / quarter)
-            ),
+            "eroding": _changed(retention, drift=erosion),
         }
 
 

@@ -18,6 +18,7 @@ from .hypotheses import HYPOTHESES
 
 FILE_NAME = "plan.json"
 MAX_BYTES = 1_000_000
+_MEND = f"give the {FILE_NAME} that `interlock design` wrote"
 
 type PlanLike = str | Path | Mapping[str, Any] | xr.Dataset
 
@@ -79,9 +80,7 @@ def read_plan(source: PlanLike) -> tuple[Plan, str]:
     else:
         name = path = Path(source) / FILE_NAME if Path(source).is_dir() else Path(source)
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"{path} is no plan: give the {FILE_NAME} that `interlock design` wrote"
-            )
+            raise InputError(f"{path} is no plan: {_MEND}")
         try:
             content = json.loads(path.read_bytes())
         except (ValueError, RecursionError) as error:
@@ -90,8 +89,8 @@ def read_plan(source: PlanLike) -> tuple[Plan, str]:
             ) from None
         if isinstance(content, dict) and content.get("digest", "") not in (None, digest(content)):
             raise InputError(
-                f"{path} is damaged or edited, since it does not match its digest: give the "
-                f'{FILE_NAME} that `interlock design` wrote, or set "digest" to null to own an edit'
+                f"{path} is damaged or edited, since it does not match its digest: {_MEND}, "
+                'or set "digest" to null to own an edit'
             )
     try:
         return Plan.model_validate(content), digest(content)
@@ -99,5 +98,5 @@ def read_plan(source: PlanLike) -> tuple[Plan, str]:
         first = error.errors()[0]
         raise InputError(
             f"{name} is not a plan that this version can read ({'.'.join(map(str, first['loc']))}: "
-            f"{first['msg']}): give the {FILE_NAME} that `interlock design` wrote"
+            f"{first['msg']}): {_MEND}"
         ) from None

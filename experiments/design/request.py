@@ -188,9 +188,8 @@ def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
         )
     knowns = check_knowns(table, known, priors)
     experiment = Experiment(world, index, table, True, knowns, candidates, times, arms=made.arms)
-    return Setup(
-        experiment, frozenset(table.measures).intersection(candidates), known, priors, notes
-    )
+    baseline = frozenset(table.measures).intersection(candidates)
+    return Setup(experiment, baseline, known, priors, notes)
 
 
 def _plain_values(scenario: Scenario) -> dict[str, float]:

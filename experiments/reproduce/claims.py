@@ -26,6 +26,19 @@ class Figure(NamedTuple):
     ours: xr.DataArray
     tolerance: float = GENERATIONS
 
+    def row(self) -> dict[str, object]:
+        paper, ours, spread = self.paper, self.ours, _spread(self.ours)
+        return {
+            "finding": self.finding,
+            "label": self.label,
+            "paper": float(paper),
+            **spread,
+            "runs": ours.size,
+            "tolerance": self.tolerance,
+            "matches": bool(np.isclose(spread["median"], paper, rtol=0, atol=self.tolerance)),
+            "percentile": 100 * float(((ours < paper) + (ours == paper) / 2).mean()),
+        }
+
 
 def with_timings(runs: xr.Dataset) -> xr.Dataset:
     """The runs with each benchmark, its detection generation and the tail's half-life."""
@@ -44,13 +57,9 @@ def with_timings(runs: xr.Dataset) -> xr.Dataset:
 
 def with_excess(keys: xr.Dataset) -> xr.Dataset:
     """The runs over keys with their Simpson excess in per cent, and the paper's."""
-    return keys.assign(
-        excess=100 * (keys["simpson"] / keys["simpson"].sel(key="unmarked") - 1),
-        paper_excess=(
-            "generation",
-            [SIMPSON_EXCESS.get(n, np.nan) for n in keys.generation.values],
-        ),
-    )
+    excess = 100 * (keys["simpson"] / keys["simpson"].sel(key="unmarked") - 1)
+    paper = [SIMPSON_EXCESS.get(n, np.nan) for n in keys.generation.values]
+    return keys.assign(excess=excess, paper_excess=("generation", paper))
 
 
 def by_key(keys: xr.Dataset) -> xr.Dataset:
@@ -67,25 +76,8 @@ def by_key(keys: xr.Dataset) -> xr.Dataset:
 
 def published(scenarios: xr.Dataset, tilts: xr.Dataset, keys: xr.Dataset) -> xr.Dataset:
     """Each number of F1 to F5 beside our median and 90% interval, and whether they match."""
-    rows = []
-    for finding, label, paper, ours, tolerance in _figures(scenarios, tilts, keys):
-        if not ours.size:
-            continue
-        spread = _spread(ours)
-        median = spread["median"]
-        rows.append(
-            {
-                "finding": finding,
-                "label": label,
-                "paper": float(paper),
-                **spread,
-                "runs": ours.size,
-                "tolerance": tolerance,
-                "matches": bool(median == paper or abs(median - paper) <= tolerance),
-                "percentile": 100 * float(((ours < paper) + (ours == paper) / 2).mean()),
-            }
-        )
-    return _table("figure", rows)
+    figures = _figures(scenarios, tilts, keys)
+    return _table("figure", [figure.row() for figure in figures if figure.ours.size])
 
 
 def _figures(scenarios: xr.Dataset, tilts: xr.Dataset, keys: xr.Dataset) -> Iterator[Figure]:
@@ -159,11 +151,7 @@ def _claims(runs: xr.Dataset) -> Iterator[tuple[str, str, xr.DataArray]]:
     text = "Half-life falls in the order recursion, ratchet, remapping, full loop"
     yield "F2", text, ordered & (life["remapping"] > life["full-loop"])
     text = "The ratchet and remapping each shorten it more than the watermark does"
-    yield (
-        "F2",
-        text,
-        (life["ratchet"] < life["watermark"]) & (life["remapping"] < life["watermark"]),
-    )
+    yield "F2", text, xr.ufuncs.maximum(life["ratchet"], life["remapping"]) < life["watermark"]
 
     text = "More weight on the head never detects sooner, and head-only is later than 60/30/10"
     yield "F3", text, (wide <= standard) & (standard <= head) & (wide < head)
@@ -199,7 +187,7 @@ def falsifier(runs: xr.Dataset) -> xr.Dataset:
 
 
 def _spread(values: xr.DataArray) -> dict[str, float]:
-    return dict(zip(("low", "median", "high"), turning.spread(values.values), strict=True))
+    return dict(zip(turning.BOUNDS, turning.spread(values.values), strict=True))
 
 
 def _table(axis: str, rows: Sequence[Mapping[str, object]]) -> xr.Dataset:

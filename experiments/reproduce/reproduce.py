@@ -14,7 +14,7 @@ from ...tables.writing.storage import record, resolve_seed, stamp, write_json
 from ..runner import Runner
 from . import claims as paper_claims
 from . import runs as paper_runs
-from . import thresholds as paper_thresholds
+from .thresholds import ceilings, formula, hysteresis, phase
 
 COUNTS = {"replicates": 41, "keys": 200, "conventions": 128, "bisections": 7}
 SMALLEST_SCALE, LARGEST_SCALE = 0.01, 100
@@ -59,10 +59,10 @@ def _experiments(runner: Runner, seed: int, scale: float) -> xr.DataTree:
         keys = paper_claims.with_excess(timed(paper_runs.key_runs(runner, seed, counts["keys"])))
         varied = timed(paper_runs.convention_runs(runner, seed, counts["conventions"]))
         parts = {
-            "formula": paper_thresholds.formula(*grids),
-            "phase": paper_thresholds.phase(*grids),
-            "hysteresis": paper_thresholds.hysteresis(*grids),
-            "ceilings": paper_thresholds.ceilings(*grids),
+            "formula": formula(*grids),
+            "phase": phase(*grids),
+            "hysteresis": hysteresis(*grids),
+            "ceilings": ceilings(*grids),
         }
     parts |= {
         "scenarios": scenarios,

@@ -14,7 +14,6 @@ from ...model import turning
 from ...model.scenario import changes
 from ...model.scenario.settings import load_scenario
 from ..runner import Runner
-from ..series import take_series
 
 type Variant = tuple[str, Mapping[str, float | str]]  # a preset, and changes to it
 
@@ -137,6 +136,6 @@ def _replicate(seed: int, task: tuple[int, Mapping[Any, Variant]]) -> tuple[list
     for preset, settings in variants.values():
         ecology = Ecology(preset, settings=settings, seed=seed, replicate=replicate).run()
         signs.append("".join("+" if x > 0 else "−" for x in ecology.keyholder.signs()[0, :2]))
-        series = take_series(ecology)
+        series = ecology.finish().values
         values.append([series[name] for name in KEPT])
     return values, signs

@@ -10,7 +10,6 @@ from ...agents.ecology import Ecology
 from ...model import turning
 from ...model.errors import unknown_name
 from ...model.scenario.settings import Scenario
-from ..series import take_series
 from ..thresholds import LARGEST_ALPHA, STARTS, Bisection, Start, held
 
 type Series = Mapping[str, np.ndarray]
@@ -38,7 +37,7 @@ class Outcomes:
 
     def check(self, first: Scenario) -> None:
         """Refuse a name that the first point's run does not have."""
-        series = take_series(Ecology(first, seed=self.seed, agents=self.agents))
+        series = _series(Ecology(first, seed=self.seed, agents=self.agents))
         outcomes = [*TIMINGS, *THRESHOLDS, *(FINAL + name for name in series)]
         for kind, names, valid in (
             ("outcome", self.outcomes, outcomes),
@@ -66,7 +65,7 @@ class Outcomes:
     def _of_run(self, scenario: Scenario, replicate: int) -> dict[str, np.ndarray | float]:
         needs_run = self.trajectories or set(self.outcomes) - THRESHOLDS.keys()
         world = partial(Ecology, scenario, seed=self.seed, replicate=replicate, agents=self.agents)
-        run = take_series(world().run()) if needs_run else {}
+        run = _series(world().run()) if needs_run else {}
         absent = np.array([np.nan])  # a group or trainer that this point does not have
         kept: dict[str, np.ndarray | float] = {}
         for name in self.outcomes:
@@ -81,3 +80,15 @@ class Outcomes:
             values = run.get(name, absent)
             kept[name] = np.append(values, np.full(self.generations + 1 - values.size, np.nan))
         return kept
+
+
+def _series(ecology: Ecology) -> Series:
+    """Each series so far, with a member's as in `group_tail_mass.poets`. Dissolves the ecology."""
+    trajectory, series = ecology.finish(), {}
+    for name, values in trajectory.values.items():
+        if values.ndim == 1:
+            series[name] = values
+        else:
+            members = trajectory.names.get(name.partition("_")[0], ())
+            series |= {f"{name}.{member}": values[:, at] for at, member in enumerate(members)}
+    return series

@@ -56,19 +56,15 @@ def sensitivity(sweep: xr.Dataset | str | Path) -> xr.Dataset:
         output_core_dims=[["order", "statistic", "setting"]],
         vectorize=True,
     )
-    return (
-        xr.Dataset(
-            {
-                "first_order": indices.isel(order=0),
-                "total_order": indices.isel(order=1),
-                "censored": xr.ufuncs.isinf(values).mean(runs),
-                "undefined": values.isnull().mean(runs),
-            },
-            coords={"setting": settings, "statistic": ["low", "estimate", "high"]},
-        )
-        .drop_attrs()
-        .assign_attrs(record("sensitivity", sweep=read_record(result.attrs, "sweep")))
-    )
+    variables = {
+        "first_order": indices.isel(order=0),
+        "total_order": indices.isel(order=1),
+        "censored": xr.ufuncs.isinf(values).mean(runs),
+        "undefined": values.isnull().mean(runs),
+    }
+    found = xr.Dataset(variables, {"setting": settings, "statistic": ["low", "estimate", "high"]})
+    attrs = record("sensitivity", sweep=read_record(result.attrs, "sweep"))
+    return found.drop_attrs().assign_attrs(attrs)
 
 
 def _indices(outcome: np.ndarray, settings: int, seed: int) -> np.ndarray:
@@ -79,10 +75,8 @@ def _indices(outcome: np.ndarray, settings: int, seed: int) -> np.ndarray:
     samples = sets.shape[-1]
 
     def estimate(rows: np.ndarray) -> np.ndarray:
-        chosen = sets[..., rows]
-        found = sobol_indices(
-            func={"f_A": chosen[0], "f_B": chosen[1], "f_AB": chosen[2:]}, n=samples
-        )
+        drawn = sets[..., rows]
+        found = sobol_indices(func={"f_A": drawn[0], "f_B": drawn[1], "f_AB": drawn[2:]}, n=samples)
         return np.array([found.first_order, found.total_order])
 
     # SciPy's own bootstrap takes no seed, and fails on a setting that has no effect.

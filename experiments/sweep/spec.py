@@ -2,7 +2,6 @@
 
 import json
 import math
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -100,12 +99,8 @@ def load_spec(spec: str | Path | Mapping[str, Any], settings: Mapping[str, Any] 
     path = Path(spec)
     if not path.is_file():
         raise InputError(f"{path}: no such file. A sweep's spec is a TOML file")
-    try:
-        return _checked(tomllib.loads(path.read_text("utf-8-sig")), settings, path.parent)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    with changes.toml_file(path) as given:
+        return _checked(given, settings, path.parent)
 
 
 def _checked(given: dict[str, Any], settings: Mapping[str, Any] | None, folder: Path) -> Spec:
@@ -113,9 +108,8 @@ def _checked(given: dict[str, Any], settings: Mapping[str, Any] | None, folder: 
         if isinstance(given.get(table), Mapping):
             given[table] = changes.leaves(changes.nested(given[table]))
     if isinstance(fixed := given.get("set", {}), Mapping):
-        given["set"] = changes.leaves(changes.nested(fixed)) | changes.leaves(
-            changes.nested(settings or {})
-        )
+        given["set"] = changes.leaves(changes.nested(fixed))
+        given["set"] |= changes.leaves(changes.nested(settings or {}))
     if (scenario := given.get("scenario")) is not None:
         if isinstance(scenario, str) and scenario not in PRESETS:
             scenario = folder / scenario if Path(scenario).suffix else scenario

@@ -19,9 +19,8 @@ _PROPOSALS, _DRAWS, _ROUNDS = 8192, 1024, 3
 _OF_P = [INDEX["singleton_weight"], INDEX["temperature"]]
 _KNOTS = (0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.99)
 _HEAVY, _NORMAL = 6.0, np.inf  # degrees of freedom
-_EFFICIENCY = (DEGREES_OF_FREEDOM + 1) / (
-    DEGREES_OF_FREEDOM + 3
-)  # the share of the information that Student errors keep
+# The share of the information that Student errors keep.
+_EFFICIENCY = (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + 3)
 
 
 def narrowed(point: Mode, index: int, kept: np.ndarray, last: int) -> Mode:

@@ -125,11 +125,10 @@ class Models:
     def forms(self) -> dict[str, Mode]:
         """A model for each form that mediation may take."""
         point = self.true.point
-        others = [
-            form for form in mediation_forms(point.problem) if form != point.structure.mediation
-        ]
+        own = point.structure.mediation
+        others = [form for form in mediation_forms(point.problem) if form != own]
         rivals = {form: self._rival(replace(point.structure, mediation=form)) for form in others}
-        return {point.structure.mediation: point, **rivals}
+        return {own: point, **rivals}
 
     @cached_property
     def ratchet_may_hide(self) -> bool:

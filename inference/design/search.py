@@ -22,8 +22,7 @@ type Chosen = frozenset[str]
 class Search:
     """The aim is `target` identified, with the ends of its interval within the ratio `precision`.
 
-    Attributes:
-        baseline: The candidates in the present plan.
+    `baseline` is the candidates in the present plan.
     """
 
     experiment: Experiment
@@ -93,12 +92,11 @@ class Search:
         }
         each = [self._described(chosen, "candidate") for chosen in views.values()]
         of_candidates = xr.concat(each, "view").rename({n: f"candidate_{n}" for n in of_sets})
-        before, after = (
-            xr.DataArray(np.log(of_candidates["candidate_ratio"][list(views).index(view)]))
-            for view in ("without", "with")
-        )
+        widths = of_candidates["candidate_ratio"].assign_coords(view=list(views))
+        before, after = (xr.ufuncs.log(widths.sel(view=v, drop=True)) for v in ("without", "with"))
         advance(1, "Counting the generations needed")
-        times = self.experiment.generations[self.experiment.generations >= self._first_horizon]
+        times = self.experiment.generations
+        times = times[times >= (self.experiment.seen_until or times[2])]
         times = np.unique(times[np.linspace(0, len(times) - 1, _HORIZONS).round().astype(int)])
         curves = [
             [self.preposterior(c, n).ratios[self.target] for n in times] for c in sets.values()
@@ -130,39 +128,29 @@ class Search:
     def _models(self) -> dict[bool, Models]:
         return {with_share: Models(self.experiment, with_share) for with_share in (False, True)}
 
-    @property
-    def _first_horizon(self) -> int:
-        return self.experiment.seen_until or int(self.experiment.generations[2])
-
     def _described(self, sets: Iterable[Chosen], dimension: str) -> xr.Dataset:
         expected = [self.preposterior(chosen) for chosen in sets]
         self._made.update({(p.chosen, p.last): p for p in expected})
         verdicts = np.array([[p.verdicts[name] for name in TARGETS] for p in expected])
         ratios = np.array([[p.ratios[name] for name in TARGETS] for p in expected])
         ratios[verdicts == "not_applicable"] = np.nan
-        return xr.Dataset(
-            {
-                "ratio": ((dimension, "quantity"), ratios),
-                "verdict": ((dimension, "quantity"), verdicts),
-                "mechanism_verdict": (
-                    (dimension, "mechanism"),
-                    [list(p.mechanisms.values()) for p in expected],
-                ),
-            }
-        )
+        mechanisms = [list(p.mechanisms.values()) for p in expected]
+        variables = {
+            "ratio": ((dimension, "quantity"), ratios),
+            "verdict": ((dimension, "quantity"), verdicts),
+            "mechanism_verdict": ((dimension, "mechanism"), mechanisms),
+        }
+        return xr.Dataset(variables)
 
     def _needed(self, chosen: Chosen, horizons: np.ndarray) -> float:
         """The first end point at which the aim is met, or infinity.
 
         It is no bisection, since a later α* can be harder to know than an earlier one.
         """
+        aim = (self.target, self.precision)
 
         def first(times: np.ndarray) -> float:
-            met = (
-                n
-                for n in times
-                if self.preposterior(chosen, n).reaches(self.target, self.precision)
-            )
+            met = (n for n in times if self.preposterior(chosen, n).reaches(*aim))
             return float(next(met, np.inf))
 
         found, times = first(horizons), self.experiment.generations

@@ -1,7 +1,10 @@
 """Applying a user's settings to a nested table, and saying what was wrong with them."""
 
+import tomllib
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,6 +12,8 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, unknown_name
+
+_read_column = partial(np.loadtxt, ndmin=1, encoding="utf-8-sig", comments=None, quotechar='"')
 
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,20 +74,24 @@ def without(table: Mapping[str, Any], keys: Iterable[str], prefix: str = "") -> 
     }
 
 
+@contextmanager
+def toml_file(path: Path) -> Iterator[dict[str, Any]]:
+    """A user's TOML file. Whatever is refused within the block is said of that file."""
+    try:
+        yield tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def frequencies(base: Any, most: int) -> list[float]:
     """A user's base distribution, from numbers or a file of them, commonest first."""
     where = str(base) if isinstance(base, str | Path) else "base"
     try:
         if isinstance(base, str | Path):
             with warnings.catch_warnings(action="ignore"):  # an empty file is refused below
-                base = np.loadtxt(
-                    base,
-                    ndmin=1,
-                    encoding="utf-8-sig",
-                    comments=None,
-                    quotechar='"',
-                    max_rows=most + 1,
-                )
+                base = _read_column(base, max_rows=most + 1)
         values = np.asarray(base, dtype=float)
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"{where}: give one frequency a type, and no header ({error})") from None

@@ -147,9 +147,7 @@ def _idle(scenario: Fields) -> Iterator[Idle]:
     keyholder = scenario.keyholder
     if not scenario.key_tilt:
         yield "keyholder", "key_tilt", "nothing is marked; set key_tilt too"
-    if keyholder.trainers is None or set(keyholder.trainers) >= set(
-        casting.trainer_names(scenario)
-    ):
+    if keyholder.trainers is None or {*keyholder.trainers} >= {*casting.trainer_names(scenario)}:
         yield "keyholder.shared_detection", None, "the keyholder owns every trainer"
     if not (keyholder.sweep or keyholder.shared_detection):
         yield "keyholder.edit_survival", "sweep", "nobody checks for the mark; set keyholder.sweep"

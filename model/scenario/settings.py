@@ -1,6 +1,5 @@
 """A scenario: every setting of one ecology, validated."""
 
-import tomllib
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
@@ -31,9 +30,7 @@ class Scenario(Fields):
     def _fill_in(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        implied: dict[str, int | None] = (
-            {"mediation": None} if given.get("alpha") is not None else {}
-        )
+        implied: dict[str, int | None] = {} if given.get("alpha") is None else {"mediation": None}
         if given.get("base") is not None:
             given = given | {"base": changes.frequencies(given["base"], MOST_TYPES)}
             implied["types"] = len(given["base"])
@@ -149,17 +146,12 @@ def _preset(name: str) -> Scenario:
 def _read(path: Path) -> Scenario:
     if not path.is_file():
         raise InputError(f"{path}: no such file. The presets are {', '.join(PRESETS)}")
-    try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    with changes.toml_file(path) as given:
         if not given:
             raise InputError('it has no settings: give at least extends = "PRESET"')
         if isinstance(given.get("base"), str):
             given["base"] = path.parent / given["base"]
         return load_scenario(given)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _usual_tail_rank(types: float) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from textwrap import fill
+from textwrap import fill, indent
 from typing import Any
 
 import numpy as np
@@ -36,10 +36,7 @@ def design_lines(result: xr.Dataset, out: Path) -> list[str]:
     made = Design.from_attrs(result.attrs)
     lines = [f"Note: {note}" for note in made.notes]
     for one in design_answers(result):
-        answer = fill(
-            f"{one.answer} {one.detail}", 100, initial_indent="  ", subsequent_indent="  "
-        )
-        lines += [fill(one.question, 100), answer]
+        lines += [fill(one.question, 100), indent(fill(f"{one.answer} {one.detail}", 98), "  ")]
     lines.append(f"Report: {out / 'report.html'}")
     if plan := made.plan:
         rates = (
@@ -125,9 +122,8 @@ def design_page(result: xr.Dataset) -> Page:
         "identification.",
     )
     figure, (ax,) = canvas(size=(9, 3.8))
-    figure.legend(
-        *plot_generations(result, ax).get_legend_handles_labels(), loc="outside right upper"
-    )
+    plot_generations(result, ax)
+    figure.legend(loc="outside right upper")
     page.figure(
         figure,
         "A diamond marks the first end point that meets the aim, which also needs the data to "
@@ -159,9 +155,8 @@ def _cheapest(result: xr.Dataset, made: Design) -> Answer:
     one = result.sel(set=EVERY, quantity=made.target)
     verdict = one["verdict"].item()
     if verdict in ("fixed", "not_applicable"):
-        answer = (
-            f"None is needed: {symbol} {'is declared' if verdict == 'fixed' else 'does not apply'}."
-        )
+        reason = "is declared" if verdict == "fixed" else "does not apply"
+        answer = f"None is needed: {symbol} {reason}."
         return Answer("Cheapest", question, answer, "Choose another --target.", "unsure")
     detail = f"With all of them, {symbol} is {_cell(one).text}. "
     if np.isfinite(one["generations_needed"]):
@@ -180,12 +175,10 @@ def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
     gains = gains.loc[gains > 0.1]
     if gains.empty:
         return Answer(label, question, "No single addition helps much.", tone="unsure")
-    best = one.sel(candidate=gains.index[0])
+    best = one.sel(candidate=(first := gains.index[0]))
     before, after = (best["candidate_ratio"].sel(view=view).item() for view in ("without", "with"))
     verdict = best["candidate_verdict"].sel(view="with").item()
-    answer = (
-        f"Add {gains.index[0]}: from a factor of {number(before)} to {number(after)} ({verdict})."
-    )
+    answer = f"Add {first}: from a factor of {number(before)} to {number(after)} ({verdict})."
     others = listed(f"{name} ({gain:.0%} narrower)" for name, gain in gains.iloc[1:].items())
     return Answer(label, question, answer, f"Next best: {others}." if others else "")
 

@@ -59,17 +59,14 @@ def plan_page(plan: Plan) -> Page:
     declared = plan.declared | plan.known
     known = (declared | arm_settings(plan.arms)).items()
     page.table(["Declared", "Value"], known, "Values that the fit takes as known.")
+    priors = [
+        [name, f"{number(low)} to {number(high)}", "chosen" if name in plan.priors else "default"]
+        for name, (low, high) in (plan.default_priors | plan.priors).items()
+        if name not in declared
+    ]
     page.table(
         ["Parameter", "90% prior range", "Source"],
-        [
-            [
-                name,
-                f"{number(low)} to {number(high)}",
-                "chosen" if name in plan.priors else "default",
-            ]
-            for name, (low, high) in (plan.default_priors | plan.priors).items()
-            if name not in declared
-        ],
+        priors,
         "Ranges are before physical bounds apply. A parameter counts only if its mechanism is in "
         f"the model. A plateau below D = {plan.rules.collapse_level:g} is a collapse.",
     )

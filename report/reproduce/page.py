@@ -11,8 +11,7 @@ import xarray as xr
 from ...tables.writing.storage import read_record
 from ..page import Badge, Page, interval, number
 from ..style import canvas, save
-from . import figures as paper_figures
-from . import threshold_figures
+from . import figures as draw
 
 ROBUST = 0.9  # the share of settings from which a claim is said to survive
 
@@ -116,7 +115,6 @@ def _published(page: Page, result: xr.DataTree, figure: Callable[..., None]) -> 
         "figures fall in two humps, so their median says little. The paper's lag of “28+” cannot "
         "be had from its own half-life of 15 and horizon of 40, which give 25.",
     )
-    draw = paper_figures
     caption = "Figure 1 (F1). The tail and the per-round instruments in the full loop."
     figure("figure1-two-tracks", caption, draw.plot_divergence, draw.plot_quality)
     caption = "Figure 2 (F2, F5). The ratchet, remapping and watermark are each added singly."
@@ -148,7 +146,7 @@ def _keys(page: Page, result: xr.DataTree, figure: Callable[..., None], contexts
         "Fixed keys are also split by their signs on the two commonest types.",
     )
     caption = "Each marked run against the unmarked run with the same noise, at δ = 0.05."
-    figure("keys", caption, paper_figures.plot_keys)
+    figure("keys", caption, draw.plot_keys)
 
 
 def _conventions(page: Page, result: xr.DataTree) -> None:
@@ -184,7 +182,6 @@ def _conventions(page: Page, result: xr.DataTree) -> None:
 
 
 def _thresholds(page: Page, result: xr.DataTree, figure: Callable[..., None], runs: int) -> None:
-    draw = threshold_figures
     page.heading("Does α* predict the agents?").paragraph(
         "With s and w_H frozen and m free to reach 1, bisection finds the least α at which a "
         "collapsed ecology recovers, and the least at which a healthy one lasts 150 generations. "

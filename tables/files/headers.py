@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ...model.errors import InputError, unknown_name
-from .periods import as_labels, day_span, days_or_none
+from .periods import as_labels, day_span, parse_days
 from .sheets import header_key, some, tidy
 
 IGNORE = "none"  # `--column perplexity=none` leaves that column out
 _CALENDAR = {"date", "period", "year"}
 UNITS = {"%": 0.01, "percent": 0.01, "nats": 1.0, "bits": float(np.log(2))}
+
+type Where = Mapping[str, object]  # the value, values or range wanted in each column
 
 
 def split_unit(header: str) -> tuple[str, float]:
@@ -55,19 +57,13 @@ def match_headers(
         found.setdefault(name, next(filter(None, free), []))
     for name, matches in found.items():
         if len(matches) > 1:
-            raise InputError(
-                f"{table}: both '{matches[0]}' and '{matches[1]}' are the {name} column: rename one"
-            )
+            both = f"both '{matches[0]}' and '{matches[1]}'"
+            raise InputError(f"{table}: {both} are the {name} column: rename one")
     return {name: matches[0] for name, matches in found.items() if matches}
 
 
 def select_rows(
-    table: str,
-    sheet: pd.DataFrame,
-    headers: Mapping[str, str],
-    where: Mapping[str, object],
-    *,
-    must_match: bool = True,
+    table: str, sheet: pd.DataFrame, headers: Mapping[str, str], where: Where, *, must_match: bool
 ) -> tuple[pd.DataFrame, set[str]]:
     """The rows that match `where`, and the headers that it names."""
     by_name = {header_key(header): header for header in sheet.columns if header} | dict(headers)
@@ -77,9 +73,8 @@ def select_rows(
             raise InputError(f"{table}: {unknown_name('column', column, by_name)}")
         header = by_name[header_key(column)]
         cells = sheet.loc[:, [header]].iloc[:, 0]
-        codes, distinct = pd.factorize(
-            cells.astype("str") if cells.dtype == object else cells, use_na_sentinel=False
-        )
+        cells = cells.astype("str") if cells.dtype == object else cells
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         labels = as_labels(tidy(pd.Series(distinct))).fillna("")
         keys = {header_key(header), *(key for key in headers if headers[key] == header)}
         keep = pd.Series(False, index=labels.index)
@@ -110,7 +105,7 @@ def matching(labels: pd.Series, value: str, *, dates: bool = False) -> pd.Series
     bounds: Any = pd.to_numeric(pd.Series([low or "-inf", high or "inf"]), errors="coerce")
     numeric = numbers.notna().any() and bounds.notna().all()
     if (dates or (".." in value and not numeric)) and (span := day_span(low, high)):
-        days = days_or_none(labels)
+        days = parse_days(labels)[0]
         # A date that cannot be read is kept, to be refused as it is without a range.
         unread = days.isna() & labels.str.contains(r"^\d+[./-]\d+[./-]\d") & dates
         if days.notna().any() or unread.any():

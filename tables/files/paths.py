@@ -93,6 +93,13 @@ def period_in(header: str) -> re.Match[str] | None:
     return GENERATION.search(as_generation(header)) or _DATE.search(header)
 
 
+def places_in_headers(headers: Iterable[str]) -> dict[str, Place]:
+    """The place of each header that names a period."""
+    periods = {header: as_generation(header) for header in headers if period_in(header)}
+    places = read_paths(list(periods.values())).places
+    return {header: places[period] for header, period in periods.items()}
+
+
 def read_paths(
     paths: Sequence[str], *, column: Time | None = None, documents: bool = False
 ) -> Paths:
@@ -127,28 +134,22 @@ def read_paths(
             seeds = [[] for _ in paths]
     conditions = _varying(parts)
     if not any(conditions):  # a lone arm keeps its folder's name
-        conditions = [
-            [*filter(None, path[: len(above)])][:1]
-            for path, above in zip(parts, folders, strict=True)
-        ]
+        tops = (path[: len(above)] for path, above in zip(parts, folders, strict=True))
+        conditions = [[*filter(None, top)][:1] for top in tops]
     if len({re.sub(r"[\W\d_]+$", "", seed).lower() for path in seeds for seed in path}) == 1:
         seeds = [[re.sub(r"^\D+", "", seed) for seed in path] for path in seeds]
     keys = list(zip(map(tuple, conditions), map(tuple, seeds), times, strict=True))
     sharing = Counter(keys if documents else ())
     pooled = [path for path, key in zip(paths, keys, strict=True) if sharing[key] > 1]
-    if column in (kind, "generation"):
-        times = [None] * len(paths)
-    places = {
-        path: Place(
-            condition,
-            series,
-            int(time) if time and kind == "generation" else None,
-            time if kind == "date" else None,
-        )
-        for path, condition, series, time in zip(
-            paths, _labels(conditions, NO_CONDITION), _labels(seeds, NO_SERIES), times, strict=True
-        )
-    }
+    places = {}
+    labels = _labels(conditions, NO_CONDITION), _labels(seeds, NO_SERIES)
+    for path, condition, series, time in zip(paths, *labels, times, strict=True):
+        if not time or column in (kind, "generation"):
+            places[path] = Place(condition, series)
+        elif kind == "date":
+            places[path] = Place(condition, series, date=time)
+        else:
+            places[path] = Place(condition, series, generation=int(time))
     return Paths(places, _describe(places, pooled))
 
 
@@ -157,9 +158,7 @@ def _find_times(
 ) -> tuple[Time, list[re.Match[str] | None]]:
     """A named generation comes before a date, and a date before a bare number."""
     unnamed = (_NUMBERED_FOLDER, _LAST_RESORT)
-    if "0" in {stem.partition("/")[2].rpartition("/")[2] for stem in stems} and all(
-        map(_NUMBERED_FILE.search, stems)
-    ):
+    if all(map(_NUMBERED_FILE.search, stems)) and any(stem.endswith("/0") for stem in stems):
         unnamed += (_NUMBERED_FILE,)  # documents are seldom so few, or counted from 0
     patterns = (GENERATION, _DATE, *(() if column else unnamed))
     found_by = {pattern: [list(pattern.finditer(stem)) for stem in stems] for pattern in patterns}

@@ -11,7 +11,7 @@ from dateutil.relativedelta import relativedelta
 
 from ...model.errors import InputError
 from .numerals import read_numbers
-from .sheets import cell_error
+from .sheets import refuse_cells
 
 YEAR = 365.2425
 UNIT_DAYS = {"year": YEAR, "quarter": YEAR / 4, "month": YEAR / 12, "week": 7.0, "day": 1.0}
@@ -30,11 +30,6 @@ def period_days(period: str | float) -> float:
         if units and (days := float(parts[1] or 1) * units[0]) >= 1:
             return days
     raise InputError(f"period '{period}' is not a length of time such as '1 year' or '18 months'")
-
-
-def natural_unit(smallest_gap: float) -> str:
-    """The longest calendar unit that keeps dates this many days apart in separate periods."""
-    return next(unit for unit, days in UNIT_DAYS.items() if smallest_gap >= 0.85 * days)
 
 
 def day_first(labels: list[str]) -> bool | None:
@@ -85,8 +80,7 @@ def as_labels(cells: pd.Series) -> pd.Series:
 def read_generations(name: str, cells: pd.Series) -> pd.Series:
     """A column that counts generations."""
     generations = read_numbers(name, cells, whole=True)
-    if not (generations >= 0).all():
-        raise cell_error(name, cells)(~(generations >= 0), "is not a generation: count them from 0")
+    refuse_cells(name, cells, ~(generations >= 0), "is not a generation: count them from 0")
     return generations
 
 
@@ -100,17 +94,15 @@ def _decimal_years(labels: list[str]) -> bool | None:
     return None if short and (padded or fractions.isdisjoint({"10", "11", "12"})) else False
 
 
-def _days(cells: pd.Series) -> tuple[pd.Series, str]:
-    """Each cell's day, and why the first that has none was not read."""
+def parse_days(cells: pd.Series) -> tuple[pd.Series, str]:
+    """Each cell's day or NaN, and why the first that has none was not read."""
     places, labels = pd.factorize(as_labels(cells))
     labels = pd.Index(labels, dtype="str").str.replace(_TIME_OF_DAY, "", regex=True)
     plain = labels.where(labels.str.fullmatch(r"\d{4}-\d\d-\d\d"))  # the commonest, all at once
     elapsed = pd.to_datetime(plain, format="%Y-%m-%d", errors="coerce") - pd.Timestamp(0)
     days = np.append(elapsed.days + date(1970, 1, 1).toordinal(), np.nan)
-    others, faults = (
-        {at: labels[at] for at in np.flatnonzero(elapsed.isna()).tolist()},
-        {-1: "needs a date"},
-    )
+    others = {at: labels[at] for at in np.flatnonzero(elapsed.isna()).tolist()}
+    faults = {-1: "needs a date"}
     order, decimal = day_first([*others.values()]), _decimal_years([*others.values()])
     for at, label in others.items():
         try:
@@ -129,22 +121,17 @@ def _days(cells: pd.Series) -> tuple[pd.Series, str]:
     return pd.Series(days[places], cells.index), faults[unread[0]] if len(unread) else ""
 
 
-def days_or_none(cells: pd.Series) -> pd.Series:
-    """As `read_days`, with NaN for what is not a date."""
-    return _days(cells)[0]
-
-
 def read_days(name: str, cells: pd.Series) -> pd.Series:
     """Each cell's date as a count of days, as `date.toordinal` gives it."""
-    days, why = _days(cells)
+    days, why = parse_days(cells)
     if why:
-        raise cell_error(name, as_labels(cells))(days.isna(), why)
+        refuse_cells(name, as_labels(cells), days.isna(), why)
     return days.astype(np.int64)
 
 
 def day_span(low: str, high: str) -> tuple[float, float] | None:
     """From the first day of one period to the last of another, if both are dates or empty."""
-    ends = days_or_none(pd.Series([low or "1500", high or "9000"], dtype="str")).to_numpy()
+    ends = parse_days(pd.Series([low or "1500", high or "9000"], dtype="str"))[0].to_numpy()
     if np.isnan(ends).any():
         return None
     months = next((n for form, n in _MONTHS_LONG.items() if re.fullmatch(form, high)), 0)
@@ -159,7 +146,8 @@ def count_generations(
     notes = []
     if period is None:
         gaps = days.sort_values().groupby(series).diff()
-        period = natural_unit(min(gaps[gaps > 0], default=YEAR))
+        least = min(gaps[gaps > 0], default=YEAR)  # the longest unit that keeps such dates apart
+        period = next(unit for unit, length in UNIT_DAYS.items() if least >= 0.85 * length)
         notes.append(f"One {period} is taken as one generation. Declare another with --period.")
     elapsed = (days - days.min()) / period_days(period)
     generations = np.floor(elapsed + 0.5)

@@ -15,7 +15,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from compression import zstd
 from contextlib import contextmanager
-from itertools import chain, islice, starmap
+from itertools import batched, chain, starmap
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +24,14 @@ import pyarrow as pa
 
 from ...model.errors import InputError
 from .grids import BATCH_BYTES, BATCH_ROWS, delimited, workbook
-from .sheets import header_key
+from .sheets import header_key, some
 
 MAX_BYTES = 200_000_000
 PLAIN = (".txt", ".text", ".md")
 JSON = (".jsonl", ".ndjson", ".json")
 WORKBOOKS = (".xlsx", ".xlsm")
-FORMATS = (*PLAIN, ".csv", ".tsv", *JSON, ".parquet", *WORKBOOKS)
+TABLES = (".csv", ".tsv", *JSON, ".parquet", *WORKBOOKS)
+FORMATS = (*PLAIN, *TABLES)
 _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
 _DAMAGE = (pa.ArrowException, OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError)
 
@@ -45,8 +46,14 @@ def file_format(path: Path) -> str:
     return (name.with_suffix("") if name.suffix in _OPENERS else name).suffix
 
 
+def visible_files(folder: Path) -> dict[str, Path]:
+    """The files below a folder that are not hidden, by their paths from it."""
+    found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+    return {name: path for name, path in found.items() if "/." not in f"/{name}" and path.is_file()}
+
+
 @contextmanager
-def opened(path: Path, encoding: str | None) -> Iterator[Any]:
+def _opened(path: Path, encoding: str | None) -> Iterator[Any]:
     """A file's bytes, decompressed. Whatever stops it being read is reported under its name."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
@@ -62,7 +69,7 @@ def opened(path: Path, encoding: str | None) -> Iterator[Any]:
         raise InputError(f"{path} cannot be read: {str(error)[:200]}") from None
 
 
-def as_text(stream: Any, encoding: str | None) -> io.TextIOWrapper:
+def _as_text(stream: Any, encoding: str | None) -> io.TextIOWrapper:
     """A stream of text, without its byte-order mark. With no `encoding`, ftfy names it."""
     if encoding is None:
         from ftfy import guess_bytes
@@ -101,7 +108,7 @@ def read_records(
         yield from (frame.iloc[at : at + BATCH_ROWS] for at in range(0, len(frame), BATCH_ROWS))
         return
     kind = kind or file_format(source)
-    with opened(source, encoding) as stream:
+    with _opened(source, encoding) as stream:
         if kind == ".parquet":
             yield from _parquet(stream)
         elif kind in WORKBOOKS:
@@ -109,7 +116,7 @@ def read_records(
         elif kind not in FORMATS:
             raise InputError(f"{source}: its name must end in one of {', '.join(FORMATS)}")
         else:
-            with as_text(stream, encoding) as text:
+            with _as_text(stream, encoding) as text:
                 if kind in JSON:
                     unnest = unnest or (lambda value, line: _listed(source, known, value, line))
                     for values in _json(source, text):
@@ -124,7 +131,7 @@ def read_records(
 def read_whole(source: Any, known: Collection[str], encoding: str | None) -> pd.DataFrame:
     """All the records at once, refused as soon as they pass MAX_BYTES."""
     batches, size = [], 0
-    for batch in read_records(source, known, encoding):
+    for batch in read_records(as_source(source), known, encoding):
         batches.append(batch)
         if (size := size + batch.memory_usage(deep=True).sum()) > MAX_BYTES:
             raise InputError(f"{name_of(source)} is over the limit of {MAX_BYTES // 10**6} MB")
@@ -133,8 +140,15 @@ def read_whole(source: Any, known: Collection[str], encoding: str | None) -> pd.
     return pd.concat(batches)
 
 
+def read_pieces(path: Path, encoding: str) -> Iterator[str]:
+    """A file of plain text, cut at the ends of lines. An empty file has one empty piece."""
+    with _opened(path, encoding) as stream, _as_text(stream, encoding) as text:
+        pieces = iter(lambda: text.read(BATCH_BYTES) + text.readline(BATCH_BYTES), "")
+        yield from chain([next(pieces, "")], pieces)
+
+
 def name_of(source: Any) -> str:
-    return "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+    return str(Path(source)) if isinstance(source, str | Path) else "the DataFrame"
 
 
 def as_source(source: Any) -> Any:
@@ -150,8 +164,7 @@ def as_source(source: Any) -> Any:
 
 
 def as_batches(records: Iterable[tuple[int, Record]]) -> Iterator[pd.DataFrame]:
-    records = iter(records)
-    while batch := list(islice(records, BATCH_ROWS)):
+    for batch in batched(records, BATCH_ROWS, strict=False):
         yield pd.DataFrame([record for _, record in batch], index=[row for row, _ in batch])
 
 
@@ -174,8 +187,9 @@ def _listed(
         if any(header_key(key) in known and isinstance(value[key], str) for key in value):
             lists = {key: part for key, part in lists.items() if header_key(key) not in known}
         if len(lists) > 1:
-            names = ", ".join(islice(lists, 12))
-            raise InputError(f"{path} holds several lists ({names}): save one list of records")
+            raise InputError(
+                f"{path} holds several lists ({some(lists)}): save one list of records"
+            )
         value = next(iter(lists.values()), value)
     items = value if line is None and isinstance(value, list) else [value]
     return enumerate(map(_record, items), line or 1)

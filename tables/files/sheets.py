@@ -5,7 +5,7 @@ their spreadsheet shows.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -49,16 +49,13 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     guarded.rename(columns=_guard).to_csv(path, index=False, lineterminator="\n")
 
 
-def cell_error(name: str, cells: pd.Series) -> Callable[[Any, str], InputError]:
-    """`refuse(bad, why)`: the error for the first of `cells` at which `bad` is true."""
-
-    def refuse(bad: Any, why: str) -> InputError:
+def refuse_cells(name: str, cells: pd.Series, bad: Any, why: str) -> None:
+    """Refuse the first of `cells` at which `bad` is true, if there is one."""
+    if bad.any():
         row, cell = next(iter(cells.loc[bad].items()))
         shown = "an empty cell" if pd.isna(cell) else f"'{str(cell)[:40]}'"
         row = str(row).partition("\t")[0]  # what follows only tells rows of one number apart
-        return InputError(f"{name}, row {row}, column '{cells.name}': {shown} {why}")
-
-    return refuse
+        raise InputError(f"{name}, row {row}, column '{cells.name}': {shown} {why}")
 
 
 def some(labels: Iterable[str], most: int = 12) -> str:

@@ -11,23 +11,22 @@ from ..files.headers import split_unit
 from ..files.numerals import is_blank
 from ..files.sheets import some
 from .names import DERIVED, FROM_PATH, LIST, NAMES, PLACE, TIMES, UNFITTED, UNNAMED, VALUES, Names
+from .sheet import Layout
 
 
 def labelling(sheet: pd.DataFrame, among: Iterable[str], names: Names) -> list[str]:
     """The unknown headers whose cells could be the labels of runs."""
     unknown = {header for header in among if not names.key(header)}
-    few = (
-        h for h, cells in sheet.items() if h in unknown and 1 < cells.nunique() <= len(cells) / 2
-    )
-    return [*map(str, few)]
+    counts = sheet.loc[:, sheet.columns.isin(list(unknown))].nunique()
+    return [str(header) for header, count in counts.items() if 1 < count <= len(sheet) / 2]
 
 
-def ask_for_unknowns(
-    name: str, sheet: pd.DataFrame, headers: Mapping[str, str], others: list[str], names: Names
-) -> None:
+def ask_for_unknowns(layout: Layout, sheet: pd.DataFrame, headers: Mapping[str, str]) -> None:
     """Refuse a table without a measure or a time, and ask for all that is missing at once."""
     given = {key for key, header in headers.items() if not is_blank(sheet.loc[:, header]).all()}
-    listed = [h for h in dict.fromkeys([*sheet, *others]) if h not in (*DERIVED, UNNAMED, "")]
+    listed = [
+        h for h in dict.fromkeys([*sheet, *layout.others]) if h not in (*DERIVED, UNNAMED, "")
+    ]
     asks, hints = {}, ""
     if not given & set(VALUES) - set(UNFITTED):
         asks["no usable measure"] = f"--column 'NAME={UNNAMED if UNNAMED in sheet else 'HEADER'}'"
@@ -36,12 +35,12 @@ def ask_for_unknowns(
     if not set(headers if sheet.empty else given) & set(TIMES):
         asks["no time column"] = "--column generation=HEADER (or date=HEADER)"
         hints += f". If the lists are in order from 0, that is '{PLACE}'" * (PLACE in sheet)
-    if asks and (labels := some(labelling(sheet, listed, names))):
+    if asks and (labels := some(labelling(sheet, listed, layout.names))):
         hints += f". Of {labels}, map any that tell runs apart to condition or series too"
     if asks:
         lacks, mend = " and ".join(asks), " and ".join(asks.values())
         raise InputError(
-            f"{name} has {lacks} in its fields ({some(listed, 40)}). Give {mend}{hints}"
+            f"{layout.name} has {lacks} in its fields ({some(listed, 40)}). Give {mend}{hints}"
         )
 
 

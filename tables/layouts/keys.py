@@ -11,7 +11,7 @@ from ..files.headers import IGNORE, match_headers
 from ..files.numerals import is_blank
 from ..files.paths import NO_CONDITION, NO_SERIES
 from ..files.periods import as_labels, count_generations, period_days, read_days, read_generations
-from ..files.sheets import cell_error, header_key, some
+from ..files.sheets import header_key, refuse_cells, some
 from ..files.starts import shared_starts
 from .names import (
     CALENDAR,
@@ -36,9 +36,9 @@ MAX_CONDITIONS = 50
 type Parts = dict[str, list[str]]  # the headers that make the condition, and the series
 
 
-def match_columns(name: str, layout: Layout) -> tuple[dict[str, str], Parts]:
+def match_columns(layout: Layout) -> tuple[dict[str, str], Parts]:
     """The header of each name, and those that surely make the condition and the series."""
-    sheet, listed = layout.sheet, list(layout.sheet.columns)
+    name, sheet, listed = layout.name, layout.sheet, list(layout.sheet.columns)
     columns, own = dict(layout.names.columns), {}
     for key in KEYS[:2]:
         if "+" in (joined := columns.get(key, "")) and joined not in listed:
@@ -178,10 +178,9 @@ def read_keys(
     calendar = next((key for key in CALENDAR if key in cells), "month")
     time = "generation" if "generation" in cells else calendar
     rows, notes = pd.DataFrame({key: labelled(sheet, parts[key]) for key in parts}), []
-    for key, column in rows.items():
-        if column.isna().any():
-            refuse = cell_error(name, sheet.loc[:, parts[str(key)][0]])
-            raise refuse(column.isna(), f"needs its {key}, like the rest")
+    for key in filter(parts.get, parts):
+        why = f"needs its {key}, like the rest"
+        refuse_cells(name, sheet.loc[:, parts[key][0]], rows[key].isna(), why)
     rows["series"] = rows["series"].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     used = {time, calendar} & set(cells)
     labels = as_labels(cells.get(calendar, cells[time])).fillna("")
@@ -205,12 +204,9 @@ def read_keys(
         days = read_days(name, labels.mask(labels == ""))
         generations, said = count_generations(days, [rows.loc[:, key] for key in parts], period)
         notes += said
-    if generations.max() > MAX_GENERATIONS:
-        raise cell_error(name, cells[time])(
-            generations > MAX_GENERATIONS,
-            f"is past the limit of {MAX_GENERATIONS:,} generations. Calendar time goes in a year "
-            "or date column, with a --period long enough",
-        )
+    why = f"is past the limit of {MAX_GENERATIONS:,} generations"
+    mend = "Calendar time goes in a year or date column, with a --period long enough"
+    refuse_cells(name, cells[time], generations > MAX_GENERATIONS, f"{why}. {mend}")
     if rows.loc[:, "condition"].nunique() > MAX_CONDITIONS:
         raise InputError(f"{name} has over {MAX_CONDITIONS} conditions: pick fewer with --where")
     return rows.assign(generation=generations.astype(np.int64), period=labels), used, notes
@@ -226,7 +222,7 @@ def merge_periods(name: str, rows: pd.DataFrame, time: pd.Series, mend: str) -> 
     if repeated.any():
         first = str((rows[KEYS] == rows.loc[repeated, KEYS].iloc[0]).all(axis=1).idxmax())
         why = f"is a duplicate of the period in row {first.partition('\t')[0]}. {mend}"
-        raise cell_error(name, time)(repeated, why)
+        refuse_cells(name, time, repeated, why)
     return rows.groupby(KEYS, sort=False, as_index=False).first()
 
 

@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from ...model.errors import InputError
 from ..files.headers import split_unit
 from ..files.numerals import is_blank
 from ..files.paths import (
@@ -42,12 +43,14 @@ _START = (
     r"|reference|gen(?:eration)?[\W_]*0+(?!\d))(?![a-z])"
 )
 _BARE = r"(?<![^/])\d{1,3}(?![^/])"
+_FEW = 3  # so few are seeds or arms, beside a longer axis: they would hardly make a series
 
 
 @dataclass
 class Layout:
     """A sheet, which gains a column for each thing that its rows' paths and positions say."""
 
+    name: str
     sheet: pd.DataFrame
     paths: pd.Series
     positions: pd.Series
@@ -85,9 +88,8 @@ class Layout:
         """Leave out totals and means over seeds, and spell out the keys of the other rows."""
         sheet, key = self.sheet, self.names.key
         seeded = self.paths.str.count(SERIES.pattern) > 0
-        summary = (
-            self.paths.str.contains(f"(?i)(?:^|/)(?:{_SUMMARY})(?:/|$)") & ~seeded & seeded.any()
-        )
+        summary = self.paths.str.contains(f"(?i)(?:^|/)(?:{_SUMMARY})(?:/|$)")
+        summary &= ~seeded & seeded.any()
         words = {str(h): cells for h, cells in sheet.items() if cells.dtype == "str"}
         for header, cells in words.items():
             counted = key(header) == "series" or self.names.is_time(header)
@@ -103,11 +105,7 @@ class Layout:
             start = label.astype("str").str.fullmatch(_START) & cells.notna().any()
             sheet[header] = cells if (cells == "0").any() else cells.mask(start, "0")
         time = next(filter(self.names.is_time, sheet), None)
-        named = (
-            h
-            for h, cells in words.items()
-            if (cells.str.count(GENERATION.pattern) > 0).mean() > 0.5
-        )
+        named = (h for h in words if (words[h].str.count(GENERATION.pattern) > 0).mean() > 0.5)
         if time is None and not self.paths.str.count(GENERATION.pattern).any():
             for header in islice(named, 1):  # a model's name, such as replace_gen3, is a path
                 self.paths = (self.paths + "/" + sheet.pop(header).fillna("")).str.strip("/")
@@ -133,10 +131,8 @@ class Layout:
         filled, earlier = self.sheet.notna().groupby(self.paths).any(), defaultdict(list)
         for header in filter(header_key, list(self.sheet)):
             name, unit = split_unit(header)
-            alike = earlier[
-                name if header in self.names.columns.values() else self.names.key(header) or name,
-                unit,
-            ]
+            mapped = header in self.names.columns.values()
+            alike = earlier[name if mapped else self.names.key(header) or name, unit]
             alike.sort(key=lambda other, name=name: split_unit(other)[0] != name)
             if apart := [other for other in alike if not np.any(filled[other] & filled[header])]:
                 cells = as_labels(self.sheet.pop(header))
@@ -231,24 +227,27 @@ class Layout:
             return times, "generation" if "generation" in map(self.names.key, own) else "date"
         if named.count():
             return named, None
-        # Bare numbers and places in lists may count seeds too. Time is the axis that is long, and
-        # along which the measures trend.
+        # Bare numbers and places in lists may count seeds too. Only their structure can tell.
         numbers = self.paths.str.findall(_BARE)
         levels = {str(at): numbers.str[at] for at in range(numbers.str.len().max())}
         axes = {"list": place, "path": _times(self.paths.str.replace(_BARE, "", regex=True), None)}
         axes |= {at: level for at, level in levels.items() if counts_up(level.dropna())}
-        if self._labels_lists(runs):
+        chosen = self.names.columns.get("generation") or self.names.columns.get("date")
+        if chosen == PLACE:
+            axes = {"list": place}
+        elif chosen in FROM_PATH.values() or self._labels_lists(runs):
             del axes["list"]
         axes = {at: axis for at, axis in axes.items() if axis.nunique() > 1} or levels
         if not axes:
             return named, None
-        values = self.sheet.loc[:, self._outcomes].apply(pd.to_numeric, errors="coerce")
-        ranks = {
-            at: axis.astype("str").str.zfill(9).rank(method="dense") for at, axis in axes.items()
-        }
-        with np.errstate(all="ignore"):  # a measure may be constant
-            trends = {at: (values.corrwith(rank) ** 2).sum() for at, rank in ranks.items()}
-        best = max(axes, key=lambda at: trends[at] * axes[at].nunique() ** 2)
+        best, *others = sorted(axes, key=lambda at: -axes[at].nunique())
+        rival = max((axes[at].nunique() for at in others), default=0)
+        if rival > _FEW or rival == axes[best].nunique() > 1:
+            flags = f", or give --column generation='{PLACE}' or '{FROM_PATH['generation']}'"
+            raise InputError(
+                f"{self.name}: more than one count in {self.paths.iloc[0]} could be the time. "
+                f"Name the keys or folders as in seed1/gen3{flags * ('list' in axes)}"
+            )
         if best in levels:
             before = rf"^((?:.*?{_BARE}){{{best}}}.*?)(?={_BARE})"
             self.paths = self.paths.str.replace(before, r"\1gen", regex=True)

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from ...model.errors import InputError
-from ..files.headers import match_headers, select_rows, spellings
-from ..files.records import FORMATS, MAX_BYTES, PLAIN, as_batches, file_format, read_records
+from ..files.headers import Where, match_headers, select_rows, spellings
+from ..files.records import MAX_BYTES, TABLES, as_batches, file_format, read_records, visible_files
 from ..files.sheets import as_sheet, header_key
 from .flatten import MAX_ROWS, PATH, POSITION, flatten
 from .names import CONFIG, NAMES, Names, usual_headers
@@ -20,12 +20,11 @@ from .sheet import Layout
 
 MAX_JSON_BYTES = 30_000_000  # a document is parsed whole, into some ten times its size
 
+type Files = dict[str, Path]
 
-def gather(
-    source: Any, where: Mapping[str, object], names: Names
-) -> tuple[str, Path | None, Layout]:
-    """A source's name, its first file and its rows. `where` is used only on too many rows."""
-    name, files = _files(source)
+
+def gather(name: str, source: Any, files: Files, where: Where, names: Names) -> Layout:
+    """The rows of a source, or of its files. `where` is used only on too many rows."""
     kept, fresh, size, configs = [], [], 0, {}
     for label, batch in _batches(source, files, names):
         batch.columns = _distinct(batch.columns)
@@ -56,8 +55,7 @@ def gather(
     positions = sheet.pop(POSITION).fillna("") if POSITION in sheet else paths.str[:0]
     if (sheet := as_sheet(sheet)).empty:
         raise InputError(f"{name} is empty: it needs a header and a row for each period")
-    layout = Layout(sheet, paths.loc[sheet.index], positions.loc[sheet.index], names)
-    return name, next(iter(files.values()), None), layout
+    return Layout(name, sheet, paths.loc[sheet.index], positions.loc[sheet.index], names)
 
 
 def _distinct(headers: Iterable[str]) -> list[str]:
@@ -70,7 +68,7 @@ def _distinct(headers: Iterable[str]) -> list[str]:
     return found
 
 
-def _files(source: Any) -> tuple[str, dict[str, Path]]:
+def find_files(source: Any) -> tuple[str, Files]:
     """A name for the source, and its files by their paths from the folder that they share."""
     given = [source] if isinstance(source, str | Path) else source
     if not isinstance(given, list | tuple | Mapping | pd.DataFrame):
@@ -82,9 +80,8 @@ def _files(source: Any) -> tuple[str, dict[str, Path]]:
     for path in map(Path, given):
         inside = [
             file
-            for file in sorted(path.rglob("*"))
-            if file_format(file) in FORMATS and file_format(file) not in PLAIN and file.is_file()
-            if not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+            for file in visible_files(path).values()
+            if file_format(file) in TABLES and not file.name.startswith("~$")  # Excel's lock
             if file.parent == path or not (file.parent / "posterior.nc").exists()  # an earlier fit
         ]
         if path.is_dir() and not inside:
@@ -102,17 +99,14 @@ def _files(source: Any) -> tuple[str, dict[str, Path]]:
     return top.name or "table", labelled
 
 
-def _batches(
-    source: Any, files: dict[str, Path], names: Names
-) -> Iterator[tuple[str, pd.DataFrame]]:
+def _batches(source: Any, files: Files, names: Names) -> Iterator[tuple[str, pd.DataFrame]]:
     if isinstance(source, pd.DataFrame):
         yield "", source.reset_index(drop=not any(source.index.names)).rename(columns=str)
     elif not files:
         yield from (("", batch) for batch in as_batches(flatten(source, None, names)))
     known = spellings(NAMES, names.columns) - {""} | {"metric", "measure"}
     for label, path in files.items():
-        kind = file_format(path)
-        kind = kind if kind in FORMATS and kind not in PLAIN else ".csv"
+        kind = file_format(path) if file_format(path) in TABLES else ".csv"
         limit = MAX_JSON_BYTES if kind == ".json" else MAX_BYTES
         if path.is_file() and path.stat().st_size > limit:
             mend = ": save it as JSON Lines or CSV" * (kind == ".json")
@@ -122,9 +116,7 @@ def _batches(
             yield label, batch
 
 
-def _narrowed(
-    name: str, batch: pd.DataFrame, where: Mapping[str, object], names: Names
-) -> pd.DataFrame:
+def _narrowed(name: str, batch: pd.DataFrame, where: Where, names: Names) -> pd.DataFrame:
     """A batch, cut down by those choices that need only its own cells."""
     own = {key: h for key, h in names.columns.items() if "+" not in h and h in batch}
     headers = match_headers(name, list(batch.columns), usual_headers(batch.columns), own)

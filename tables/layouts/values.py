@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,13 @@ from ...model.errors import InputError
 from ...model.measures import DECLARED, MEASURES, Measure
 from ..files.headers import split_unit
 from ..files.numerals import is_blank, read_numbers
-from ..files.sheets import cell_error, header_key
+from ..files.sheets import header_key, refuse_cells
 from .names import KEYS, RATIOS, UNFITTED, VALUES
 
 COUNTS = ("sample_tokens", *(key for key in DECLARED if key != "zipf_exponent"))
 _MARKERS = (-1, -9, -99, -999, -9999)  # what programs write for "not measured"
 _COUNT = r"[1-9]\d*(,\d{3})*$"  # a vocabulary may also be a mean or a ratio
-_SPREAD = r"\s*(±|\+/?-)\s*[\d.,]+"
+_SPREAD = r"\s*(?:±|\+/?-)\s*[\d.,]+"
 _RECORDS = {key: Measure(key, "B", key, "mass") for key in RATIOS} | MEASURES
 _RECORDS |= {key: Measure(key, "driver", key, range=(-np.inf, np.inf)) for key in UNFITTED}
 
@@ -63,30 +64,26 @@ class Values:
             raise InputError(f"{self.name} has no usable measure. {' '.join(self.notes)}")
 
     def _bare(self, cells: pd.Series) -> pd.Series:
-        if cells.dtype != "str" or (bare := cells.str.replace(_SPREAD, "", regex=True)).equals(
-            cells
-        ):
+        if cells.dtype != "str" or not cells.str.contains(_SPREAD).any():
             return cells
         self.notes.append(
             f"What follows ± in '{cells.name}' is not used, as it may be a standard deviation. "
             "A standard error goes in a column of its own."
         )
-        return bare.str.replace("%%", "%")
+        return cells.str.replace(_SPREAD, "", regex=True).str.replace("%%", "%")
 
     def _unit(self, key: str) -> pd.Series | float:
         """What turns a column into standard units. An unmarked error has its measure's unit."""
         cells, measure = self.cells[key], self.cells[key.removesuffix("_se")]
         name, unit = split_unit(str(cells.name))
         if cells is not measure and name == header_key(cells.name) and not _signed(cells).any():
-            unit, sized = (
-                split_unit(str(measure.name))[1],
-                cells.astype("str").str.contains("[1-9]"),
-            )
+            unit = split_unit(str(measure.name))[1]
             if unit != 1:
                 self.notes.append(f"'{cells.name}' is taken in the unit of '{measure.name}'.")
-            elif _signed(measure).any() and sized.any():
+            elif _signed(measure).any():
+                sized = cells.astype("str").str.contains("[1-9]")
                 why = f"could be a share or percentage points, since '{measure.name}' is in percent"
-                raise cell_error(self.name, cells)(sized, f"{why}: add a % sign")
+                refuse_cells(self.name, cells, sized, f"{why}: add a % sign")
         return _signed(cells).map({True: 1.0, False: unit})
 
     def find_relative(self, keys: pd.DataFrame, starts: Mapping[str, pd.Series]) -> None:
@@ -108,9 +105,8 @@ class Values:
             if firsts in units and not natural and not values.dropna().isin(firsts).all():
                 scales[key], above = firsts.pop(), (values > 1 + self._slack(key).max()).any()
                 whole = share and measure.moment in (None, "presence")
-                if scales[key] == 100 or not (
-                    whole if written else measure.saturates and not above
-                ):
+                plausible = whole if written else measure.saturates and not above
+                if scales[key] == 100 or not plausible:
                     sure.append(key)
         self.relative = list(scales) if sure and not written else sure
         for key in self.relative:
@@ -130,19 +126,17 @@ class Values:
 
     def check(self) -> None:
         for key, values in self.numbers.items():
-            refuse = cell_error(self.name, self.cells[key])
-            if key.endswith("_se") and (values < 0).any():
-                raise refuse(values < 0, "is a negative standard error")
-            if key in (*COUNTS, *DECLARED) and (values <= 0).any():
-                raise refuse(values <= 0, "must be above 0")
-        for key in self.measures:
-            values, slack = self.numbers[key], self._slack(key)
-            low, high = (0, np.inf) if key in self.relative else _RECORDS[key].range
-            if (outside := (values < low - slack) | (values > high + slack)).any():
+            refuse = partial(refuse_cells, self.name, self.cells[key])
+            if key.endswith("_se"):
+                refuse(values < 0, "is a negative standard error")
+            elif key in (*COUNTS, *DECLARED):
+                refuse(values <= 0, "must be above 0")
+            elif key in VALUES:
+                low, high = (0, np.inf) if key in self.relative else _RECORDS[key].range
                 why = f"is below {low}. Leave a missing value empty, or use --column {key}=none"
-                if values.loc[outside].iloc[0] > high:
-                    why = "is a share above 1. For percentages, put % in the cells or the header"
-                raise cell_error(self.name, self.cells[key])(outside, why)
+                refuse(values < low - self._slack(key), why)
+                why = "is a share above 1. For percentages, put % in the cells or the header"
+                refuse(values > high + self._slack(key), why)
 
     def frame(self) -> pd.DataFrame:
         """Each measure with its standard error, then the sizes."""

@@ -66,9 +66,9 @@ def author(folder: Path, name: str, result: Iterable[str], receipt: Receipt | No
         sealed = path.suffix.lower() not in (*_WITHOUT_RECORD, ".json")
         return _stated(path) if sealed and condition(path) == "damaged" else None
     # With no receipt, as from 0.1.0, a file with a record speaks for itself and for its companions.
-    if not _has_no_record(path):
+    if path.suffix.lower() not in _WITHOUT_RECORD:
         return _stated(path)
-    witnesses = (folder / each for each in result if not _has_no_record(folder / each))
+    witnesses = (folder / each for each in result if not each.lower().endswith(_WITHOUT_RECORD))
     stated = (_stated(each) for each in witnesses if each.is_file() and _goes_with(path, each))
     return next(filter(None, stated), None)
 
@@ -78,10 +78,6 @@ def _goes_with(path: Path, witness: Path) -> bool:
         return False
     with mapped(path) as content:
         return path.suffix != ".html" or content.find(_IN_EVERY_PAGE) >= 0
-
-
-def _has_no_record(path: Path) -> bool:
-    return path.suffix.lower() in _WITHOUT_RECORD
 
 
 def _stated(path: Path) -> str | None:

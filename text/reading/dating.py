@@ -8,7 +8,7 @@ import pandas as pd
 from ...model.errors import InputError
 from ...tables.files.paths import generation_numbers
 from ...tables.files.periods import UNIT_DAYS, as_labels, period_days, read_days, read_generations
-from ...tables.files.sheets import cell_error
+from ...tables.files.sheets import refuse_cells
 
 
 def read_periods(name: str, cells: dict[str, pd.Series], period: str) -> tuple[str, Any]:
@@ -30,9 +30,9 @@ def read_periods(name: str, cells: dict[str, pd.Series], period: str) -> tuple[s
         return "generation", numbers.astype(np.int64).astype("str").array.take(places)
     days = read_days(name, labels)
     header = "period" if round(length / UNIT_DAYS["year"], 6) % 1 else "year"
-    if header == "period" and labels.str.fullmatch(r"\d{4}").any():
+    if header == "period":
         why = f"is only a year, so it cannot be placed in a period of {period}"
-        raise cell_error(name, labels)(labels.str.fullmatch(r"\d{4}"), why)
+        refuse_cells(name, labels, labels.str.fullmatch(r"\d{4}"), why)
     return header, _period_labels(days.to_numpy(), length).take(places)
 
 

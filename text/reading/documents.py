@@ -12,27 +12,18 @@ import pandas as pd
 from ...model.errors import InputError
 from ...tables.files.headers import IGNORE, match_headers, select_rows, spellings
 from ...tables.files.numerals import read_numbers
-from ...tables.files.paths import (
-    KEY_NAMES,
-    NO_SERIES,
-    Place,
-    Time,
-    as_generation,
-    period_in,
-    read_paths,
-)
+from ...tables.files.paths import KEY_NAMES, NO_SERIES, Place, Time, places_in_headers
 from ...tables.files.periods import as_labels, period_days
 from ...tables.files.records import (
     BATCH_BYTES,
     PLAIN,
     as_source,
-    as_text,
     file_format,
     name_of,
-    opened,
+    read_pieces,
     read_records,
 )
-from ...tables.files.sheets import cell_error, header_key, tidy
+from ...tables.files.sheets import header_key, refuse_cells, tidy
 from .dating import read_periods
 from .folders import list_files, locate
 from .word_counts import TOTAL, without_totals
@@ -80,7 +71,7 @@ class Documents:
         self.columns = {_ROLES.get(key, key): header for key, header in self.columns.items()}
         self._headers = HEADERS | {"count": (*self.count_headers, *HEADERS["count"])}
         self._known = spellings(self._headers, self.columns)
-        self._labels: dict[str, set[str | None]] = {key: set() for key in _GROUPS}  # in paths
+        self._varied: set[str] = set()  # the groups that differ between paths
         self._spelt: dict[tuple[str, str], str] = {}
         self._undated = self.columns.get("date") == IGNORE and "generation" not in self.columns
 
@@ -118,9 +109,9 @@ class Documents:
                     column = "generation" if "generation" in headers else "date"
                 break
         paths = locate(list(files), column)
-        for key in _GROUPS:
-            self._labels[key] = {getattr(place, key) for place in paths.places.values()}
-        ignored = [key for key in _GROUPS if self.columns.get(key) == IGNORE]
+        places = paths.places.values()
+        self._varied = {key for key in _GROUPS if len({getattr(at, key) for at in places}) > 1}
+        ignored = [*filter(self._ignores, _GROUPS)]
         self._note(*paths.notes, *skipped)
         if ignored and paths.notes:
             self._note(f"As asked, nothing is kept apart by {' or '.join(ignored)}.")
@@ -132,7 +123,7 @@ class Documents:
         def standard() -> pd.DataFrame:
             frame = pd.DataFrame(pieces).set_index("file").dropna(axis=1, how="all")
             opens = frame.pop("opens")
-            given = [key for key in frame.columns if key == "text" or not self._ignores(key)]
+            given = [key for key in frame.columns if not self._ignores(key)]
             batch = self._standard(self.name, frame.loc[:, given], {key: key for key in given})
             return batch.assign(opens=opens.loc[opens.index.isin(batch.index)].to_numpy())
 
@@ -142,14 +133,11 @@ class Documents:
             if not (place.timed or self._undated):
                 mend = "name it like 2021-03-04.txt or gen3.txt, or put it in a folder such as 2021"
                 raise InputError(f"{path} has no date: {mend}")
-            with opened(path, self.encoding) as stream, as_text(stream, self.encoding) as text:
-                opens = True
-                while (piece := text.read(BATCH_BYTES) + text.readline(BATCH_BYTES)) or opens:
-                    pieces.append({"file": name, **vars(place), "text": piece, "opens": opens})
-                    size, opens = size + len(piece), False
-                    if size >= BATCH_BYTES:
-                        yield standard()
-                        pieces, size = [], 0
+            for at, piece in enumerate(read_pieces(path, self.encoding)):
+                pieces.append({"file": name, **vars(place), "text": piece, "opens": at == 0})
+                if (size := size + len(piece)) >= BATCH_BYTES:
+                    yield standard()
+                    pieces, size = [], 0
         if pieces:
             yield standard()
 
@@ -199,9 +187,7 @@ class Documents:
         """The place of each column of counts, where a word has one for each period."""
         if "word" not in headers or {"count", *_TIMES} & set(headers):
             return {}
-        periods = {header: as_generation(header) for header in batch.columns if period_in(header)}
-        places = read_paths(list(periods.values())).places
-        return {header: places[period] for header, period in periods.items()}
+        return places_in_headers(batch.columns)
 
     def _placed(
         self, name: str, batch: pd.DataFrame, headers: dict[str, str], place: Place
@@ -216,7 +202,7 @@ class Documents:
                 if key != "date" or "generation" not in headers:
                     headers[key] = f"{key} in the path"
                     batch[headers[key]] = str(value)
-            elif key in _GROUPS and len(self._labels[key]) > 1:
+            elif key in self._varied:
                 own = as_labels(tidy(batch[headers[key]])).fillna(value)
                 joined = {
                     k: value if f"/{k}/" in f"/{value}/" else f"{value}/{k}" for k in own.unique()
@@ -224,12 +210,11 @@ class Documents:
                 batch[headers[key]] = own.map(joined)
             elif key == "generation":
                 cells = tidy(batch[headers[key]])
-                if (differs := (read_numbers(name, cells) - value).abs() > 0).any():
-                    raise cell_error(name, cells)(
-                        differs,
-                        f"is not the path's generation, {value}. Choose the column with --column "
-                        f"generation={cells.name}, or the path with --column generation=none",
-                    )
+                why = (
+                    f"is not the path's generation, {value}. Choose the column with --column "
+                    f"generation={cells.name}, or the path with --column generation=none"
+                )
+                refuse_cells(name, cells, (read_numbers(name, cells) - value).abs() > 0, why)
         return batch, headers
 
     def _as_first_spelt(self, key: str, cells: pd.Series) -> pd.Series:
@@ -251,8 +236,8 @@ class Documents:
         if text.dtype == object:
             batch = batch.explode(headers["text"])  # a row may list its texts
             text = batch[headers["text"]]
-            if (odd := text.notna() & ~text.map(lambda cell: isinstance(cell, str))).any():
-                raise cell_error(name, text)(odd, "is not text")
+            odd = text.notna() & ~text.map(lambda cell: isinstance(cell, str)).astype(bool)
+            refuse_cells(name, text, odd, "is not text")
         text = text.astype("str").fillna("")
         cells = {key: tidy(batch[headers[key]]) for key in _less(headers, "text", "word")}
         # An empty text is kept, to be reported, unless its row is blank or a footnote.
@@ -269,14 +254,11 @@ class Documents:
             standard[key] = self._as_first_spelt(key, cells[key]) if key in cells else ""
         for key in {"count", "docs"} & set(cells):
             standard[key] = numbers = read_numbers(name, cells[key], whole=True)
-            if not (numbers >= 0).all():
-                raise cell_error(name, cells[key])(~(numbers >= 0), "is not a count")
-        self.time_column, standard["period"] = "generation", "0"
-        if not self._undated:
-            cells = (
-                _less(cells, "generation") if "date" in self.columns and "date" in cells else cells
-            )
-            self.time_column, standard["period"] = read_periods(name, cells, self.period)
+            refuse_cells(name, cells[key], ~(numbers >= 0), "is not a count")
+        if "date" in self.columns and "date" in cells:
+            cells.pop("generation", None)
+        periods = ("generation", "0") if self._undated else read_periods(name, cells, self.period)
+        self.time_column, standard["period"] = periods
         return standard
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...tables.files.paths import Paths, Time, read_paths
-from ...tables.files.records import FORMATS, PLAIN, file_format
+from ...tables.files.records import FORMATS, PLAIN, TABLES, file_format, visible_files
+from ...tables.files.sheets import some
 
 _NOT_TEXTS = re.compile(r"(?i)readme|licen[cs]e|(log|stdout|stderr|requirements)\.txt")
 _OURS = "arms.toml"
@@ -16,34 +17,24 @@ def list_files(source: Path, has_text: Callable[[Path], bool]) -> tuple[dict[str
     """The files to read, under their relative paths, and a note of the others."""
     if not source.is_dir():
         return {source.name: source}, []
-    found = {path.relative_to(source).as_posix(): path for path in sorted(source.rglob("*"))}
-    found = {
-        name: path
-        for name, path in found.items()
-        if path.is_file() and "/." not in f"/{name}" and path.name != _OURS
-    }
-    files = {
-        name: path
-        for name, path in found.items()
-        if file_format(path) in FORMATS and not _NOT_TEXTS.match(path.name)
-    }
-    if len(set(map(file_format, files.values()))) > 1:  # settings and scores lie beside the texts
-        plain = [name for name, path in files.items() if file_format(path) in PLAIN]
-        formats = {
-            file_format(p) for p in files.values() if file_format(p) not in PLAIN and has_text(p)
-        }
+    found = {name: path for name, path in visible_files(source).items() if path.name != _OURS}
+    kinds = {name: file_format(path) for name, path in found.items()}
+    names = [n for n in found if kinds[n] in FORMATS and not _NOT_TEXTS.match(found[n].name)]
+    formats = {kinds[name] for name in names}
+    if len(formats) > 1:  # settings and scores lie beside the texts
+        plain = [name for name in names if kinds[name] in PLAIN]
+        formats = {kinds[name] for name in names if kinds[name] in TABLES and has_text(found[name])}
         places = read_paths(plain, documents=True).places.values()
         if not formats or any(place.timed for place in places):
             formats.update(PLAIN if plain else FORMATS)
-        files = {name: path for name, path in files.items() if file_format(path) in formats}
-    skipped = {name: file_format(path) for name, path in found.items() if name not in files}
+    files = {name: found[name] for name in names if kinds[name] in formats}
+    skipped = {name: kind for name, kind in kinds.items() if name not in files}
     examples = {kind: name for name, kind in reversed(skipped.items())}
-    kinds = [
+    listed = [
         examples[kind] + (f" and {count - 1:,} like it" if count > 1 else "")
         for kind, count in Counter(skipped.values()).most_common()
     ]
-    listed = ", ".join(kinds[:5]) + (", …" if len(kinds) > 5 else ".")
-    return files, [f"Files not read: {listed}"] if skipped else []
+    return files, [f"Files not read: {some(listed, 5)}."] if skipped else []
 
 
 def locate(names: list[str], column: Time | None) -> Paths:

@@ -12,8 +12,8 @@ import pandas as pd
 from ...model.errors import InputError
 from ...tables.files.headers import match_headers, spellings
 from ...tables.files.periods import as_labels
-from ...tables.files.records import as_source, name_of, read_whole
-from ...tables.files.sheets import cell_error, header_key, tidy
+from ...tables.files.records import name_of, read_whole
+from ...tables.files.sheets import header_key, refuse_cells, tidy
 from .tokens import Tokens, Vocabulary
 
 _HEADERS = {
@@ -36,15 +36,12 @@ def read_sample(
     source: Any, vectors: Any, columns: Mapping[str, str], encoding: str
 ) -> pd.DataFrame:
     """A row for each text, with its `prompt` and perhaps its `vector`."""
-    source = as_source(source)
     name, known = name_of(source), spellings(_HEADERS, columns)
     sheet = read_whole(source, known, encoding).rename(columns=str.strip)
     headers = match_headers(name, list(sheet.columns), _HEADERS, columns)
     if "text" not in columns and header_key(headers.get("text")) == "generation":
         labels = as_labels(tidy(sheet[headers["text"]])).dropna()
-        if (
-            labels.str.fullmatch(r"[A-Za-z]*[ _#-]?\d[\d.,Ee+]*").mean() > 0.5
-        ):  # it numbers the texts
+        if labels.str.fullmatch(r"[A-Za-z]*[ _#-]?\d[\d.,Ee+]*").mean() > 0.5:  # labels
             others = [header for header in sheet.columns if header != headers["text"]]
             headers = match_headers(name, others, _HEADERS, columns)
     if "text" not in headers:
@@ -63,14 +60,12 @@ def read_sample(
     rows = pd.DataFrame({"text": sheet[headers["text"]], "prompt": ""})
     if "prompt" in headers:
         rows["prompt"] = prompts = as_labels(tidy(sheet[headers["prompt"]]))
-        if prompts.isna().any():
-            raise cell_error(name, prompts)(prompts.isna(), "needs its prompt")
+        refuse_cells(name, prompts, prompts.isna(), "needs its prompt")
     if vectors is not None or "vector" in headers:
         rows["vector"] = list(_vectors(name, sheet.get(headers.get("vector")), vectors, len(rows)))
     rows = rows.explode("text")  # a row may list a prompt's texts
     texts = rows.loc[:, "text"].rename(headers["text"])
-    if (nested := texts.map(pd.api.types.is_list_like).astype(bool)).any():
-        raise cell_error(name, texts)(nested, "is not text")
+    refuse_cells(name, texts, texts.map(pd.api.types.is_list_like).astype(bool), "is not text")
     return rows.astype({"text": "str"})
 
 
