@@ -164,6 +164,17 @@ def test_it_opens_with_the_rare_words_lost_as_measured_or_else_inferred(summary,
         assert text.index(f"It {lost}, and in the end it loses 80% to 90%.") < text.index("It is h")
 
 
+def test_a_loss_inferred_through_a_leak_reaches_back_to_the_measured_vocabulary(summary, told):
+    summary = with_words(summary, now=(0.02, 0.03, 0.04), end=[0] * 3)
+    summary["model"]["extras"] = ["leak"]
+    summary["changes"]["vocabulary"] = {"first": 3000, "last": 1020, "direction": "fell"}
+    assert (
+        "lost 66% to 98% of its rare words so far, and in the end it loses over 90%"
+        in told(summary)[1]
+    )
+    assert "As measured, vocabulary went from 3,000 to 1,020" in told(summary | {"fit": "poor"})[1]
+
+
 def test_the_models_own_coverage_comes_before_that_of_human_text(summary, told):
     for column, last in (("model_coverage", 0.1), ("human_coverage", 0.5)):
         summary["changes"][column] = {"first": 0.5, "last": last, "direction": None}

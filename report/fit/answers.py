@@ -147,6 +147,8 @@ def _rare_words(conditions: list[ConditionFit]) -> Iterator[Answer]:
             badge(fit.answers.outlook).tone,
             "Rare words are the distinct words of the tail, and a new one makes up for one lost.",
         )
+    elif len(conditions) == 1 and (facts := rare_words.measured(conditions[0])):
+        yield Answer("Rare words", "How many rare words are lost?", facts, tone="unsure")
 
 
 def _no_ratchet(fit: ConditionFit) -> Answer | None:

@@ -1,6 +1,7 @@
 """How a fit's report words a number, a verdict and a list."""
 
 from collections.abc import Iterable
+from copy import replace
 
 from ...model.quantities import PLATEAUS, QUANTITIES
 from ...tables.results.answers import Estimate
@@ -44,6 +45,8 @@ def stated(fit: ConditionFit, name: str) -> str:
     entry = fit.answers.quantities[name]
     if name in PLATEAUS and entry.verdict != "unidentified" and entry.high < _NEAR_ZERO:
         return (f"under {_NEAR_ZERO}" if entry.high else "0, as nothing new comes in") + true
+    if name in PLATEAUS and entry.low < _NEAR_ZERO:
+        entry = replace(entry, low=0.0)
     return estimate(entry) + true
 
 

@@ -1,6 +1,7 @@
 """How many of its rare words one condition has lost, and will: in words, for a fit's opening."""
 
 from ...model.measures import SOURCE_PREFIX
+from ...model.mechanisms import EXTRAS
 from ...tables.results.answers import Change
 from ...tables.results.base import Interval
 from ..page import number
@@ -12,12 +13,15 @@ _PRECISE = 0.1  # an inferred share whose interval is wider than this is given a
 
 def kept_so_far(fit: ConditionFit) -> Interval | None:
     """The share left of the tail's distinct words: as measured, or else as the fit infers it."""
-    ends = _measured(fit, "coverage")
-    if ends and ends.first > 0 and not ends.since and ends.same_size:
-        kept = ends.last / ends.first
+    if (kept := _measured_share(fit, "coverage")) is not None:
         return Interval(median=kept, low=kept, high=kept)
     known = {"pruning", "richness_plateau"} & {*fit.having("identified", "weak", "fixed")}
-    return fit.answers.now.get("richness") if known and fit.trusted else None
+    inferred = fit.answers.now.get("richness") if known and fit.trusted else None
+    if inferred and _rests_on_a_leak(fit):
+        # Rare words go first, so no more of them can be left than of the whole vocabulary.
+        most = max(inferred.high, _measured_share(fit, "vocabulary") or 1.0)
+        return Interval(median=(inferred.low + most) / 2, low=inferred.low, high=most)
+    return inferred
 
 
 def sentence(fit: ConditionFit, kept: Interval) -> str:
@@ -46,6 +50,20 @@ def measured(fit: ConditionFit) -> str:
     return f"As measured, {listed(facts)}." if facts else ""
 
 
+def _rests_on_a_leak(fit: ConditionFit) -> bool:
+    """Whether unranked counts were read through a leak, which may hide rare words among common."""
+    leaks = any(EXTRAS[name].of_real_models for name in fit.summary.model.extras)
+    return leaks and _measured(fit, "vocabulary") is not None and not _measured(fit, "coverage")
+
+
+def _measured_share(fit: ConditionFit, kind: str) -> float | None:
+    """Of generation 0's value, where like is set beside like."""
+    ends = _measured(fit, kind)
+    if ends and ends.first > 0 and not ends.since and ends.same_size:
+        return ends.last / ends.first
+    return None
+
+
 def _measured(fit: ConditionFit, kind: str) -> Change | None:
     """From the most direct source that has it."""
     found = (fit.answers.changes.get(prefix + kind) for prefix in SOURCE_PREFIX.values())
@@ -56,9 +74,9 @@ def _in_the_end(fit: ConditionFit) -> str | None:
     entry = fit.quantities.get("richness_plateau")
     if not (entry and fit.trusted) or fit.answers.outlook == "undecided":
         return None
-    if entry.verdict != "unidentified":
-        return _lost(entry, 0) if entry.high else "all of them"
     lost = "types" in fit.answers.collapse_of
+    if entry.verdict != "unidentified" and not (lost and _rests_on_a_leak(fit)):
+        return _lost(entry, 0) if entry.high else "all of them"
     return f"over {1 - fit.summary.collapse_level:.0%}" if lost else None
 
 
