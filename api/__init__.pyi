@@ -23,6 +23,7 @@ from .experiments.thresholds import thresholds as thresholds
 from .experiments.tracks import tracks as tracks
 from .experiments.units import unit_gap as unit_gap
 from .experiments.validate.validate import validate as validate
+from .inference.fit import numpyro_model as numpyro_model
 from .inference.results import load_fit as load_fit
 from .inference.results import summary as summary
 from .model.errors import InputError as InputError

@@ -1,6 +1,6 @@
 """`fit`: from a table of measurements to a posterior, a summary and a report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import xarray as xr
 
 from ..inference.fit import COLLAPSE_LEVEL, DRAWS, fit_table
+from ..inference.knowns import Priors
 from ..inference.results import summary
 from ..model.scenario.arms import ArmsLike
 from ..report.fit.page import fit_page
@@ -25,7 +26,7 @@ def fit(
     *,
     out: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
-    priors: Mapping[str, Sequence[float]] | None = None,
+    priors: Priors | None = None,
     arms: ArmsLike | None = None,
     where: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
@@ -43,7 +44,8 @@ def fit(
             `columns` and `period` are as in `read_table`.
         out: A folder for `posterior.nc`, `summary.json` and `report.html`.
         settings: Values declared known, such as `{"drift": 0}`.
-        priors: 90% ranges that replace the defaults, such as `{"alpha": (0.5, 2)}`.
+        priors: 90% ranges that replace the defaults, such as `{"alpha": (0.5, 2)}`, or NumPyro
+            distributions.
         arms: The design of a lineage's arms, as a TOML file or a mapping such as
             `{"replace": {"synthetic_share": 1}, "fresh30": {"synthetic_share": 0.7}}`.
         plan: A design, its folder or its `plan.json`. Its declared values, priors and arms apply

@@ -1,14 +1,17 @@
 """What the user declares to a fit: known values and priors, checked once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
+from numpyro.distributions import Distribution
 
 from ..model import rules
 from ..model.errors import InputError, unknown_name
 from ..model.measures import MEASURES, SETTINGS, TRACK_B
+from ..model.mechanisms import MECHANISMS
 from ..tables.table import Table
 from .parameters import PARAMETERS
 
@@ -18,12 +21,16 @@ _SIZE_LIMITS = {"types": 10**7, "training_tokens": 10**13, "tail_rank": 10**7}
 _CONSTANTS = ("synthetic_share", "mediation")
 _MEASURED_BASE_EXPONENT = (-0.15, 0.15)
 
+type Priors = Mapping[str, Sequence[float] | Distribution]
+
 
 @dataclass(frozen=True)
 class Knowns:
     """Attributes:
     values: Parameters declared known, and a constant `synthetic_share` or `mediation`.
     priors: 90% ranges that replace the defaults.
+    distributions: Those priors that were given as distributions.
+    mechanisms: Those that the user chose for the model. None: the data choose.
     assumed: The sizes that nobody declared.
     sized_by_row: Whether each condition takes its own `training_tokens` from the table.
     """
@@ -37,10 +44,15 @@ class Knowns:
     priors: dict[str, tuple[float, float]]
     assumed: tuple[str, ...]
     sized_by_row: bool
+    distributions: dict[str, Distribution]
+    mechanisms: frozenset[str] | None
 
 
 def check_knowns(
-    table: Table, settings: Mapping[str, Any], priors: Mapping[str, Sequence[float]]
+    table: Table,
+    settings: Mapping[str, Any],
+    priors: Priors,
+    mechanisms: Collection[str] | None = None,
 ) -> Knowns:
     """Merge the table's declarations with the user's, which take precedence."""
     given = {key: value for key, value in table.declared.items() if key in SETTINGS}
@@ -86,7 +98,9 @@ def check_knowns(
             )
         tokens = max(tokens, samples.max())
     whole = int(types), float(tokens), int(tail_rank)
-    return Knowns(*whole, weights, int(rare_count), values, ranges, assumed, own)
+    shapes = {name: prior for name, prior in priors.items() if isinstance(prior, Distribution)}
+    chosen = None if mechanisms is None else frozenset(map(_mechanism, mechanisms))
+    return Knowns(*whole, weights, int(rare_count), values, ranges, assumed, own, shapes, chosen)
 
 
 def checked_number(name: str, value: Any, low: float, high: float) -> float:
@@ -110,6 +124,10 @@ def _value(key: str, value: Any) -> float:
 def _range(name: str, limits: Any) -> tuple[float, float]:
     if name not in PARAMETERS:
         raise unknown_name("prior", name, PARAMETERS)
+    if isinstance(limits, Distribution):
+        if limits.shape() or limits.is_discrete:
+            raise InputError(f"the prior of {name} must be the distribution of one real number")
+        limits = np.quantile(limits.sample(jax.random.key(0), (4000,)), [0.05, 0.95]).tolist()
     if not _are_numbers(limits, 2) or limits[0] >= limits[1]:
         raise InputError(f"the prior of {name} is a 90% range LOW,HIGH, not {limits!r}")
     low, high = map(float, limits)
@@ -121,6 +139,12 @@ def _range(name: str, limits: Any) -> tuple[float, float]:
     if high <= parameter.bounds[0] or low >= parameter.bounds[1]:
         raise InputError(f"the prior of {name} lies outside its range {parameter.bounds}")
     return low, high
+
+
+def _mechanism(name: str) -> str:
+    if name.replace(" ", "_") not in MECHANISMS:
+        raise unknown_name("mechanism", name, MECHANISMS)
+    return name.replace("_", " ")
 
 
 def _probe_weights(weights: Any) -> tuple[float, ...]:

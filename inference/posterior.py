@@ -1,37 +1,45 @@
-"""Draws of z as draws of everything that a fit reports."""
+"""Draws of the model's sites, and of everything that a fit reports."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import jax
 import numpy as np
+from numpyro import handlers
 
-from ..tables.results.fit import Diagnostics
-from .likelihood import Data, error_scale
+from .model import Data, EcologyModel, model_at
 from .parameters import INDEX, PARAMETERS, Z_90
-from .quantities import all_quantities
-from .selection.laplace import Mode, errors_at
+from .quantities import Quantities, all_quantities
+from .sampling.chains import CHAINS, Chains, sample
+from .sampling.target import Target
+from .selection.laplace import Mode
 
 PRIOR_DRAWS = 400
 COURSE_DRAWS = 50  # for each chain: draws whose whole courses are kept
+_STARTS, _GUESSES = 1024, 128  # for the sampler, from the prior and from the pilot estimate
+_MOST_EVALUATIONS = 2_000  # for each draw asked of a chain: about a minute at the paper's size
+_USUAL_WORK = 2_000  # in steps of one band. A table that takes more gets fewer evaluations.
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Draws of z from the posterior or the prior, of shape (chains, draws, z)."""
+    """Draws from the posterior or the prior. Arrays run over chains × draws.
+
+    Attributes:
+        coordinates: Shape (draws, conditions, parameters).
+        errors: Shape (draws, unstated errors).
+    """
 
     point: Mode
-    z: np.ndarray
+    coordinates: np.ndarray
+    errors: np.ndarray
+    chains: int
     seed: int
 
     @cached_property
-    def coordinates(self) -> np.ndarray:
-        """Shape (chains × draws, conditions, parameters)."""
-        return self.point.prior.coordinates(self._parameters)
-
-    @cached_property
-    def quantities(self) -> list[dict[str, np.ndarray]]:
-        """For each condition, every parameter and quantity over chains × draws."""
+    def _runs(self) -> list[tuple[Quantities, np.ndarray]]:
         point, rng, found = self.point, np.random.default_rng(self.seed), []
         for index, course in enumerate(point.courses):
             coordinates = self.coordinates[:, index].copy()
@@ -40,12 +48,22 @@ class Sample:
             found.append(all_quantities(point.problem, index, course, coordinates, rng))
         return found
 
+    @property
+    def quantities(self) -> list[Quantities]:
+        """For each condition, every parameter and quantity."""
+        return [quantities for quantities, _ in self._runs]
+
+    @property
+    def expected(self) -> list[np.ndarray]:
+        """For each condition, the expected cells on their scale."""
+        return [cells for _, cells in self._runs]
+
     @cached_property
     def thinned(self) -> np.ndarray:
-        """Positions, among chains × draws, of the draws whose courses are kept."""
-        chains, draws = self.z.shape[:2]
+        """Positions of the draws whose courses are kept."""
+        draws = len(self.coordinates) // self.chains
         kept = np.unique(np.linspace(0, draws - 1, COURSE_DRAWS).astype(int))
-        return (draws * np.arange(chains)[:, None] + kept).ravel()
+        return (draws * np.arange(self.chains)[:, None] + kept).ravel()
 
     @cached_property
     def courses(self) -> list[np.ndarray]:
@@ -53,22 +71,9 @@ class Sample:
         kept = self.coordinates[self.thinned]
         return [self.point.run(index, kept[:, index]) for index in range(kept.shape[1])]
 
-    def errors(self, data: Data) -> np.ndarray:
-        """Standardized one-step-ahead errors, of shape (thinned, cells)."""
-        z = self.z.reshape(-1, self.z.shape[-1])[self.thinned]
-        log_errors = z[:, data.prior.loading.shape[-1] :]
-        scales = np.array([error_scale(data, row)[data.present] for row in log_errors])
-        return errors_at(self.point, self._parameters[self.thinned]) / scales
-
     def watched(self) -> np.ndarray:
-        """What must converge, of shape (chains, draws, any): z and all that is reported."""
-        reported = [values for one in self.quantities for values in one.values()]
-        columns = np.column_stack([self._parameters, *reported])
-        return columns.round(9).reshape(*self.z.shape[:2], -1)
-
-    @property
-    def _parameters(self) -> np.ndarray:
-        return self.z.reshape(-1, self.z.shape[-1])[:, : len(self.point.z)]
+        reported = np.column_stack([values for one in self.quantities for values in one.values()])
+        return reported.round(9).reshape(self.chains, -1, reported.shape[1])
 
     def _unseen_alpha(self, rng: np.random.Generator) -> np.ndarray:
         """Without a ratchet in the model, α keeps its prior."""
@@ -77,13 +82,39 @@ class Sample:
 
 
 class Draws(NamedTuple):
-    """What the sampler made of `data`. Each of `stats` has shape (chains, draws)."""
-
-    posterior: Sample
+    model: EcologyModel
     data: Data
-    stats: dict[str, np.ndarray]
-    diagnostics: Diagnostics
+    chains: Chains[Sample]
+    prior: Sample
 
 
-def prior_sample(point: Mode, seed: int) -> Sample:
-    return Sample(point, point.prior.draw(np.random.default_rng(seed), PRIOR_DRAWS)[None], seed)
+def draw(point: Mode, *, draws: int, seed: int, advance: Callable[..., None]) -> Draws:
+    """Sample the model that this pilot estimate sets."""
+    (model, data), rng = model_at(point), np.random.default_rng(seed)
+    coordinates = _prior_coordinates(point, model, data, rng)
+    errors = data.usual_errors * rng.lognormal(size=(_STARTS, len(model.unstated)))
+    prior = Sample(point, coordinates[:PRIOR_DRAWS], errors[:PRIOR_DRAWS], 1, seed)
+    guessed = data.whitening.sizes * (errors[:_GUESSES] / data.usual_errors) ** 0.2
+    guesses = model.values(point.prior.coordinates(point.draws(_GUESSES)), guessed)
+    work = data.courses.clock.size * len(data.bands.key) * (1 + len(model.columns) / 2)
+    budget = draws * _MOST_EVALUATIONS * min(1, _USUAL_WORK / work) ** 0.5
+    chains = sample(
+        Target(model, data),
+        model.values(coordinates, errors),
+        guesses,
+        rng,
+        draws=draws,
+        budget=budget,
+        derive=lambda values: Sample(point, *model.arrays(values, data), CHAINS, seed),
+        advance=advance,
+    )
+    return Draws(model, data, chains, prior)
+
+
+def _prior_coordinates(
+    point: Mode, model: EcologyModel, data: Data, rng: np.random.Generator
+) -> np.ndarray:
+    if not point.problem.knowns.distributions:  # the same draws, with nothing to compile
+        return point.prior.coordinates(point.prior.draw(rng, _STARTS))
+    one = jax.jit(lambda seed: handlers.seed(model.parameters, jax.random.key(seed))(data))
+    return np.array([one(seed) for seed in rng.integers(2**31, size=_STARTS)])

@@ -1,4 +1,7 @@
-"""A choice of mechanisms as a prior: coordinates = centre + loading·z, with z standard normal."""
+"""A choice of mechanisms, and its prior as the search for a mode takes it.
+
+There, coordinates = centre + loading·z, with z standard normal but for the walls.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +12,7 @@ import numpy as np
 from ..model.measures import DRIVERS
 from ..model.mechanisms import EXTRAS, MECHANISMS
 from ..model.mechanisms.record import Context, Mediation
-from ..model.rules import Array, namespace
+from ..model.rules import Array
 from .observation.problem import Condition, Problem
 from .parameters import INDEX, NAMES, PARAMETERS, Z_90
 from .process.dynamics import Inputs
@@ -48,31 +51,24 @@ class Prior(NamedTuple):
 
     def coordinates(self, z: Array) -> Array:
         """Shape (..., conditions, parameters)."""
-        return self.centre + namespace(z).tensordot(z, self.loading, axes=(-1, -1))
+        return self.centre + np.tensordot(z, self.loading, axes=(-1, -1))
 
     def walls(self, z: Array) -> Array:
         return z @ self.wall_slope.T + self.wall_offset
 
     def penalty(self, z: Array) -> Array:
-        return namespace(z).logaddexp(0.0, self.walls(z)).sum(axis=-1)
+        return np.logaddexp(0.0, self.walls(z)).sum(axis=-1)
 
     def favour(self, z: Array) -> Array:
         """What the peaks add to the log prior.
 
         The search for the mode leaves them out, since a narrow peak is no guide to the bulk.
         """
-        xp, total = namespace(z), 0.0
-        for position, parameter in enumerate(PARAMETERS.values()):
-            for value, width, height in parameter.peaks:
-                place = self.centre[:, position] + z @ self.loading[:, position].T
-                near = xp.exp(-(((place - parameter.encode(value)) / width) ** 2) / 2)
-                total += self.peaked[position] * xp.log1p((height - 1) * near).mean(axis=-1)
+        total = np.zeros(z.shape[:-1])
+        for at in np.flatnonzero(self.peaked):
+            place = self.centre[:, at] + z @ self.loading[:, at].T
+            total += PARAMETERS[NAMES[at]].favour(place).mean(axis=-1)
         return total
-
-    def log_density(self, z: Array) -> Array:
-        """Up to a constant. Axes of z past the parameters' are standard normal too."""
-        own = z[..., : self.loading.shape[-1]]
-        return self.favour(own) - self.penalty(own) - (z**2).sum(axis=-1) / 2
 
     def nearest(self, coordinates: np.ndarray) -> np.ndarray:
         """The z closest to `coordinates`, in which NaN leaves a parameter at its centre."""
@@ -127,8 +123,9 @@ def make_prior(problem: Problem, structure: Structure, widen: float = 1.0) -> Pr
         centre[members, position] = ends.mean()
         blocks.append(block)
     loading = np.concatenate([*blocks, np.zeros((*centre.shape, 0 if blocks else 1))], axis=-1)
-    slope, offset = _walls(problem, centre, loading)
-    keep = slope.any(axis=1) & np.isfinite(offset) & (widen == 1)
+    rows, offsets = walls_of(problem, loading.any(axis=-1))
+    slope, offset = rows @ loading, np.matvec(rows, centre) + offsets
+    keep = slope.any(axis=-1) & (widen == 1)
     peaked = [bool(p.peaks) and name not in knowns.priors for name, p in PARAMETERS.items()]
     applies = np.array(peaked) & loading.any(axis=(0, 2)) & (widen == 1)
     return Prior(centre, loading, slope[keep], offset[keep], applies.astype(float))
@@ -143,6 +140,8 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
         for name, parameter in mechanism.parameters.items()
         if name in knowns.priors or knowns.values.get(name, parameter.absent) != parameter.absent
     }
+    if knowns.mechanisms is not None:
+        return frozenset(asked | knowns.mechanisms & EXTRAS.keys()), ()
     context = _context(problem, problem.conditions, "ratchet")
     asked |= {name for name, extra in EXTRAS.items() if extra.kept(context)}
     undecided = (
@@ -151,13 +150,6 @@ def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
         if extra.tried(context) and next(iter(extra.parameters), None) not in knowns.values
     )
     return frozenset(asked), tuple(name for name in undecided if name not in asked)
-
-
-def fullest_prior(problem: Problem) -> Prior:
-    """The prior with the most parameters and walls, whose size every sampler run is padded to."""
-    asked, undecided = possible_extras(problem)
-    adding = {name for name in undecided if not EXTRAS[name].removes}
-    return make_prior(problem, Structure("ratchet", asked | adding))
 
 
 def _context(problem: Problem, conditions: Sequence[Condition], mediation: Mediation) -> Context:
@@ -190,28 +182,26 @@ def _pinned(problem: Problem, condition: Condition, name: str) -> float:
     return problem.knowns.values.get(name, PARAMETERS[name].absent)
 
 
-def _walls(
-    problem: Problem, centre: np.ndarray, loading: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each wall stands two softnesses past its bound. w_H has one at each end of the series."""
-    slopes, offsets = [], []
-    for index, condition in enumerate(problem.conditions):
-        for name, parameter in PARAMETERS.items():
-            if not parameter.softness:
-                continue
-            linear = parameter.scale == "linear"
-            ends = zip((-1, 1), parameter.bounds, strict=True) if linear else [(1, 0.0)]
-            rows = np.eye(len(NAMES))[[INDEX[name]] * (2 if name == "admission" else 1)]
-            if name == "admission":
-                rows[:, INDEX["admission_decay"]] = 1, condition.last + 1
-            for sign, bound in ends:
-                for row in rows:
-                    slopes.append(sign * row @ loading[index] / parameter.softness)
-                    offsets.append(sign * (row @ centre[index] - bound) / parameter.softness - 2)
+def walls_of(problem: Problem, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes by the coordinates, of shape (conditions, walls, parameters), and offsets.
+
+    Each wall stands two softnesses past its bound. w_H has one at each end of the series.
+    """
+    unit = dict(zip(NAMES, np.eye(len(NAMES)), strict=True))
+    spans = np.array([[condition.last + 1] for condition in problem.conditions])
+    limits = [("admission", unit["admission"] + n * unit["admission_decay"], 0) for n in (1, spans)]
+    for name, parameter in PARAMETERS.items():
+        low, high = parameter.bounds
+        if parameter.scale == "linear":
+            limits += [(name, -unit[name], -low), (name, unit[name], high)]
+        elif name != "admission":
+            limits.append((name, unit[name], 0))
+    if free[:, INDEX["doubleton_weight"]].any():
         # No trainer keeps more of a type seen once than of one seen twice.
-        excess = np.eye(len(NAMES))[[INDEX["singleton_weight"], INDEX["doubleton_weight"]]]
-        row = (excess[0] - excess[1]) / PARAMETERS["doubleton_weight"].softness
-        if loading[index, INDEX["doubleton_weight"]].any():
-            slopes.append(row @ loading[index])
-            offsets.append(row @ centre[index] - 2)
-    return np.array(slopes), np.array(offsets)
+        limits.append(("doubleton_weight", unit["singleton_weight"] - unit["doubleton_weight"], 0))
+    slopes, offsets = [], []
+    for name, row, most in limits:
+        if (softness := PARAMETERS[name].softness) and np.isfinite(most) and (row * free).any():
+            slopes.append(np.broadcast_to(row / softness, free.shape))
+            offsets.append(-most / softness - 2)
+    return np.reshape(slopes, (-1, *free.shape)).swapaxes(0, 1), np.array(offsets)

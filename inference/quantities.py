@@ -1,10 +1,14 @@
 """What users ask about, as functions of one condition's parameters."""
 
+from collections.abc import Collection
+
+import jax
 import numpy as np
 
 from ..model import rules
 from ..model.lifetime import pruning_probability
 from ..model.quantities import PLATEAUS
+from ..model.rules import Array, namespace
 from .observation.prediction import batches, predict
 from .observation.problem import Problem
 from .observation.trajectories import settle
@@ -27,23 +31,30 @@ def natural(coordinates: np.ndarray) -> Quantities:
 
 
 def thresholds(
-    coordinates: np.ndarray, course: Inputs, synthetic_share: np.ndarray, *, bounded: bool = True
+    coordinates: Array, course: Inputs, synthetic_share: Array, pinned: Collection[str] | None
 ) -> Quantities:
-    """The quantities that need no run. `coordinates` has shape (draws, parameters).
+    """The quantities that need no run, from NumPy or JAX arrays of shape (..., parameters).
 
-    Unbounded, w_H and g₀ may pass 1 and p keeps a slope at its ends, which derivatives need.
+    With `pinned` None, w_H and g₀ may pass 1 and p keeps a slope at its ends, as derivatives need.
     """
-    value = decode(coordinates)
+    xp, value = namespace(coordinates), decode(coordinates)
     admission = rules.remapped_admission(course.span, value["admission"], value["admission_decay"])
     novelty = value["novelty"]
     temperature, singleton = value["temperature"], value["singleton_weight"]
-    if bounded:
-        admission, novelty = _at_most_one(admission, novelty)
-        temperature, singleton = np.minimum(temperature, 1), np.clip(singleton, 0, 1)
-    p = pruning_probability(temperature, singleton, course.tokens)
+    if pinned is not None:
+        admission, novelty = at_most_one(admission, novelty, pinned)
+        temperature, singleton = xp.minimum(temperature, 1), xp.clip(singleton, 0, 1)
+    trainer = temperature, singleton, course.tokens
+    if xp is np:
+        p = pruning_probability(*trainer)
+    else:
+        trainer = jax.lax.stop_gradient(trainer)
+        p = jax.pure_callback(
+            pruning_probability, trainer[0], *trainer, vmap_method="broadcast_all"
+        )
     alpha_star = rules.threshold(p, admission, novelty)
-    synthetic_share = np.clip(synthetic_share, 0, 1)
-    margin = rules.margin(value["alpha"], synthetic_share, np.maximum(alpha_star, 1e-6))
+    synthetic_share = xp.clip(synthetic_share, 0, 1)
+    margin = rules.margin(value["alpha"], synthetic_share, xp.maximum(alpha_star, 1e-6))
     return {
         "alpha_star": alpha_star,
         "alpha": value["alpha"],
@@ -84,28 +95,29 @@ def courses_of(problem: Problem, course: Inputs, outputs: np.ndarray) -> Quantit
 
 def all_quantities(
     problem: Problem, index: int, course: Inputs, coordinates: np.ndarray, rng: np.random.Generator
-) -> Quantities:
-    """Every parameter and quantity of one condition, for each draw."""
-    parts = [
-        courses_of(problem, course, predict(problem, course, part))
-        for part in np.array_split(coordinates, 1 + len(coordinates) // 512)
-    ]
+) -> tuple[Quantities, np.ndarray]:
+    """For each draw: every parameter and quantity of one condition, and its expected cells."""
+    parts, cells = [], []
+    for part in np.array_split(coordinates, 1 + len(coordinates) // 512):
+        outputs = predict(problem, course, part)
+        parts.append(courses_of(problem, course, outputs))
+        cells.append(problem.conditions[index].cells.read(outputs))
     values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     last = int(course.span)
     doubt = np.sqrt(max(problem.conditions[index].synthetic_covariance[last, last], 0))
     synthetic = np.clip(rng.normal(values["synthetic_share"], doubt), 0, 1)
     values |= {"synthetic_share": synthetic} | at_rest(coordinates, course, problem.bands)
     values["fresh_tail"] = fresh_tail(coordinates, course)
-    return natural(coordinates) | values | thresholds(coordinates, course, synthetic)
+    values |= thresholds(coordinates, course, synthetic, problem.pinned)
+    return natural(coordinates) | values, np.concatenate(cells)
 
 
-def _at_most_one(admission: np.ndarray, novelty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Bring draws past 1 back along the ridge between the two, which keeps the product."""
-    logs = np.log([admission, novelty])
-    covariance = np.cov(logs) if len(admission) > 1 else np.zeros((2, 2))
-    for one, other in ((0, 1), (1, 0)):
-        trade = np.clip(-covariance[0, 1] / (covariance[one, one] + 1e-12), 0, 1)
-        logs[other] += trade * np.maximum(logs[one], 0)
-        logs[one] = np.minimum(logs[one], 0)
-    admission, novelty = np.exp(np.minimum(logs, 0))
-    return admission, novelty
+def at_most_one(admission: Array, novelty: Array, pinned: Collection[str]) -> tuple[Array, Array]:
+    """w_H and g₀. What one has past 1 goes to the other, which keeps the product that the data see.
+
+    It is dropped instead where the other is `pinned`: declared, measured or given a prior.
+    """
+    xp = namespace(admission)
+    to_admission = 1 if "admission" in pinned else xp.maximum(novelty, 1)
+    to_novelty = 1 if "novelty" in pinned else xp.maximum(admission, 1)
+    return xp.minimum(admission * to_admission, 1), xp.minimum(novelty * to_novelty, 1)

@@ -20,10 +20,11 @@ from .lineage import fitted_part
 from .observation.noise import first_noise
 from .observation.problem import make_problem
 from .parameters import NAMES, PARAMETERS
+from .pointwise import each_held_out
 from .posterior import Draws, Sample
 from .prior import Structure, make_prior
 from .quantities import STATE
-from .selection.laplace import Mode, locate
+from .selection.laplace import DEGREES_OF_FREEDOM, Mode, locate
 from .verdicts.checks import calibrated, replicate
 
 _DRAW = ("chain", "draw")
@@ -31,55 +32,74 @@ _DRAW = ("chain", "draw")
 type Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
 
 
-def to_tree(record: FitRecord, table: Table, drawn: Draws, prior: Sample) -> xr.DataTree:
+def to_tree(table: Table, drawn: Draws) -> xr.DataTree:
     """docs/report.md lists the groups. One condition gives no `condition` dimension."""
-    posterior, point, sample_stats = drawn.posterior, drawn.posterior.point, dict(drawn.stats)
-    problem, chains = point.problem, len(posterior.z)
-    length = len(problem.conditions[0].course.clock)
-    cells = ("condition", "generation")
-    shape = (len(posterior.thinned), len(problem.conditions), length, len(problem.outputs))
-    observed, replicated = np.full(shape[1:], np.nan), np.full(shape, np.nan, np.float32)
-    expected, rng = np.empty(shape, np.float32), np.random.default_rng(posterior.seed)
+    chains, prior = drawn.chains, drawn.prior
+    posterior, point = chains.derived, prior.point
+    problem, rng = point.problem, np.random.default_rng(prior.seed)
+    length, whitening = len(problem.conditions[0].course.clock), drawn.data.whitening
+    cells, by_draw = ("condition", "generation"), (posterior.chains, -1)
+    columns = np.array(problem.measures)[drawn.data.cells.column]
+    at = drawn.data.condition, drawn.data.times[drawn.data.cells.generation]
+
+    def by_column(values: np.ndarray) -> Variables:
+        """From the table's cells, which are on the last axis."""
+        dims, variables = (*_DRAW[: values.ndim - 1], *cells), {}
+        for name in np.unique(columns).tolist():
+            own = columns == name
+            laid = np.full(
+                (*values.shape[:-1], len(problem.conditions), length), np.nan, values.dtype
+            )
+            laid[..., at[0][own], at[1][own]] = values[..., own]
+            variables[name] = dims, laid
+        return variables | {"table": ((*dims[:-2], "cell"), values)}
+
+    def drawn_cells(values: np.ndarray) -> np.ndarray:
+        return values.astype(np.float32).reshape(*by_draw, len(columns))
+
+    expected = np.stack([calibrated(point, i, run) for i, run in enumerate(posterior.courses)], 1)
     for index, condition in enumerate(problem.conditions):
-        course = posterior.courses[index]
-        at = condition.cells.generation, condition.cells.column
-        observed[index, *at] = condition.mean
-        replicated[:, index, *at] = replicate(point, index, condition.cells.read(course), rng)
-        expected[:, index] = calibrated(point, index, course)
         expected[:, index, condition.last + 1 :] = np.nan
-    fitted = [name for name, seen in problem.by_name(observed).items() if np.isfinite(seen).any()]
-
-    def by_column(values: np.ndarray, dims: tuple[str, ...], names: Sequence[str]) -> Variables:
-        shaped = values.reshape(chains, -1, *values.shape[1:]) if "chain" in dims else values
-        return {name: (dims, shaped[..., problem.outputs.index(name)]) for name in names}
-
-    log_prior = point.prior.log_density(posterior.z)
-    log_likelihood = sample_stats.pop("log_likelihood")
-    sample_stats["lp"] = log_likelihood + log_prior
-    kept = posterior.thinned[: len(posterior.thinned) // chains]
-    coordinates = posterior.coordinates.reshape(chains, -1, *point.prior.centre.shape)
+    expected = expected.astype(np.float32).reshape(*by_draw, *expected.shape[1:])
+    repeated = [replicate(point, index, one, rng) for index, one in enumerate(posterior.expected)]
+    log_likelihood, left_out = each_held_out(drawn, rng)
+    noise = rng.standard_t(DEGREES_OF_FREEDOM, (len(prior.errors), len(columns)))
+    noise = whitening.times(
+        np.linalg.inv(whitening.matrices), noise * whitening.scales(prior.errors)
+    )
+    foreseen = drawn.data.cells.unscale(np.hstack(prior.expected) - whitening.lift + noise)
+    coordinates = posterior.coordinates.reshape(*by_draw, *point.prior.centre.shape)
     groups = {
-        "posterior": _quantities(posterior),
-        "prior": _quantities(prior),
+        "posterior": _quantities(posterior, drawn.model.unstated),
+        "prior": _quantities(prior, drawn.model.unstated),
         "unconstrained_posterior": {
             "coordinates": ((*_DRAW, "condition", "parameter"), coordinates)
         },
-        "sample_stats": {name: (_DRAW, values) for name, values in sample_stats.items()},
-        "log_prior": {"parameters": (_DRAW, log_prior)},
-        "log_likelihood": {"table": (_DRAW, log_likelihood)},
-        "observed_data": by_column(observed, cells, fitted),
-        "posterior_predictive": by_column(replicated, (*_DRAW, *cells), fitted),
-        "predictions": by_column(expected, (*_DRAW, *cells), problem.outputs),
+        "sample_stats": {name: (_DRAW, values) for name, values in chains.stats.items()},
+        "log_prior": {name: (_DRAW, values) for name, values in chains.log_priors.items()},
+        "log_likelihood": {
+            "table": ((*_DRAW, "cell"), log_likelihood.reshape(*by_draw, len(columns)))
+        },
+        "observed_data": by_column(drawn.data.table),
+        "prior_predictive": by_column(foreseen[None]),
+        "posterior_predictive": by_column(drawn_cells(np.hstack(repeated)))
+        | {"table": ((*_DRAW, "cell"), drawn_cells(left_out))},
+        "predictions": {
+            name: ((*_DRAW, *cells), values) for name, values in problem.by_name(expected).items()
+        },
     }
+    names = [condition.name for condition in problem.conditions]
+    places = zip(np.array(names)[at[0]], columns, at[1], strict=True)
     labels = {
-        "condition": [c.name for c in problem.conditions],
-        "generation": np.arange(length),
+        "condition": names,
         "parameter": list(NAMES),
+        "cell": [" ".join(map(str, place)).strip() for place in places],
     }
+    kept = posterior.thinned[: len(posterior.thinned) // posterior.chains]
     nodes = {}
     for name, variables in groups.items():
         node = xr.Dataset(variables)
-        known = labels | ({"draw": kept} if name in ("posterior_predictive", "predictions") else {})
+        known = labels | ({"draw": kept} if name == "predictions" else {})
         coords = {dim: known.get(str(dim), np.arange(size)) for dim, size in node.sizes.items()}
         lone = ["condition"] if node.sizes.get("condition") == 1 else []
         nodes[name] = node.assign_coords(coords).squeeze(lone, drop=True)
@@ -88,8 +108,7 @@ def to_tree(record: FitRecord, table: Table, drawn: Draws, prior: Sample) -> xr.
         for name, values in table.rows.items()
     }
     base = {} if table.base is None else {"base": ("rank", table.base)}
-    nodes["constant_data"] = xr.Dataset(rows | base)
-    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=record.to_attrs()), **nodes})
+    return xr.DataTree.from_dict(nodes | {"constant_data": xr.Dataset(rows | base)})
 
 
 def mode_record(point: Mode) -> StoredMode:
@@ -103,7 +122,7 @@ def mode_record(point: Mode) -> StoredMode:
     )
 
 
-def _quantities(sample: Sample) -> Variables:
+def _quantities(sample: Sample, unstated: Sequence[str]) -> Variables:
     point = sample.point
     free = compress(NAMES, point.prior.free.any(axis=0))
     no_ratchet = np.array([each.fixed_mediation is not None for each in point.problem.conditions])
@@ -112,7 +131,12 @@ def _quantities(sample: Sample) -> Variables:
         values = np.stack([draws[name] for draws in sample.quantities], axis=-1)
         if not (name in OF_RATCHET and no_ratchet.all()):
             values = np.where(no_ratchet & (name in OF_RATCHET), np.nan, values)
-            variables[name] = ((*_DRAW, "condition"), values.reshape(*sample.z.shape[:2], -1))
+            variables[name] = (
+                (*_DRAW, "condition"),
+                values.reshape(sample.chains, -1, len(no_ratchet)),
+            )
+    for name, values in zip(unstated, sample.errors.T, strict=True):
+        variables[f"{name}_error"] = (_DRAW, values.reshape(sample.chains, -1))
     return variables
 
 

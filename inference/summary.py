@@ -4,6 +4,7 @@ from copy import replace
 from itertools import compress
 
 import numpy as np
+import xarray as xr
 
 from ..model.measures import ALL_TRACK_B, DRIVERS, MEASURES
 from ..model.quantities import OF_RATCHET, QUANTITIES
@@ -14,7 +15,8 @@ from ..tables.table import Table
 from .observation.noise import is_background
 from .observation.problem import Condition, Problem
 from .parameters import NAMES
-from .posterior import Draws, Sample
+from .pointwise import one_step_errors
+from .posterior import Draws
 from .quantities import STATE
 from .selection.laplace import Mode
 from .selection.rivals import Comparison, start_in_doubt
@@ -22,7 +24,7 @@ from .verdicts import wording
 from .verdicts.answers import alpha_bound, outlook, recovery
 from .verdicts.checks import check_fit
 from .verdicts.fates import Fates
-from .verdicts.identification import interval, judge
+from .verdicts.identification import interval, judge, prior_sensitivities
 from .verdicts.information import Information
 from .verdicts.mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
 from .verdicts.reliability import Reliability, size_matters
@@ -31,11 +33,20 @@ _SAME_SIZE = 0.02  # samples this near in size differ by under 2% in the words t
 
 
 def summarize(
-    whole: Table, table: Table, comparison: Comparison, drawn: Draws, prior: Sample, level: float
+    whole: Table,
+    table: Table,
+    comparison: Comparison,
+    drawn: Draws,
+    tree: xr.DataTree,
+    level: float,
 ) -> Summary:
     """The answers for each condition of `table`, the fitted part of `whole`."""
-    point, posterior, diagnostics = comparison.best, drawn.posterior, drawn.diagnostics
-    checks = check_fit(point, posterior.errors(drawn.data), posterior.coordinates)
+    point, posterior, diagnostics = comparison.best, drawn.chains.derived, drawn.chains.diagnostics
+    errors, prior = one_step_errors(drawn)[posterior.thinned], drawn.prior
+    checks, sensitivity = (
+        check_fit(point, errors, posterior.coordinates, tree),
+        prior_sensitivities(tree),
+    )
     problem, seen, faults = point.problem, point.structure.loop, checks.faults
     unsound = "poor fit" if faults else None if diagnostics.converged else "unconverged"
     reliability = Reliability(
@@ -47,6 +58,8 @@ def summarize(
     def answer(index: int, condition: Condition) -> Answers:
         draws = posterior.quantities[index]
         judged, combinations = judge(information, index, draws, prior.quantities[index])
+        for name, values in sensitivity.items():
+            judged[name] = replace(judged[name], prior_sensitivity=float(values[index]))
         quantities = {
             name: _qualified(name, entry, reliability, problem, condition)
             for name, entry in judged.items()

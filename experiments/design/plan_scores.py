@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -147,7 +148,8 @@ def _of_analysis(plan: Plan, table: Table, analysis: Analysis) -> Iterator[str]:
 def _shown(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or "not set"
-    return ", ".join(f"{number:.10g}" if np.isreal(number) else "?" for number in np.ravel(value))
+    parts = (f"{x:.10g}" if isinstance(x, Real) else type(x).__name__ for x in np.ravel(value))
+    return ", ".join(parts)
 
 
 def spans(generations: Iterable[int]) -> str:

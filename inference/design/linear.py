@@ -12,7 +12,6 @@ from scipy.stats import qmc, t
 from ..observation.problem import Cells
 from ..parameters import INDEX
 from ..prior import make_prior
-from ..sampling.transport import smoothed_hessian
 from ..selection.laplace import DEGREES_OF_FREEDOM, Linearized, Mode, errors_at
 
 _PROPOSALS, _DRAWS, _ROUNDS = 8192, 1024, 3
@@ -123,7 +122,7 @@ def on_the_ridge(point: Mode, mode: Mode, index: int, z: np.ndarray) -> np.ndarr
         [np.outer(knot, place @ z) for knot, place in zip(knots, places, strict=True)]
     )
     linear = point.errors - (mean + lines - point.z) @ point.sensitivities.T
-    gain = np.linalg.solve(smoothed_hessian(mode), point.sensitivities.T)
+    gain = np.linalg.solve(mode.smoothed_hessian, point.sensitivities.T)
     moves = (errors_at(point, mean + lines) - linear) @ gain.T
     moves /= np.maximum(np.linalg.norm(moves, axis=1, keepdims=True), 1)  # one step sees no further
     for knot, place, move in zip(knots, places, np.split(moves, len(axes)), strict=True):

@@ -78,7 +78,7 @@ class Model:
         rows = self.point.prior.coordinates(z)[:, self.index]
         rows[:, INDEX["singleton_weight"]] = 0
         course = self.point.courses[self.index]._replace(span=np.float64(last))
-        values = thresholds(rows, course, self.share(z, last), bounded=False)
+        values = thresholds(rows, course, self.share(z, last), None)
         logs = {name: on_log_scale(name, value) for name, value in values.items()}
         return {name: (log[1:] - log[0]) / STEP for name, log in logs.items()}
 

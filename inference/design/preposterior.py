@@ -122,7 +122,9 @@ class Preposterior:
         doubt = mode.problem.conditions[index].synthetic_covariance[self.last, self.last]
         share = np.random.default_rng(0).normal(model.share(z, self.last), abs(doubt) ** 0.5)
         coordinates = mode.prior.coordinates(z)[:, index]
-        draws = natural(coordinates) | thresholds(coordinates, mode.courses[index], share)
+        draws = natural(coordinates) | thresholds(
+            coordinates, mode.courses[index], share, mode.problem.pinned
+        )
         return draws | {"split": draws["w_H"] / draws["g0"], "synthetic_share": share.clip(0, 1)}
 
     @property

@@ -45,13 +45,15 @@ class Cells(NamedTuple):
         logs = xp.log(xp.maximum(values + self.shift, self.shift / 2))
         return xp.where(self.logged, logs, values)
 
-    def unscale(self, scaled: np.ndarray) -> np.ndarray:
-        grown = np.maximum(np.exp(scaled * self.logged) - self.shift, 0)
-        return np.where(self.logged, grown, scaled)
+    def unscale(self, scaled: Array) -> Array:
+        xp = namespace(scaled)
+        return xp.where(
+            self.logged, xp.maximum(xp.exp(scaled * self.logged) - self.shift, 0), scaled
+        )
 
-    def slope(self, values: np.ndarray) -> np.ndarray:
+    def slope(self, values: Array) -> Array:
         """The derivative of `scale`."""
-        return np.exp(-self.scale(values) * self.logged)
+        return namespace(values).exp(-self.scale(values) * self.logged)
 
     def read(self, outputs: Array) -> Array:
         """The same, from an array of shape (..., generations, outputs)."""
@@ -118,6 +120,11 @@ class Problem:
             for condition in self.conditions
         )
         return most == 1 or (most > SOME_MODEL_TEXT and not self.dated)
+
+    @property
+    def pinned(self) -> frozenset[str]:
+        """What is measured, declared or given a prior of the user's own."""
+        return frozenset((*self.measures, *self.knowns.values, *self.knowns.priors))
 
     @property
     def keyed(self) -> bool:

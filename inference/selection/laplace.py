@@ -108,6 +108,24 @@ class Mode:
         return curvature + weighted @ self.sensitivities, pull - weighted @ self.errors
 
     @cached_property
+    def smoothed_hessian(self) -> np.ndarray:
+        """With each wall's curvature averaged over the posterior, and not taken at the mode."""
+        slope = self.prior.wall_slope
+        unwalled = np.eye(len(self.z)) + self.sensitivities.T @ self.sensitivities
+        stiffness = np.zeros(len(slope))
+        for _ in range(20):
+            hessian = unwalled + slope.T * stiffness @ slope
+            spread = np.sqrt(np.einsum("wi,iw->w", slope, np.linalg.solve(hessian, slope.T)) + 3)
+            density = np.exp(-((self.prior.walls(self.z) / spread) ** 2) / 2) / (2.5 * spread)
+            stiffness = (stiffness + np.minimum(density, 1.5 / spread**2)) / 2
+        return unwalled + slope.T * stiffness @ slope
+
+    def draws(self, count: int) -> np.ndarray:
+        """Of z, from the Gaussian approximation. They are the same each time."""
+        root = np.linalg.cholesky(np.linalg.inv(self.smoothed_hessian))
+        return self.z + np.random.default_rng(0).standard_normal((count, len(self.z))) @ root.T
+
+    @cached_property
     def log_evidence(self) -> float:
         """Laplace's estimate of the log marginal likelihood, if this is the mode."""
         slope, offset = self.prior.wall_slope, self.prior.wall_offset

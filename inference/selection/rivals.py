@@ -47,11 +47,16 @@ class Comparison:
     other_forms: list[Rival]
 
 
-def compare_rivals(problem: Problem) -> Comparison:
+def compare_rivals(problem: Problem, *known: Mode) -> Comparison:
+    """Each search also starts from any `known` modes."""
     asked, undecided = possible_extras(problem)
     noise = first_noise(problem)
     forms: tuple[Mediation, ...] = mediation_forms(problem)
-    modes: dict[Mediation, Mode] = {form: search(Structure(form, asked), noise) for form in forms}
+    modes: dict[Mediation, Mode] = {}
+    for form in forms:
+        found = [search(Structure(form, asked), noise, one) for one in known]
+        found.append(search(Structure(form, asked), noise))
+        modes[form] = max(found, key=lambda mode: mode.log_evidence)
     best, extras, remaining = _preferred(modes), {}, list(undecided)
     trials: dict[str, Mode] = {}
     while remaining:
@@ -93,7 +98,7 @@ def compare_rivals(problem: Problem) -> Comparison:
     loop = best.log_evidence - unlooped.log_evidence
     # With no sign of a loop, a fitted one would be the prior's invention.
     seen = loop_seen(problem, loop) and not (_is_dated_text(problem) and _runs_backwards(best))
-    if not seen:
+    if not seen and problem.knowns.mechanisms is None:
         best, runners_up, other_forms = unlooped, [], []
     return Comparison(_with_nuisances_held(best), ratchet, loop, extras, runners_up, other_forms)
 
@@ -197,7 +202,8 @@ def _has_model_text(problem: Problem) -> bool:
 def mediation_forms(problem: Problem) -> tuple[Mediation, ...]:
     if all(condition.fixed_mediation is not None for condition in problem.conditions):
         return ("steady",)
-    return ("ratchet",) if "alpha" in problem.knowns.values else ("ratchet", "rising", "steady")
+    declared = "alpha" in problem.knowns.values or "ratchet" in (problem.knowns.mechanisms or ())
+    return ("ratchet",) if declared else ("ratchet", "rising", "steady")
 
 
 def _preferred(modes: Mapping[Any, Mode]) -> Mode:

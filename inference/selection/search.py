@@ -13,6 +13,7 @@ from ..prior import Structure, make_prior
 from .laplace import Mode, climb, locate, moved_to, with_fitted_noise
 
 _STARTS = 4
+_CLEARLY = 2.0  # in log density: a climb along a flat ridge can stop up to about 1 short
 _MAKESHIFTS = ("temperature", "singleton_weight", "admission", "novelty")
 
 
@@ -39,6 +40,14 @@ def search(structure: Structure, noise: Noise, *known: Mode) -> Mode:
     with np.errstate(all="ignore"):
         points = [climb(locate(structure, prior, noise, z), 30, tolerance=0.1) for z in starts]
     return with_fitted_noise(min(points, key=lambda point: point.cost))
+
+
+def better_mode(point: Mode, draws: np.ndarray) -> Mode | None:
+    """A mode clearly higher than `point`, if one lies near these draws of the coordinates."""
+    starts = (point.prior.nearest(row) for row in draws[:: len(draws) // _STARTS])
+    climbed = (climb(locate(point.structure, point.prior, point.noise, z)) for z in starts)
+    best = min(climbed, key=lambda one: one.cost)
+    return best if best.cost < point.cost - _CLEARLY else None
 
 
 def _guesses(problem: Problem, attempt: int) -> np.ndarray:

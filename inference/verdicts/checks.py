@@ -1,9 +1,12 @@
 """Posterior predictive checks: can the fitted model have produced this table?"""
 
+import warnings
 from collections.abc import Iterator
 from copy import replace
 
 import numpy as np
+import xarray as xr
+from arviz_stats import loo_pit
 from scipy import special, stats
 
 from ...model.measures import MEASURES
@@ -17,11 +20,16 @@ _PAST_BOUND = 6.0  # softnesses: a parameter pushed this far is doing a missing 
 _OUTLIER = 6.0
 
 
-def check_fit(point: Mode, errors: np.ndarray, coordinates: np.ndarray) -> Checks:
+def check_fit(
+    point: Mode, errors: np.ndarray, coordinates: np.ndarray, tree: xr.DataTree
+) -> Checks:
     """`errors` are standardized one-step-ahead errors, of shape (draws, cells).
 
     Under the model they are independent, so their size and their runs have known distributions.
+    ArviZ's LOO-PIT adds how often a cell is outside the 90% interval that the others give it.
     """
+    with warnings.catch_warnings(action="ignore"):  # of the very outliers that are counted here
+        outside = np.abs(loo_pit(tree, var_names="table")["table"].to_numpy() - 0.5) > 0.45
     problem = point.problem
     column = np.concatenate([condition.cells.column for condition in problem.conditions])
     generation = [time for condition in problem.conditions for time in condition.cells.generation]
@@ -34,6 +42,9 @@ def check_fit(point: Mode, errors: np.ndarray, coordinates: np.ndarray) -> Check
         tests[problem.outputs[position]] = ColumnCheck(
             size_p=float(stats.chi2.sf((own**2).sum(axis=1), own.shape[1]).mean()),
             runs_p=float(2 * stats.norm.sf(np.abs(runs)).mean()),
+            loo_pit_p=float(
+                stats.binom.sf(outside[column == position].sum() - 1, own.shape[1], 0.1)
+            ),
         )
     outliers = [
         Outlier(condition=names[at], column=problem.outputs[column[at]], generation=generation[at])

@@ -1,9 +1,12 @@
 """A verdict on each quantity, with its reason. docs/method.md gives the thresholds."""
 
+import warnings
 from copy import replace
 from itertools import combinations
 
 import numpy as np
+import xarray as xr
+from arviz_stats import psense
 
 from ...model.quantities import COMBINATIONS, QUANTITIES
 from ...tables.results.answers import Estimate, Verdict
@@ -87,9 +90,6 @@ def _with_evidence(
     flat = min(profile or [np.inf]) < PROFILE_RISE
     if verdict == "identified" and (entry.ratio > IDENTIFIED_RATIO or flat):
         verdict = "weak"
-    # The widening raises the prior to the power 1/9, so its effect on the width is power scaling.
-    at_default = width_at_default(gradient, matrix)
-    sensitivity = np.log((width(gradient, matrix) + 1e-9) / (at_default + 1e-9)) / np.log(WIDENING)
     more_would_do = grade(gradient, ENDLESS * matrix) == "identified"
     needs = "more data" if more_would_do else "another measurement"
     confounders = [] if verdict == "identified" else information.confounders(gradient, index)
@@ -99,7 +99,6 @@ def _with_evidence(
         verdict=verdict,
         needs=None if verdict == "identified" else needs,
         data_ratio=float(np.exp(min(width(gradient, matrix), 50))),
-        prior_sensitivity=float(sensitivity),
         profile_rise=profile,
         confounded_with=[one for one in confounders if one not in _OWN_PARAMETERS.get(name, ())],
         credit=[one for one in without if _RANK[grade(gradient, without[one])] < _RANK[of_data]],
@@ -120,3 +119,11 @@ def _would_help(
         if enough:
             return enough
     return []
+
+
+def prior_sensitivities(tree: xr.DataTree) -> dict[str, np.ndarray]:
+    """ArviZ's power-scaling sensitivity of each quantity to the prior, by condition."""
+    names = [name for name in QUANTITIES if name in tree["posterior"]]
+    with warnings.catch_warnings(action="ignore"):  # a fixed quantity has none
+        found = psense(tree, var_names=names, group="prior")
+    return {name: np.atleast_1d(found[name]) for name in names}

@@ -69,7 +69,7 @@ class Information:
         rows = np.vstack([centre, centre + _FINE * np.eye(len(NAMES))[free]])
         values = courses_of(problem, course, predict(problem, course, rows))
         synthetic = values["synthetic_share"]
-        values |= thresholds(rows, course, synthetic, bounded=False)
+        values |= thresholds(rows, course, synthetic, None)
         values |= at_rest(rows, course, problem.bands)
         values["inflow"] = rules.fresh_share(synthetic, 0.0, values["w_H"], values["g0"])
         values["drifted_floor"] = values["floor"] * fresh_tail(rows, course)

@@ -88,9 +88,11 @@ class Parameter:
 
     def encode(self, value: Array) -> Array:
         """From the natural value to the prior's scale."""
+        xp = namespace(value)
+        value = xp.asarray(value, float)
         if self.scale == "linear":
-            return np.asarray(value, float)
-        return np.log(np.maximum(value if self.scale == "log" else 1 - np.asarray(value), _TINY))
+            return value
+        return xp.log(xp.maximum(value if self.scale == "log" else 1 - value, _TINY))
 
     def decode(self, coordinate: Array) -> Array:
         """From the prior's scale to the natural value."""
@@ -98,6 +100,14 @@ class Parameter:
             return coordinate
         grown = namespace(coordinate).exp(coordinate)
         return grown if self.scale == "log" else 1 - grown
+
+    def favour(self, coordinate: Array) -> Array:
+        """What the peaks add to the log of the default prior."""
+        xp, total = namespace(coordinate), 0 * coordinate
+        for value, width, height in self.peaks:
+            near = xp.exp(-(((coordinate - self.encode(value)) / width) ** 2) / 2)
+            total += xp.log1p((height - 1) * near)
+        return total
 
 
 @dataclass(frozen=True)

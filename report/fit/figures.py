@@ -120,8 +120,8 @@ def plot_fit(
     """One measured column, against the range that a repeat of the measurements would give."""
     ax = axes(ax)
     for fit in by_condition(result, conditions):
-        if column not in fit.names("observed_data"):
-            raise unknown_name("fitted column", column, fit.names("observed_data"))
+        if column not in (fitted := MEASURES.keys() & fit.names("observed_data")):
+            raise unknown_name("fitted column", column, fitted)
         _course(ax, fit.values("posterior_predictive", column), linewidth=1, **_look(fit, "fit"))
         tint, label = colour(fit.position), None if fit.summary.conditions else "measured"
         ax.plot(fit.values("observed_data", column), color=tint, label=label, **_DOTS)
@@ -200,9 +200,7 @@ def plot_ridge(
 def plot_chains(result: xr.DataTree, *, ax: Axes | None = None) -> Axes:
     """Each chain's log posterior density, draw by draw. Chains that mix overlap, with no trend."""
     ax = axes(ax)
-    density, diverging = (result["sample_stats"][name].to_numpy() for name in ("lp", "diverging"))
-    ax.plot(density.T, linewidth=0.5, alpha=0.7)
-    ax.plot(np.nonzero(diverging)[1], density[diverging], "x", color=TRUTH)
+    ax.plot(result["sample_stats"]["lp"].to_numpy().T, linewidth=0.5, alpha=0.7)
     ax.set(xlabel="Draw", ylabel="Log posterior density")
     return ax
 

@@ -135,14 +135,9 @@ def _add_checks(page: Page, result: xr.DataTree, conditions: list[ConditionFit])
     summary = conditions[0].summary
     page.heading("Can the fit be trusted?")
     verdict = "converged" if summary.converged else "did not converge"
-    method = (
-        "NUTS explored the posterior, and the draws are Metropolis jumps, which cannot diverge."
-        if summary.diagnostics.sampler == "Metropolis"
-        else "The draws are from NUTS, which must not diverge. A cross below would mark that."
-    )
     page.paragraph(
         f"The sampler {verdict}. At worst: {words.convergence(summary)} Convergence takes R-hat at "
-        f"most 1.01 and both effective sample sizes (ESS) at least 400. {method}"
+        f"most 1.01 and both effective sample sizes (ESS) at least 400."
     )
     tables.add_sampling(page, conditions)
     caption = "Chains that mix overlap, with no trend."
@@ -163,7 +158,10 @@ def _add_record(page: Page, result: xr.DataTree) -> None:
         declared |= {f"{arm}.{key}": value for key, value in design if value is not None}
     lines = {
         "Declared": [f"{name} = {value}" for name, value in declared.items()],
-        "Priors changed": [f"{name} {a:g} to {b:g}" for name, (a, b) in record.priors.items()],
+        "Priors changed": [
+            f"{name} {record.distributions.get(name, '')} {low:g} to {high:g}".replace("  ", " ")
+            for name, (low, high) in record.priors.items()
+        ],
         "Seed": [str(record.seed)],
         "Versions": [f"{name} {version}" for name, version in record.versions.items()],
     }

@@ -1,5 +1,6 @@
 """A fit's summary and its record. docs/report.md explains each field."""
 
+from math import nan
 from typing import Any, Literal
 
 from ...model.mechanisms.record import Mediation
@@ -18,16 +19,17 @@ class Diagnostics(Result, frozen=True):
     r_hat: float
     ess_bulk: float
     ess_tail: float
-    divergences: int
+    divergences: int | None
     gradients: int = 0
     evaluations: int = 0
-    sampler: Literal["Metropolis", "NUTS"] = "NUTS"
+    sampler: Literal["tempered Metropolis", "Metropolis", "NUTS"] = "NUTS"
     attempts: int = 1
 
 
 class ColumnCheck(Result, frozen=True):
     size_p: float
     runs_p: float
+    loo_pit_p: float = nan
 
 
 class Outlier(Result, frozen=True):
@@ -43,7 +45,8 @@ class Checks(Result, frozen=True):
 
     def failed(self, column: str) -> Literal["size", "runs"] | None:
         test, limit = self.columns[column], POOR_BELOW / (2 * len(self.columns))
-        return "size" if test.size_p < limit else "runs" if test.runs_p < limit else None
+        too_large = test.size_p < limit or test.loo_pit_p < limit
+        return "size" if too_large else "runs" if test.runs_p < limit else None
 
 
 class NoisePart(Result, frozen=True):
@@ -136,6 +139,7 @@ class FitRecord(Record, frozen=True):
     kind = "fit"
     settings: Declared
     priors: Priors
+    distributions: dict[str, str] = {}
     arms: dict[str, Arm] = {}
     draws: int
     summary: Summary
