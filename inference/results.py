@@ -38,7 +38,7 @@ def to_tree(table: Table, drawn: Draws) -> xr.DataTree:
     posterior, point = chains.derived, prior.point
     problem, rng = point.problem, np.random.default_rng(prior.seed)
     length, whitening = len(problem.conditions[0].course.clock), drawn.data.whitening
-    cells, by_draw = ("condition", "generation"), (posterior.chains, -1)
+    cells, by_cell, by_draw = ("condition", "generation"), (*_DRAW, "cell"), (posterior.chains, -1)
     columns = np.array(problem.measures)[drawn.data.cells.column]
     at = drawn.data.condition, drawn.data.times[drawn.data.cells.generation]
 
@@ -77,13 +77,11 @@ def to_tree(table: Table, drawn: Draws) -> xr.DataTree:
         },
         "sample_stats": {name: (_DRAW, values) for name, values in chains.stats.items()},
         "log_prior": {name: (_DRAW, values) for name, values in chains.log_priors.items()},
-        "log_likelihood": {
-            "table": ((*_DRAW, "cell"), log_likelihood.reshape(*by_draw, len(columns)))
-        },
+        "log_likelihood": {"table": (by_cell, log_likelihood.reshape(*by_draw, len(columns)))},
         "observed_data": by_column(drawn.data.table),
         "prior_predictive": by_column(foreseen[None]),
         "posterior_predictive": by_column(drawn_cells(np.hstack(repeated)))
-        | {"table": ((*_DRAW, "cell"), drawn_cells(left_out))},
+        | {"table": (by_cell, drawn_cells(left_out))},
         "predictions": {
             name: ((*_DRAW, *cells), values) for name, values in problem.by_name(expected).items()
         },

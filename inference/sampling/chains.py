@@ -16,6 +16,7 @@ from .tempering import WALKERS, Crowd
 CHAINS, DRAWS = 4, 500
 MAX_R_HAT, MIN_ESS = 1.01, 400
 _THINNING = 4  # steps for each draw kept, at first: most posteriors need no more
+_LEAST_MIXING = 5  # independent draws from each walker, or a ridge's thin arm keeps a chance weight
 
 
 class Derived(Protocol):
@@ -72,6 +73,8 @@ def sample[T: Derived](
             "n_steps": np.full((CHAINS, draws), walkers * steps // len(kept)),
         }
         diagnostics, derived = diagnose(points.reshape(CHAINS, -1, size)), derive(score.values)
+        mixed = diagnostics.ess_bulk >= _LEAST_MIXING * walkers
+        diagnostics = replace(diagnostics, converged=diagnostics.converged and mixed)
         if diagnostics.converged:  # the rest may take runs of the dynamics, so it waits
             diagnostics = diagnose(np.dstack([points.reshape(CHAINS, -1, size), derived.watched()]))
         if diagnostics.converged or target.evaluations > budget:

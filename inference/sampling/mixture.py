@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
-_FREEDOM = 7.0  # tails heavier than the target's, or a chain would stick there
-_ITERATIONS = 10
+_ITERATIONS, _MOST_COMPONENTS = 10, 24  # more of either cost more time than they save
 
 
 @dataclass(frozen=True)
@@ -18,12 +17,11 @@ class Mixture:
     centres: np.ndarray
     roots: np.ndarray
 
-    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        steps = rng.standard_normal((count, self.centres.shape[1]))
-        steps *= np.sqrt(_FREEDOM / rng.chisquare(_FREEDOM, (count, 1)))
-        parts = np.split(steps, rng.multinomial(count, self.shares).cumsum()[:-1])
-        placed = zip(self.centres, self.roots, parts, strict=True)
-        return rng.permutation(np.vstack([centre + part @ root.T for centre, root, part in placed]))
+    @property
+    def freedom(self) -> int:
+        """Tails heavier than the target's, or a chain would stick there, but not so heavy that in
+        many dimensions most draws fall at the wrong radius."""
+        return max(7, self.centres.shape[1] // 2)
 
     def stride(
         self,
@@ -38,32 +36,33 @@ class Mixture:
         """
         (count, size), centres = points.shape, self.centres[component]
         white = np.einsum("nij,nj->ni", self._whiteners[component], points - centres)
-        seen = (_FREEDOM + (white**2).sum(axis=1)) / rng.chisquare(_FREEDOM + size, count)
-        variance = np.where(lengths < 1, seen, _FREEDOM / rng.chisquare(_FREEDOM, count))
+        seen = (self.freedom + (white**2).sum(axis=1)) / rng.chisquare(self.freedom + size, count)
+        variance = np.where(lengths < 1, seen, self.freedom / rng.chisquare(self.freedom, count))
         noise = (lengths * np.sqrt(variance))[:, None] * rng.standard_normal(points.shape)
         white = np.sqrt(1 - lengths**2)[:, None] * white + noise
         return centres + np.einsum("nij,nj->ni", self.roots[component], white)
 
-    def log_density(self, points: np.ndarray) -> np.ndarray:
-        """Up to a constant."""
-        return np.asarray(logsumexp(self.by_component(points), axis=0))
-
     def by_component(self, points: np.ndarray) -> np.ndarray:
-        """Shape (components, points)."""
+        """Log densities up to one constant, of shape (components, points)."""
         whiteners, size = self._whiteners, points.shape[1]
         steps = ((points - centre) @ w.T for centre, w in zip(self.centres, whiteners, strict=True))
         distances = np.array([np.einsum("ni,ni->n", step, step) for step in steps])
         heights = np.log(self.shares) + np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
-        return heights[:, None] - (_FREEDOM + size) / 2 * np.log1p(distances / _FREEDOM)
+        return heights[:, None] - (self.freedom + size) / 2 * np.log1p(distances / self.freedom)
 
     @cached_property
     def _whiteners(self) -> np.ndarray:
         return np.linalg.inv(self.roots)
 
 
-def fit_mixture(points: np.ndarray, components: int, rng: np.random.Generator) -> Mixture:
-    """Expectation–maximization, with each covariance shrunk toward their average."""
+def fit_mixture(points: np.ndarray, steps: int, rng: np.random.Generator) -> Mixture:
+    """Expectation–maximization, with each covariance shrunk toward their average.
+
+    The points were taken from this many `steps` of Metropolis chains. A component needs about three
+    steps for each entry of its covariance: with fewer, it learns where the chains have been.
+    """
     size = points.shape[1]
+    components = int(np.clip(min(steps, 2 * len(points)) / (3 * size**2), 1, _MOST_COMPONENTS))
     overall = np.cov(points.T).reshape(size, size) + 1e-6 * np.eye(size)
     mixture = Mixture(
         np.full(components, 1 / components),

@@ -20,7 +20,6 @@ _STAGE_STEPS = 16
 _KEPT = 0.3  # the share of a stage's draws that stay effective under the next one's weights
 _WARM_UP = (24, 32)  # steps at full power, each under a mixture learned from the last
 _LESSON = 4096  # the most draws of a walk that a mixture learns from
-_COMPONENTS = 8, 24  # while cooling, and at most
 
 type Density = Callable[[np.ndarray], Sequence[np.ndarray]]  # log prior, then log likelihood
 
@@ -63,7 +62,7 @@ class Crowd:
             weights, self.power = softmax(rise * flat.log_likelihood), self.power + rise
             yield self.power
             lesson = flat.points[_resampled(weights, len(weights), self.rng)]
-            mixture = fit_mixture(np.vstack([lesson, guesses]), _COMPONENTS[0], self.rng)
+            mixture = fit_mixture(np.vstack([lesson, guesses]), len(lesson), self.rng)
             chosen = self.rng.permutation(_resampled(weights, WALKERS, self.rng))
             self.path = self._walk(Path(*(part[chosen] for part in flat)), mixture, _STAGE_STEPS)
         for steps in _WARM_UP:
@@ -73,8 +72,7 @@ class Crowd:
         """Go on at this power. The mixture is fixed meanwhile, so each walker is an exact chain."""
         _, before, size = self.path.points.shape
         lesson = self.path.points[:, :: ceil(WALKERS * before / _LESSON)].reshape(-1, size)
-        components = min(_COMPONENTS[0] + before // 4, _COMPONENTS[1])
-        mixture = fit_mixture(np.vstack([self.lesson, lesson]), components, self.rng)
+        mixture = fit_mixture(np.vstack([self.lesson, lesson]), WALKERS * before, self.rng)
         self.lesson = lesson
         self.path = self._walk(Path(*(part[:, -1] for part in self.path)), mixture, steps)
         return self.path
