@@ -31,7 +31,8 @@ class Ecology(Recorded):
 
     A new Ecology has lived generation 0, and each `step()` is one more. `agents` are subclasses
     of Writer, Curator, Trainer or Keyholder to use in their place. `settings` is its Scenario,
-    and `datacollector` holds all rows so far.
+    and `datacollector` holds all rows so far. Further keywords are settings too, as
+    `mesa.batch_run` passes them.
     """
 
     def __init__(
@@ -42,8 +43,10 @@ class Ecology(Recorded):
         replicate: int = 0,
         settings: Mapping[str, Any] | None = None,
         agents: AgentClasses = None,
+        **changes: Any,
     ) -> None:
-        self.assemble(load_scenario(scenario, settings), resolve_seed(seed), replicate, agents)
+        chosen = load_scenario(scenario, {**(settings or {}), **changes})
+        self.assemble(chosen, resolve_seed(seed), replicate, agents)
         self._live()
 
     def step(self) -> None:

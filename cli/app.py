@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 import unicodedata
+from contextlib import suppress
 from importlib import import_module
 from io import TextIOWrapper
 
@@ -45,7 +46,9 @@ def _spelt_out(error: UnicodeError) -> tuple[str, int]:
 def main() -> None:
     """Run the command line. Bad input ends in one line and exit status 2."""
     # Compiled fits are kept between runs. JAX reads these when it is first imported.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("interlock") / "jax"))
+    with suppress(OSError):  # there may be no home to keep them in
+        cache = user_cache_path("interlock", ensure_exists=True) / "jax"
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, and matrices are small
     gc.set_threshold(500_000)  # more objects than the imports make, and few of those are garbage

@@ -195,7 +195,7 @@ def test_a_prior_on_its_bias_lets_the_fit_allow_for_a_biased_reading(table, colu
         with numerics():
             mode = compare_rivals(make_problem(biased, check_knowns(biased, KNOWN, priors))).best
         coordinates = mode.prior.coordinates(posterior_draws(mode))[:, 0]
-        draws = thresholds(coordinates, mode.courses[0], np.zeros(1))[name]
+        draws = thresholds(coordinates, mode.courses[0], np.zeros(1), mode.problem.pinned)[name]
         ends.append(np.quantile(draws, [0.05, 0.95]))
     trusting, allowing = ends
     assert WORLD[column] < trusting[0]

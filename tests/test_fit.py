@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from interlock.inference.likelihood import log_posteriors
 from interlock.inference.observation.problem import without_lone_periods
 from interlock.inference.results import stored_table
-from interlock.inference.sampling.nuts import nuts_chain
+from interlock.inference.sampling.target import _scores
 from interlock.tables.writing.storage import read_record
 
 USUAL = ["tail_mass", "mediation", "synthetic_share"]
@@ -43,7 +42,10 @@ def test_the_main_job_converges_by_arviz_and_marks_the_truth(studied, study_fold
     assert summary["converged"] and summary["fit"] == "ok"
     assert figures["r_hat"].max() <= 1.01
     assert figures[["ess_bulk", "ess_tail"]].min().min() >= 400
-    assert not studied["sample_stats"]["diverging"].any()
+    assert (
+        "diverging" not in studied["sample_stats"] and summary["diagnostics"]["divergences"] is None
+    )
+    assert "divergence" not in (study_folder / "report.html").read_text()
     assert (summary["outlook"], summary["recovery"]) == ("collapses", "trapped")
     for name in ("alpha_star", "alpha", "margin", "p", "floor", "plateau"):
         assert summary["quantities"][name]["median"] == pytest.approx(
@@ -55,13 +57,14 @@ def test_the_main_job_converges_by_arviz_and_marks_the_truth(studied, study_fold
 @pytest.mark.slow
 def test_a_result_is_rebuilt_from_its_own_record(studied):
     made = read_record(studied.attrs, "fit")
-    compiled = nuts_chain._cache_size(), log_posteriors._cache_size()
     again = interlock.fit(
         stored_table(studied), settings=made["settings"], priors=made["priors"], seed=made["seed"]
     )
     xr.testing.assert_allclose(again["posterior"].to_dataset(), studied["posterior"].to_dataset())
     fitted(table())
-    assert (nuts_chain._cache_size(), log_posteriors._cache_size()) == compiled
+    compiled = _scores._cache_size()
+    fitted(table(seed=3))
+    assert _scores._cache_size() == compiled
 
 
 @pytest.mark.slow

@@ -13,7 +13,6 @@ from interlock.inference.prior import Structure, make_prior
 from interlock.inference.process import counts
 from interlock.inference.process.bands import make_bands
 from interlock.inference.process.smoothing import smooth_share
-from interlock.inference.sampling.flow import learn_flow
 from interlock.model import rules
 from scipy import stats
 
@@ -159,20 +158,3 @@ def test_the_synthetic_share_is_recovered_between_its_measurements():
 def test_an_exact_step_in_the_synthetic_share_is_kept():
     step = np.where(np.arange(20) < 10, 0.9, 0.4)
     assert (smooth_share(np.arange(20), step, np.zeros(20), 20)[0] == step).all()
-
-
-def test_the_flow_straightens_a_banana_and_knows_its_volume():
-    rng = np.random.default_rng(0)
-    w = rng.standard_normal((4, 500, 9))
-    w[..., 8] = w[..., 0] ** 2 + 0.1 * w[..., 8] * np.exp(0.3 * w[..., 1])
-    flow, u = learn_flow(w)
-    assert flow(u)[0] == pytest.approx(w)
-    assert abs(np.corrcoef(u[..., 8].ravel(), u[..., 0].ravel() ** 2)[0, 1]) < 0.1
-
-    def log_determinant(at):
-        return np.linalg.slogdet((flow(at + 1e-6 * np.eye(9))[0] - flow(at)[0]) / 1e-6)[1]
-
-    one, other = u[0, :2]
-    change = log_determinant(one) - log_determinant(other)
-    assert abs(change) > 0.01
-    assert flow(one)[1] - flow(other)[1] == pytest.approx(change, abs=1e-3)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import weakref
 
+import mesa
 import numpy as np
 import oracle
 import pandas as pd
@@ -25,6 +26,7 @@ from interlock.agents.results import write_netcdf
 from interlock.agents.simulate import resume
 from interlock.cli.app import app
 from interlock.model import rules
+from interlock.model.compiled.caching import cached_jit
 from interlock.model.measures import ALL_TRACK_B, MEASURES
 from interlock.tables.writing.storage import read_record
 from scipy import stats
@@ -313,3 +315,28 @@ def test_results_are_the_same_at_any_worker_count(tmp_path):
     subprocess.run([sys.executable, "-c", main, *options.split()], cwd=tmp_path, check=True)
     alone = simulate("heterogeneous", seed=1, replicates=5, settings={"types": 500})
     xr.testing.assert_identical(xr.load_dataset(tmp_path / "a.nc"), alone)
+
+
+def test_mesa_batch_run_gives_the_rows_that_simulate_gives():
+    parameters = {"scenario": "ratchet", "generations": 5, "admission": [0.5, 1.0]}
+    options = {"rng": [1], "data_collection_period": 1, "display_progress": False}
+    rows = mesa.batch_run(Ecology, parameters, **options)
+    assert [row["Step"] for row in rows] == [*range(6)] * 2
+    run = simulate("ratchet", settings={"generations": 5, "admission": 0.5}, seed=1)
+    assert [row["tail_mass"] for row in rows[:6]] == run["tail_mass"][0].to_numpy().tolist()
+
+
+def test_a_branch_keeps_mesas_time():
+    ecology = Ecology("ratchet", seed=1)
+    ecology.run_for(4)
+    branch = ecology.branch()
+    assert (branch.time, branch.steps) == (4, 4)
+    branch.run_until(7)
+    assert (branch.time, branch.steps, branch.generation) == (7, 7, 7)
+    assert branch.datacollector._collection_steps == [*range(8)]
+
+
+def test_compiled_code_runs_where_it_cannot_be_cached():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)  # Numba finds no place for code with no file
+    assert cached_jit()(namespace["double"])(3) == 6

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 import numpy as np
-from numba import njit
 
+from ..model.compiled.caching import cached_jit
 from ..model.measures import MEASURES, TRACK_B, Moment, Weights
 from .tally import Sample
 
@@ -68,12 +68,12 @@ def _without_each_token(sample: Sample, terms: Terms, size: int) -> np.ndarray:
     return np.sqrt(change**2 @ (counts * (1 if sample.dispersion is None else sample.dispersion)))
 
 
-@njit(cache=True)
+@cached_jit()
 def _log_choose(n: float, k: float) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-@njit(cache=True)
+@cached_jit()
 def _few(counts: Any, total: int, size: int, most: int) -> Any:
     """P(1 ≤ k ≤ `most`) for each count."""
     chances = np.zeros(len(counts))
@@ -84,7 +84,7 @@ def _few(counts: Any, total: int, size: int, most: int) -> Any:
     return chances
 
 
-@njit(cache=True)
+@cached_jit()
 def _subsampled(count: int, total: int, size: int) -> tuple[float, float]:
     """P(k > 0) and E[−(k/n)·ln(k/n)], summed outward from the mode while terms matter."""
     c, rest, n = float(count), float(total - count), float(size)
@@ -106,7 +106,7 @@ def _subsampled(count: int, total: int, size: int) -> tuple[float, float]:
     return seen / mass, entropy / mass
 
 
-@njit(cache=True)
+@cached_jit()
 def _moments(counts: Any, total: int, size: int) -> Any:
     """Shape (moments, words), in the order of `Moment`."""
     moments = np.empty((4, len(counts)))

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from ..model.compiled.caching import cached_jit
 from ..model.errors import InputError
 from ..tables.files.paths import NO_SERIES
 from ..tables.files.sheets import some
@@ -192,7 +192,7 @@ def _dispersion(counts: np.ndarray, documents: np.ndarray) -> np.ndarray:
     return np.maximum(2 * burst - 1, 1.0)
 
 
-@njit(cache=True, nogil=True)
+@cached_jit(nogil=True)
 def _gather(
     bins: Any, starts: Any, stops: Any, ids: Any, weights: Any, order: Any, size: int
 ) -> Any:
@@ -217,7 +217,7 @@ def _gather(
     return labels[:filled], edges[:filled], edges[1 : filled + 1], kept[0], kept[1]
 
 
-@njit(cache=True)
+@cached_jit()
 def _spread(
     rows: Any, starts: Any, stops: Any, ids: Any, counts: Any, size: int, height: int
 ) -> Any:

@@ -85,7 +85,7 @@ def restore[E: Recorded](
         reset = _changed(agent, former)
         vars(agent).update({name: _plain(x) for name, x in state.items() if name not in reset})
     ecology.history = history if after is before else [*history, (generation + 1, after)]
-    ecology.generation = ecology.steps = generation
+    ecology.move_clock(generation)
     ecology.running = generation < after.generations
     ecology.fresh = snapshot["fresh"].copy()
     ecology.population.postings[:] = snapshot["postings"]

@@ -78,6 +78,8 @@ class Recorder:
     def record(self) -> None:
         """Measure this generation. With several trainers, a row is their market-weighted mean."""
         ecology = self.ecology
+        # As `collect` would, for batch_run. Its copying of each value would slow a run by a third.
+        self.collector._collection_steps.append(ecology.generation)
         writers, alpha, g0 = self._of_writers()
         rows = [self._of_trainer(index, alpha, g0) for index in range(len(ecology.trainers))]
         means = rows[0]
@@ -194,6 +196,14 @@ class Recorded(Society):
         super().assemble(settings, seed, replicate, agents)
         self.recorder = Recorder(self)
         self.datacollector = self.recorder.collector
+
+    def move_clock(self, generation: int) -> None:
+        """Go on from a later generation, as far as Mesa's time and its DataCollector know."""
+        self._default_schedule.pause()
+        self.generation = self.steps = generation
+        self.time = float(generation)
+        self._default_schedule.resume()
+        self.datacollector._collection_steps[:] = range(generation + 1)
 
     @property
     def row(self) -> dict[str, float]:

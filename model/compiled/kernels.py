@@ -1,8 +1,8 @@
 """Compiled gathers and sums. Rules reach them as tables and weights, never as code."""
 
 import numpy as np
-from numba import njit
 
+from .caching import cached_jit
 from .vectorized import compiled, log
 
 _BLOCK = 256  # types that are skipped together
@@ -202,7 +202,7 @@ def normalize(weights: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True)  # not `compiled`, which assumes that nothing is NaN
+@cached_jit()  # not `compiled`, which assumes that nothing is NaN
 def pool(
     postings: np.ndarray, cell: np.ndarray, capacity: float, sums: np.ndarray, total: np.ndarray
 ) -> int:

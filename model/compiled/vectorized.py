@@ -7,11 +7,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from .caching import cached_jit
 
 # Fast math may reorder sums, which is what lets a loop be vectorized.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
-compiled = njit(cache=True, fastmath=True, **_OPTIONS)
+compiled = cached_jit(fastmath=True, **_OPTIONS)
 
 _LOG_SERIES = tuple(2 / power for power in range(11, 0, -2))
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))

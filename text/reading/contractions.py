@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from ...model.compiled.caching import cached_jit
 
 _ENDINGS = {"ll": "will", "ve": "have", "re": "are", "m": "am"}  # 's and 'd have two meanings
 _NEGATED = {"can": "can", "won": "will", "shan": "shall", "ain": "is"}
@@ -21,7 +22,7 @@ def spelt_out(left: str, right: str, language: str) -> tuple[str, str]:
     return left, right
 
 
-@njit(cache=True, nogil=True)
+@cached_jit(nogil=True)
 def before_apostrophes(raw: Any, bounds: Any, clean: Any, ends: Any, starts: Any) -> Any:
     """The tokens that an apostrophe joins to the next. `clean` has a byte more for each text."""
     found, count = np.empty(starts[-1], np.int64), 0

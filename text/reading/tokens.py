@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
+from ...model.compiled.caching import cached_jit
 from ...model.errors import InputError, unknown_name
 from .contractions import before_apostrophes, spelt_out
 
@@ -194,7 +194,7 @@ def _segmented(texts: Iterable[str], language: str) -> list[str]:
         ) from None
 
 
-@njit(cache=True, nogil=True)
+@cached_jit(nogil=True)
 def _scan(raw: Any, bounds: Any, ascii_table: Any, kinds: Any) -> Any:
     """The bytes with all but words zeroed, and each token's hash and end in them."""
     texts = len(bounds) - 1
@@ -228,7 +228,7 @@ def _scan(raw: Any, bounds: Any, ascii_table: Any, kinds: Any) -> Any:
     return clean, hashes[: starts[-1]], ends, starts
 
 
-@njit(cache=True, inline="always")
+@cached_jit(inline="always")
 def _code_point(raw: Any, at: Any) -> Any:
     lead = np.int64(raw[at])
     more = 1 + (lead >= 0xE0) + (lead >= 0xF0)
@@ -238,7 +238,7 @@ def _code_point(raw: Any, at: Any) -> Any:
     return point
 
 
-@njit(cache=True, inline="always")
+@cached_jit(inline="always")
 def _find(slots: Any, key: Any) -> Any:
     mask = np.uint64(len(slots) - 1)
     slot = ((key * _SCATTER) >> np.uint64(36)) & mask
@@ -247,7 +247,7 @@ def _find(slots: Any, key: Any) -> Any:
     return slot
 
 
-@njit(cache=True, nogil=True)
+@cached_jit(nogil=True)
 def _look_up(
     clean: Any, hashes: Any, ends: Any, token: int, slots: Any, known: int, spellings: Any
 ) -> Any:
@@ -270,7 +270,7 @@ def _look_up(
     return token, fresh[:written]
 
 
-@njit(cache=True)
+@cached_jit()
 def _enlarged(slots: Any) -> Any:
     larger = np.zeros((4 * len(slots), 2), np.uint64)
     for old in range(len(slots)):
