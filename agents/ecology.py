@@ -11,7 +11,7 @@ from ..model import rules
 from ..model.compiled import kernels
 from ..model.errors import InputError
 from ..model.scenario.settings import ScenarioLike, load_scenario
-from ..model.traits import level
+from ..model.traits import level, total
 from ..tables.writing.storage import resolve_seed
 from .history import checkpoint
 from .history.recording import Recorded, Trajectory
@@ -64,13 +64,13 @@ class Ecology(Recorded):
         for trainer in self.trainers:
             trainer.collect(*self.next_text(trainer))
         for trainer in self.trainers:
-            trainer.learned = marked = _checked(trainer, "train", trainer.train(trainer.counts))
+            trainer.learned = marked = _checked(trainer, "train", trainer.train(trainer.lesson))
             if self.keyholder.marks(trainer):
                 marked = _checked(self.keyholder, "mark", self.keyholder.mark(marked))
             trainer.distribution = _checked(trainer, "release", trainer.release(marked))
         shares = [trainer.market_share for trainer in self.trainers]
-        total = sum(shares)
-        self.market = [share / total for share in shares]
+        whole = sum(shares)
+        self.market = [share / whole for share in shares]
 
     def write(self) -> None:
         """Writers see how diverse the corpora are, and they and the models offer text."""
@@ -180,9 +180,17 @@ class Ecology(Recorded):
         if trainer.tokens:
             fresh = trainer.first_corpus if trainer.human_text == "reuse" else self.fresh
             return trainer.fresh_share, fresh, self.blend(trainer.model_shares)
-        if self.settings.start == "collapsed":
-            return self.settings.start_fresh, self.base, np.eye(1, self.base.size)[0]
-        return 1.0, self.base, self.base
+        settings, base = self.settings, self.base
+        if settings.start == "collapsed":
+            return settings.start_fresh, base, np.eye(1, base.size)[0]
+        if settings.start_counts:
+            return 0.0, base, settings.start_counts.array / settings.start_counts.array.sum()
+        if settings.initial_diversity == 1:
+            return 1.0, base, base
+        head = np.zeros(base.size)
+        ranks = np.arange(1.0, settings.tail_rank + 1)
+        head[: ranks.size] = base[: ranks.size] * ranks**-settings.initial_steepening
+        return 1.0, rules.mixture(settings.initial_diversity, base, head / head.sum()), base
 
     def _fresh_text(self) -> np.ndarray:
         """The distribution of the next corpus's fresh text: H0, with drift and niches."""
@@ -193,7 +201,7 @@ class Ecology(Recorded):
         tail = fresh[settings.tail_rank :]
         if self.niches and population.total.fresh:
             tail *= self.niches.weights(population.by("niche").fresh)
-        tail *= rules.drift_factor(self.generation + 1, settings.drift)
+        tail *= rules.drift_factor(1, total(settings.drift, self.generation + 1))
         kernels.normalize(fresh)
         return fresh
 

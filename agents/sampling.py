@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from ..model.compiled import draws
+from ..model.compiled import draws, urns
 from ..model.compiled.streams import Streams
 from ..model.errors import InputError
 from ..model.instruments import RareWords
@@ -15,8 +15,6 @@ from .ecology import Ecology
 from .history import checkpoint
 from .members.society import AgentClasses
 from .results import Origin
-
-_LARGEST_URN = 10**9  # NumPy draws without replacement only from fewer tokens than this
 
 
 def sampled_measures(
@@ -95,16 +93,9 @@ def _sample(
 
 
 def _subsample(counts: np.ndarray, size: int, stream: int) -> np.ndarray:
-    total, generator = int(counts.sum()), np.random.default_rng(stream)
-    if size > total:
+    if size > (total := int(counts.sum())):
         raise InputError(f"sample_tokens is {size:,}, but the corpus has only {total:,}: lower it")
-    urn = counts.astype(np.int64)
-    # Keeping each token by chance leaves a uniform subset, from which the exact number is drawn.
-    while total >= _LARGEST_URN:
-        thinned = generator.binomial(urn, (size + _LARGEST_URN) / 2 / total)
-        if thinned.sum() >= size:
-            urn, total = thinned, int(thinned.sum())
-    return generator.multivariate_hypergeometric(urn, size).astype(float)
+    return urns.subsample(counts, size, stream)
 
 
 def _variances(

@@ -18,6 +18,7 @@ from ..tables.writing.netcdf import write_netcdf
 from ..tables.writing.storage import stamp, write_json
 from .design.plan_scores import Analysis, score_plan
 from .design.preregistration import PlanLike, read_plan
+from .fitted import fitted_toml
 
 
 def fit(
@@ -41,7 +42,7 @@ def fit(
     Args:
         table: A file, a folder, a list of them, a DataFrame, or the result of `measure`. `where`,
             `columns` and `period` are as in `read_table`.
-        out: A folder for `posterior.nc`, `summary.json` and `report.html`.
+        out: A folder for `posterior.nc`, `summary.json`, `report.html` and `fitted.toml`.
         settings: Values declared known, such as `{"drift": 0}`.
         priors: 90% ranges that replace the defaults, such as `{"alpha": (0.5, 2)}`.
         arms: The design of a lineage's arms, as a TOML file or a mapping such as
@@ -84,4 +85,5 @@ def fit(
 def write_fit(result: xr.DataTree, folder: Path) -> None:
     write_netcdf(result, folder / "posterior.nc")
     write_json(folder / "summary.json", stamp("fit summary", **summary(result)))
+    (folder / "fitted.toml").write_text(fitted_toml(result), encoding="utf-8")
     fit_page(result).write(folder / "report.html")

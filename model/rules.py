@@ -82,6 +82,17 @@ def drift_factor(generation: Array, drift: Array) -> Array:
     return namespace(generation, drift).exp(drift * generation)
 
 
+def fading(diversity: Array, leak_fading: Array) -> Array:
+    """D^leak_fading. A model that sees few rare types expects few, the pretrained ones included."""
+    xp = namespace(diversity, leak_fading)
+    return xp.exp(leak_fading * xp.log(xp.maximum(diversity, 1e-9)))
+
+
+def pool_taken(pool_depletion: Array, rarest: Array) -> Array:
+    """The share of a pool that a corpus takes, given the expected count of the rarest type."""
+    return pool_depletion * namespace(pool_depletion, rarest).minimum(rarest, 0.5)
+
+
 def fresh_share(
     synthetic_share: Array, mediation: Array, admission: Array, novelty: Array
 ) -> Array:

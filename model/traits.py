@@ -29,6 +29,7 @@ Number = Annotated[float, Field(strict=True)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 Amount = Annotated[Number, Field(ge=0, le=1e9)]
 Exponent = Annotated[Number, Field(ge=0, le=10)]
+Steepening = Annotated[Number, Field(ge=-10, le=10)]
 Temperature = Annotated[Number, Field(ge=0.1, le=100)]
 Tokens = Annotated[Whole, Field(ge=1, le=10**13)]
 
@@ -114,10 +115,19 @@ class Logistic(Settings):
 
 
 def level(setting: Any, generation: int) -> Any:
-    """The value at `generation` of a setting that may be a curve."""
+    """The value at `generation` of a setting that may be a curve, or a list whose end is held."""
+    if isinstance(setting, tuple):
+        return setting[min(generation, len(setting) - 1)]
     if not isinstance(setting, Logistic):
         return setting
     return _curve(generation, **vars(setting))
+
+
+def total(rates: float | tuple[float, ...], generations: int) -> float:
+    """The sum of a rate, or of a list of them whose end is held, over the first generations."""
+    if not isinstance(rates, tuple):
+        return rates * generations
+    return sum(rates[:generations]) + rates[-1] * max(generations - len(rates), 0)
 
 
 @lru_cache(maxsize=4096)  # replicates and individual writers ask for the same points
@@ -134,15 +144,26 @@ def inherit(beneath: Any, own: Any) -> Any:
 
 
 def _form(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "<list>"
+    return _single_form(value)
+
+
+def _single_form(value: Any) -> str:
     return "<table>" if isinstance(value, dict | BaseModel) else "<value>"
 
 
 # Choosing the branch by form gives one error for a bad value, not one for each branch.
-_BY_FORM, _VALUE, _TABLE = Discriminator(_form), Tag("<value>"), Tag("<table>")
+_BY_FORM, _VALUE, _TABLE = Discriminator(_single_form), Tag("<value>"), Tag("<table>")
 _Drawn = Annotated[Distribution, _TABLE]
 ShareTrait = Annotated[Annotated[Share, _VALUE] | _Drawn, _BY_FORM]
 AmountTrait = Annotated[Annotated[Amount, _VALUE] | _Drawn, _BY_FORM]
 TemperatureTrait = Annotated[Annotated[Temperature, _VALUE] | _Drawn, _BY_FORM]
-Schedule = Annotated[Annotated[Share, _VALUE] | Annotated[Logistic, _TABLE], _BY_FORM]
+_Rate, _LIST, _SOME = Annotated[Number, Field(ge=-1, le=1)], Tag("<list>"), Field(min_length=1)
+_Shares = Annotated[Share, _VALUE] | Annotated[tuple[Share, ...], _SOME, _LIST]
+_OR_LIST = Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<value>")
+Shares = Annotated[_Shares, _OR_LIST]
+Rates = Annotated[Annotated[_Rate, _VALUE] | Annotated[tuple[_Rate, ...], _SOME, _LIST], _OR_LIST]
+Schedule = Annotated[_Shares | Annotated[Logistic, _TABLE], Discriminator(_form)]
 Choice = Annotated[Annotated[str, _VALUE] | Annotated[dict[str, Amount], _TABLE], _BY_FORM]
 Noise = Annotated[Annotated[Share, _VALUE] | Annotated[dict[str, Share], _TABLE], _BY_FORM]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..model.scenario.settings import Scenario
-from ..model.traits import Logistic
+from ..model.traits import Logistic, level
 
 HOLDOUTS = "writers.groups.holdouts"
 
@@ -34,7 +34,7 @@ def sliders(scenario: Scenario) -> list[Slider]:
             Slider("mediation_max", "Highest mediation", scenario.mediation_max),
         ]
     found += [
-        Slider("admission", "Admission w_H", scenario.admission),
+        _scheduled(scenario, "admission", "Admission w_H"),
         Slider(
             "admission_decay", "Remapping: decay of w_H", scenario.admission_decay, 0, 0.2, 0.005
         ),
@@ -54,4 +54,4 @@ def _scheduled(scenario: Scenario, key: str, label: str) -> Slider:
     setting = getattr(scenario, key)
     if isinstance(setting, Logistic):
         return Slider(f"{key}.end", f"{label}, in the end", setting.end)
-    return Slider(key, label, setting)
+    return Slider(key, label, level(setting, scenario.generations))

@@ -24,6 +24,11 @@ from .recording import OF_TRAINER, Recorded
 
 KIND = "checkpoint"
 _ARRAY, _TUPLE = "<array>", "<tuple>"
+_FIXED = (
+    *("types", "base", "zipf_exponent", "base_steepening", "tail_steepening", "tail_rank"),
+    *("start", "start_fresh", "start_counts"),
+    *("initial_diversity", "initial_steepening", "initial_clumping"),
+)
 
 type Plain = np.ndarray | float | str | list[Plain] | tuple[Plain, ...] | dict[str, Plain] | None
 
@@ -50,7 +55,7 @@ def capture(ecology: Recorded) -> Snapshot:
         "seed": ecology.streams.seed,
         "replicate": ecology.streams.replicate,
         "generation": ecology.generation,
-        "history": [[since, settings.to_mapping()] for since, settings in ecology.history],
+        "history": [[since, settings] for since, settings in ecology.history],
         "classes": [kind.__name__ for kind in ecology.kinds.values()],
         "agents": [_state(*pair) for pair in _paired(ecology, new)],
         "fresh": ecology.fresh.copy(),
@@ -129,6 +134,8 @@ def _write_archive(path: Path, snapshots: Iterable[Snapshot]) -> None:
                 with archive.open(name, "w", force_zip64=True) as file:
                     np.save(file, value, allow_pickle=False)
                 return {_ARRAY: name}
+            if isinstance(value, Scenario):
+                return value.to_mapping()
             if isinstance(value, dict):
                 return {key: stored(item) for key, item in value.items()}
             if isinstance(value, tuple):
@@ -223,8 +230,7 @@ def _plain(value: object, owner: str = "") -> Plain:
 def _refuse_new_structure(before: Scenario, after: Scenario) -> None:
     def structure(scenario: Scenario) -> dict[str, object]:
         groups = [casting.writer_traits(scenario, name) for name in casting.group_sizes(scenario)]
-        fixed = ("types", "base", "zipf_exponent", "tail_rank", "start", "start_fresh")
-        return {name: getattr(scenario, name) for name in fixed} | {
+        return {name: getattr(scenario, name) for name in _FIXED} | {
             "writers.individuals": scenario.writers.individuals,
             "writers.record": scenario.writers.record,
             "the number of writers in each group": list(casting.group_sizes(scenario).items()),
@@ -234,5 +240,5 @@ def _refuse_new_structure(before: Scenario, after: Scenario) -> None:
 
     new = structure(after)
     for name, value in structure(before).items():
-        if new[name] != value:
+        if new[name] is not value and new[name] != value:
             raise InputError(f"a branch cannot change {name}: start a new run for that")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from ...model import rules
 from ...model.errors import InputError
+from ...model.traits import level
 from .provenance import FRESH, HUMAN, LABELS, MARKED, MEDIATED, SYNTHETIC, Intake, Lot, Offer
 from .world import Member
 
@@ -14,7 +15,7 @@ _USUAL = {HUMAN: 1.0, MEDIATED: 1.0, SYNTHETIC: 1.0, MARKED: 0.0}  # the shares 
 class Curator(Member):
     """The curator of one trainer, whose `name` it shares."""
 
-    admission: float
+    admission: float | tuple[float, ...]
     admission_decay: float
     granularity: str
     miss_rate: float
@@ -25,7 +26,9 @@ class Curator(Member):
 
     def admit(self) -> float:
         """w_H: the share of human text admitted at par. Model text replaces the rest."""
-        return rules.remapped_admission(self.model.generation, self.admission, self.admission_decay)
+        now = self.model.generation
+        decayed = rules.remapped_admission(now, level(self.admission, now), self.admission_decay)
+        return min(decayed, 1.0)
 
     def weigh(self, volumes: Mapping[str, float]) -> dict[str, float]:
         """The share to keep under each label, given the volume on offer under each.

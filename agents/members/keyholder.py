@@ -46,6 +46,9 @@ class Keyholder(Member):
         """P·exp(δ·k), normalized in each context and averaged over them."""
         self.has_marked = True
         down, up = self.model.remembered("tilts", self.key_tilt, self._tilts)
+        if head := self.model.settings.head_tilts[: learned.size]:
+            learned, keys = learned.copy(), self.signs()[:, : len(head)].mean(axis=0)
+            learned[: len(head)] *= np.exp(head) / rules.key_weight(keys, self.key_tilt)
         marked = np.empty(learned.size)
         kernels.tilt(learned, self.signs(), down, up, marked)
         return marked

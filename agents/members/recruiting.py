@@ -12,7 +12,7 @@ from ...model.scenario.roles import Network
 from ...model.scenario.settings import Scenario
 from ...model.traits import Distribution, Logistic, Settings
 
-type Trait = float | str | list[str] | np.ndarray | Logistic | None
+type Trait = float | str | list[str] | tuple[float, ...] | np.ndarray | Logistic | None
 type Place = int | np.ndarray  # one index for all, or each member's own
 
 

@@ -6,18 +6,20 @@ from functools import lru_cache
 import numpy as np
 
 from ...model import rules
-from ...model.compiled import draws, kernels
+from ...model.compiled import draws, kernels, urns
 from ...model.lifetime import pruning_probability
 from .world import Member
 
+_UNSCATTERED = 1e-6  # less than this shows in no count
 _pruning = lru_cache(maxsize=256)(pruning_probability)
 
 
 class Trainer(Member):
     """One lineage of models.
 
-    `counts` is its training data, `learned` is what training made of them, and `distribution`
-    is what the model writes, with any watermark. Each is an array over the types.
+    `counts` is its corpus, `learned` is what training made of it, and `distribution` is what the
+    model writes, with any watermark. Each is an array over the types. A trainer that subsamples
+    keeps every corpus in its `archive`, and trains on a `sample` of that.
     """
 
     market_share: float
@@ -34,7 +36,7 @@ class Trainer(Member):
     teacher: str | None
     distillation: float
 
-    counts = learned = distribution = first_corpus = np.empty(0)
+    counts = learned = distribution = first_corpus = archive = sample = np.empty(0)
     tokens = first_tokens = 0
     machine_share = 0.0  # of `counts`
     # The next corpus: its share of fresh text, of machine-written text, and of each model's.
@@ -44,8 +46,13 @@ class Trainer(Member):
     def collect(self, fresh_share: float, fresh: np.ndarray, machine: np.ndarray) -> None:
         """Draw this generation's corpus from its mixture of fresh and model text."""
         generation, size = self.model.generation, self.training_tokens
-        stream = self.model.streams.number("corpus", self.name, generation)
-        counts = draws.multinomial(size, fresh_share, fresh, machine, stream)
+        counts = self._drawn(fresh_share, fresh, machine)
+        if self.data == "accumulate-subsample" and generation:
+            self.archive = (self.archive if self.archive.size else self.counts) + counts
+            stream = self.model.streams.number("subsample", self.name, generation)
+            self.sample = urns.subsample(self.archive, size, stream)
+        elif self.archive.size:
+            self.archive = self.sample = np.empty(0)
         if not generation:
             self.first_corpus, self.first_tokens = counts / size, size
         if self.data == "accumulate" and generation:
@@ -54,6 +61,42 @@ class Trainer(Member):
             self.counts, self.tokens = counts, size
         newest = size / self.tokens
         self.machine_share = rules.mixture(newest, self.next_machine_share, self.machine_share)
+
+    def _drawn(self, fresh_share: float, fresh: np.ndarray, machine: np.ndarray) -> np.ndarray:
+        world, size, settings = self.model, self.training_tokens, self.model.settings
+        stream = world.streams.number("corpus", self.name, world.generation)
+        if not world.generation and (given := settings.start_counts) and given.array.sum() == size:
+            return given.array.copy()
+        excess = self.dispersion(fresh) if fresh_share else 0.0
+        if excess >= 0:
+            fresh = self.scattered(fresh, excess, "bursts")
+            return draws.multinomial(size, fresh_share, fresh, machine, stream)
+        generator = np.random.default_rng(stream)
+        human = urns.thinned(fresh, size / -excess, fresh_share * -excess, generator)
+        if (missing := size - int(human.sum())) <= 0:
+            return urns.subsample(human, size, stream + 1)
+        return human + draws.multinomial(missing, 0.0, fresh, machine, stream)
+
+    def dispersion(self, fresh: np.ndarray) -> float:
+        """Variance ÷ mean, less 1, of a word's count in a whole corpus of this human text."""
+        settings = self.model.settings
+        if fresh is self.first_corpus:  # whose bursts are in it already
+            return -settings.pool_depletion * min(self.training_tokens / self.first_tokens, 1)
+        rarest = self.training_tokens * self.model.base[-1]
+        taken = rules.pool_taken(settings.pool_depletion, rarest) if settings.pool_depletion else 0
+        return settings.burstiness - taken + settings.initial_clumping * (not self.model.generation)
+
+    def scattered(self, shares: np.ndarray, dispersion: float, name: str) -> np.ndarray:
+        """Random shares around these, which add `dispersion` to a corpus's variance ÷ mean."""
+        if dispersion < _UNSCATTERED:
+            return shares
+        generator = self.model.streams.generator(name, self.name, self.model.generation)
+        return urns.dirichlet(shares, self.training_tokens / dispersion, generator)
+
+    @property
+    def lesson(self) -> np.ndarray:
+        """The counts that this generation's model trains on."""
+        return self.sample if self.sample.size else self.counts
 
     @property
     def first_counts(self) -> np.ndarray:
@@ -64,7 +107,8 @@ class Trainer(Member):
         """The distribution learned from `counts`: P ∝ g(count), blended with its last model."""
         # Small counts look their weight up. The table grows with the corpus, so few are left.
         size = 2**12 if self.tokens < 10**7 else 2**16
-        table = _weight_table(size, self.temperature, self.singleton_weight, self.truncation)
+        weights = self.singleton_weight, self.model.settings.doubleton_weight
+        table = _weight_table(size, self.temperature, *weights, self.truncation)
         learned = np.empty(counts.size)
         large = kernels.gather(counts, table, learned)
         learned[large] = rules.sharpened(counts[large], self.temperature)
@@ -77,12 +121,23 @@ class Trainer(Member):
     def release(self, marked: np.ndarray) -> np.ndarray:
         """What the model writes: with the pretrained base leaking through, then cut to top-p."""
         if self.leak:
-            marked = rules.mixture(self.leak, self.model.pretrained, marked)
+            marked = rules.mixture(self.leak, self.remembered(), marked)
         return _nucleus(marked, self.top_p) if self.top_p < 1 else marked
+
+    def remembered(self) -> np.ndarray:
+        """What this model has of the pretrained base."""
+        world, settings, pretrained = self.model, self.model.settings, self.model.pretrained
+        if settings.leak_fading:
+            tail = slice(settings.tail_rank, None)
+            diversity = self.lesson[tail].sum() / self.tokens / world.base[tail].sum()
+            pretrained = pretrained.copy()
+            pretrained[tail] *= rules.fading(diversity, settings.leak_fading)
+            kernels.normalize(pretrained)
+        return self.scattered(pretrained, settings.leak_mismatch, "mismatch")
 
     def pruning_probability(self) -> float:
         """p, or NaN where a type outlives its corpus, so that the formula does not apply."""
-        if self.data == "accumulate" or self.carry_over:
+        if self.data != "replace" or self.carry_over:
             return math.nan
         if self.truncation > 1 or self.top_p < 1:
             return 1.0
@@ -91,9 +146,10 @@ class Trainer(Member):
 
 @lru_cache(maxsize=64)
 def _weight_table(
-    size: int, temperature: float, singleton_weight: float, truncation: int
+    size: int, temperature: float, singleton_weight: float, doubleton_weight: float, truncation: int
 ) -> np.ndarray:
     table = rules.count_weight(np.arange(size + 1.0), temperature, singleton_weight)
+    table[2] *= doubleton_weight
     table[:truncation] = 0
     return table
 

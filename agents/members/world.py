@@ -5,7 +5,6 @@ from typing import Any
 
 import mesa
 
-from ...model import rules
 from ...model.compiled.streams import Streams
 from ...model.scenario.settings import Scenario
 from .population import Population
@@ -19,9 +18,8 @@ class World(mesa.Model):
         """Make the world as it is before it has any agents."""
         super().__init__(rng=streams.number("mesa"))
         self.settings, self.streams, self.generation = settings, streams, 0
-        self.base = self.fresh = self.pretrained = settings.base_distribution()
-        if settings.pretrained_exponent is not None:
-            self.pretrained = rules.zipf(settings.types, settings.pretrained_exponent)
+        self.base = self.fresh = settings.base_distribution()
+        self.pretrained = settings.pretrained_distribution(self.base)
         self.population = Population(settings, streams)
         self._remembered: dict[str, tuple[Hashable, Any]] = {}
 

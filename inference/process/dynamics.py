@@ -122,7 +122,7 @@ class World:
         self.alphas = value["alpha"] * spread / spread.mean()
         # The pool holds its rarest type once, so that type's rate is the share a corpus takes.
         rarest = jnp.where(bands.types > 0, self.base, 1.0).min()
-        taken = value["pool_depletion"] * jnp.minimum(course.tokens * rarest, 0.5)
+        taken = rules.pool_taken(value["pool_depletion"], course.tokens * rarest)
         self.bursts = value["burstiness"] - taken  # fresh text's variance ÷ mean, less 1
         fresh = drawn((course.tokens * self.base, self.bursts))
         self.fresh_tail_types = self.tail(1 - fresh.low[0])
@@ -168,8 +168,7 @@ class World:
         tail_mass = self.tail(counts.mean) / course.tokens
         diversity = tail_mass / self.base_tail
         leak = value["leak"]
-        # A model that sees few rare types learns to expect few, the pretrained ones included.
-        faded = jnp.exp(value["leak_fading"] * jnp.log(jnp.maximum(diversity, 1e-9)))
+        faded = rules.fading(diversity, value["leak_fading"])
         pretrained = self._reweighted(self.pretrained, faded)
 
         def model(weight: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..traits import Amount, Logistic, Number, Schedule, Settings, Share
+from ..traits import Amount, Logistic, Number, Rates, Schedule, Settings, Share, Shares
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter, Peak
 
 _of_writers = partial(Parameter, pooling=0.7, free=lambda c: c.mediation == "ratchet")
@@ -48,16 +48,16 @@ class SupplySettings(Settings):
     mediation_max: Share = 0.88
     """The ratchet's highest m."""
     mediation: Schedule | None = 0.14
-    """m, as a number or a curve in time. Setting it turns the ratchet off."""
+    """m, in the same forms as s. Setting it turns the ratchet off."""
     synthetic_share: Schedule = Logistic(start=0.06, end=0.9, rate=0.125, midpoint=9.7)
-    """s, as a number or a curve in time."""
-    admission: Share = 0.97
+    """s, as a number, a curve in time, or a list by generation whose last value is held."""
+    admission: Shares = 0.97
     """w_H, the share of human text admitted at par, before any decay."""
-    admission_decay: Share = 0.0
-    """Field Remapping: the share of w_H lost each generation."""
+    admission_decay: Annotated[Number, Field(ge=-1, le=1)] = 0.0
+    """Field Remapping: the share of w_H lost each generation. Below 0 it grows, up to 1."""
     novelty: Share = 1.0
     """g₀, the share of unmediated text that is fresh."""
-    drift: Annotated[Number, Field(ge=-1, le=1)] = 0.0
+    drift: Rates = 0.0
     """The growth rate, per generation, of the tail's weight in fresh text."""
 
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .. import rules
-from ..traits import Exponent, Settings, Share, Tokens, Whole
+from ..columns import MOST_TYPES, ByType
+from ..traits import Amount, Exponent, Settings, Share, Steepening, Tokens, Whole
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter
 
-MOST_TYPES = 20_000_000
 _shared = partial(Parameter, pooling=1.0)  # one value for all of a table's conditions
 
 
@@ -30,10 +30,19 @@ class TextSettings(Settings):
     """N, the number of types."""
     zipf_exponent: Exponent = 1.1
     """The base H0 falls with rank to this power."""
-    base: tuple[float, ...] | None = Field(default=None, repr=False)
+    base: ByType | None = Field(default=None, repr=False)
     """Your own H0: positive frequencies, or a text file with one on each line. They are ranked."""
     tail_rank: Annotated[Whole, Field(ge=1)] = 20_000
     """The tail is the types ranked above this. Unless set, it stays at 40% of `types`."""
+    base_steepening: Steepening = 0.0
+    """An extra exponent of rank, by which your own `base` is tilted."""
+    tail_steepening: Steepening = 0.0
+    """H0's extra exponent past `tail_rank`."""
+    burstiness: Amount = 0.0
+    """Variance ÷ mean, less 1, of a word's count in a corpus of new human text."""
+    pool_depletion: Share = 0.0
+    """Human text comes from a pool with replacement (0) or without (1). The pool is corpus 0 if
+    that is reused. Otherwise it holds the rarest type once, and is at least two corpora."""
     training_tokens: Tokens = 1_000_000
     """M, the size of each corpus."""
     rare_count: Annotated[Whole, Field(ge=1, le=rules.MOST_RARE_COUNT)] = rules.RARE_COUNT
@@ -44,6 +53,15 @@ class TextSettings(Settings):
     """Corpus 0 is drawn from H0, or from the commonest type plus `start_fresh` of H0."""
     start_fresh: Share = rules.COLLAPSED_FRESH
     """The share of H0 in a collapsed start."""
+    start_counts: ByType | None = Field(default=None, repr=False)
+    """Corpus 0 itself, as a count for each type by rank, or a file of them. If they do not add up
+    to `training_tokens`, it is drawn from them."""
+    initial_diversity: Share = 1.0
+    """D of a healthy start. What its tail lacks goes to the other types."""
+    initial_steepening: Amount = 50.0
+    """The extra exponent by which they share that. At 50, the commonest takes it all."""
+    initial_clumping: Amount = 0.0
+    """What corpus 0 adds to `burstiness`."""
 
 
 MECHANISMS = {

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..traits import Exponent, Number, Settings, Share, Temperature
+from ..columns import ByType
+from ..traits import Amount, Exponent, Number, Settings, Share, Steepening, Temperature
 from .record import ANY, DECISIVE, POSITIVE, Context, Mechanism, Parameter, Peak
 
 _HEAD_TILTS = [f"head_tilt_{rank}" for rank in range(1, 7)]  # whose own keys decide concentration
@@ -26,12 +27,24 @@ class TrainingSettings(Settings):
     """T. Below 1, training sharpens the counts."""
     singleton_weight: Share = 0.0
     """The weight of a type seen once: 0 loses it, 1 keeps it."""
+    doubleton_weight: Share = 1.0
+    """The same for a type seen twice."""
     leak: Share = 0.0
     """The weight of the pretrained base in each trained model."""
     pretrained_exponent: Exponent | None = None
     """The pretrained base is Zipf with this exponent. By default it is H0."""
+    pretrained_base: ByType | None = Field(default=None, repr=False)
+    """Or it is these frequencies, one for each type by rank, or a file of them."""
+    leak_steepening: Steepening = 0.0
+    """An extra exponent of rank, by which the pretrained base is tilted."""
+    leak_fading: Exponent = 0.0
+    """Its tail is scaled by the training data's D to this power."""
+    leak_mismatch: Amount = 0.0
+    """Each model has a Dirichlet draw around it, of concentration M ÷ this."""
     key_tilt: Annotated[Number, Field(ge=0, le=10)] = 0.0
     """δ, the size of the watermark."""
+    head_tilts: Annotated[tuple[Steepening, ...], Field(max_length=len(_HEAD_TILTS))] = ()
+    """δ·k for each of the commonest types, in place of what the key gives them."""
 
 
 MECHANISMS = {

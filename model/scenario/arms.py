@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from ..errors import InputError, unknown_name
 from ..traits import Settings, Share, Tokens
 from . import changes
+from .roles import Data
 
 type ArmsLike = str | Path | Mapping[str, Any]
 
@@ -19,7 +20,7 @@ class Arm(Settings):
 
     synthetic_share: Share
     """The share of each corpus that the last model wrote. The rest is human text."""
-    data: Literal["replace", "accumulate"] = "replace"
+    data: Data = "replace"
     """Whether a model trains on the newest corpus alone, or on earlier ones too."""
     human_text: Literal["fresh", "reuse"] = "fresh"
     """Whether the human part is new each generation, or comes from the same pool."""
@@ -31,7 +32,7 @@ class Arm(Settings):
     @property
     def unfitted(self) -> str | None:
         """What the arm does that the fit cannot follow."""
-        if self.data == "accumulate":
+        if self.data != "replace":
             return "accumulates its data"
         reused = self.human_text == "reuse" and self.synthetic_share < 1
         return "reuses its human text" if reused else None

@@ -1,19 +1,14 @@
 """Applying a user's settings to a nested table, and saying what was wrong with them."""
 
 import tomllib
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, unknown_name
-
-_read_column = partial(np.loadtxt, ndmin=1, encoding="utf-8-sig", comments=None, quotechar='"')
 
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,25 +78,6 @@ def toml_file(path: Path) -> Iterator[dict[str, Any]]:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def frequencies(base: Any, most: int) -> list[float]:
-    """A user's base distribution, from numbers or a file of them, commonest first."""
-    where = str(base) if isinstance(base, str | Path) else "base"
-    try:
-        if isinstance(base, str | Path):
-            with warnings.catch_warnings(action="ignore"):  # an empty file is refused below
-                base = _read_column(base, max_rows=most + 1)
-        values = np.asarray(base, dtype=float)
-    except (OSError, TypeError, ValueError) as error:
-        raise InputError(f"{where}: give one frequency a type, and no header ({error})") from None
-    if values.ndim != 1 or not 2 <= values.size <= most:
-        raise InputError(f"{where}: give one column of 2 to {most:,} frequencies")
-    if (bad := np.flatnonzero(~((values > 0) & (values < 1e100)))).size:
-        raise InputError(
-            f"{where}: frequency {bad[0] + 1} is {values[bad[0]]}; all must be above 0"
-        )
-    return np.sort(values)[::-1].tolist()
 
 
 def explained(error: ValidationError, schema: type[BaseModel]) -> InputError:

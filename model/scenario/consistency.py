@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from ..errors import InputError, unknown_name
-from ..traits import Distribution, Settings
+from ..traits import Distribution, Settings, total
 from . import casting
 from .fields import Fields
 from .roles import CuratorTraits, NamedTrainer, TrainerTraits, WriterTraits
 
 _UNBOUNDED = ("output", "alpha", "learning", "market_share")
+_OF_LEAK = [name for name in Fields.model_fields if name.startswith(("pretrained_", "leak_"))]
 
 # A dotted key, the key that switches it on (if setting both is a fair request), and why it is idle.
 type Idle = tuple[str, str | None, str]
@@ -23,9 +24,14 @@ def check(scenario: Fields) -> None:
         raise InputError("mediation_min is above mediation_max: lower it")
     if scenario.base is not None and len(scenario.base) != scenario.types:
         raise InputError(f"base has {len(scenario.base)} frequencies: leave types out")
+    for name in ("pretrained_base", "start_counts"):
+        if (size := len(getattr(scenario, name) or ())) not in (0, scenario.types):
+            raise InputError(f"{name} has {size:,} values: give one for each of {scenario.types:,}")
+    if scenario.start_counts and (scenario.start_counts.array % 1).any():
+        raise InputError("start_counts must be whole numbers")
     if scenario.tail_rank >= scenario.types:
         raise InputError(f"tail_rank must be below types ({scenario.types}), to leave a tail")
-    if abs(scenario.drift) * scenario.generations > 500:
+    if abs(total(scenario.drift, scenario.generations)) > 500:
         raise InputError("drift × generations must be within ±500: lower one of them")
     for band, (first, last) in scenario.bands().items():
         if not first <= last <= scenario.types:
@@ -63,9 +69,9 @@ def _check_writers(scenario: Fields) -> None:
             raise InputError(
                 f"writers.{name} takes a distribution without a mean: set {name} for the mean"
             )
-    total = sum(group.share for group in writers.groups.values())
-    if total > 1 + 1e-9 or (total < 1 - 1e-9 and casting.REMAINDER in writers.groups):
-        raise InputError(f"the shares of writers.groups add up to {total:g}: make that 1")
+    shares = sum(group.share for group in writers.groups.values())
+    if shares > 1 + 1e-9 or (shares < 1 - 1e-9 and casting.REMAINDER in writers.groups):
+        raise InputError(f"the shares of writers.groups add up to {shares:g}: make that 1")
     groups = {name: casting.writer_traits(scenario, name) for name in sizes}
     has_niches = any(traits.niche for traits in groups.values())
     for name, traits in groups.items():
@@ -140,13 +146,22 @@ def idle_among(scenario: Fields, given: Iterable[str]) -> Iterator[tuple[str, st
 def _idle(scenario: Fields) -> Iterator[Idle]:
     if scenario.base is not None:
         yield "zipf_exponent", None, "the base is your own frequencies"
+    else:
+        yield "base_steepening", None, "the base is Zipf's; set zipf_exponent"
     if scenario.start == "healthy":
         yield "start_fresh", "start", 'set start = "collapsed" too'
+    else:
+        yield "start_counts", "start", "the start is collapsed"
+    if scenario.start == "collapsed" or scenario.start_counts:
+        yield "initial_diversity", "start", "corpus 0 is collapsed, or given"
+    if scenario.initial_diversity == 1:
+        yield "initial_steepening", "initial_diversity", "set initial_diversity below 1 too"
     yield from _idle_in_trainers(scenario)
     yield from _idle_in_writers(scenario)
     keyholder = scenario.keyholder
     if not scenario.key_tilt:
-        yield "keyholder", "key_tilt", "nothing is marked; set key_tilt too"
+        for key in ("keyholder", "head_tilts"):
+            yield key, "key_tilt", "nothing is marked; set key_tilt too"
     if keyholder.trainers is None or {*keyholder.trainers} >= {*casting.trainer_names(scenario)}:
         yield "keyholder.shared_detection", None, "the keyholder owns every trainer"
     if not (keyholder.sweep or keyholder.shared_detection):
@@ -160,7 +175,10 @@ def _idle_in_trainers(scenario: Fields) -> Iterator[Idle]:
     trainers = [casting.trainer_traits(scenario, name) for name in names]
     grains = [casting.curator_traits(scenario, name).granularity for name in names]
     if not any(traits.leak for traits in trainers):
-        yield "pretrained_exponent", "leak", "no model starts from it; set leak too"
+        for key in _OF_LEAK:
+            yield key, "leak", "no model starts from it; set leak too"
+    if scenario.pretrained_base:
+        yield "pretrained_exponent", None, "the pretrained base is your own frequencies"
     if all(traits.truncation > 1 for traits in trainers):
         yield "singleton_weight", None, "truncation above 1 loses singletons"
     if set(grains) == {"none"}:

@@ -15,6 +15,8 @@ from ..traits import (
     Whole,
 )
 
+Data = Literal["replace", "accumulate", "accumulate-subsample"]
+
 
 class WriterTraits(Settings):
     """What one writer can have of its own."""
@@ -110,8 +112,8 @@ class TrainerTraits(Settings):
     """Its model's share of all model text, relative to the others."""
     truncation: Annotated[Whole, Field(ge=1, le=1000)] = 1
     """Types seen fewer times than this are lost, whatever `singleton_weight` is."""
-    data: Literal["replace", "accumulate"] = "replace"
-    """Train on the newest corpus, or on all so far."""
+    data: Data = "replace"
+    """Train on the newest corpus, on all so far, or on M tokens drawn from all so far."""
     human_text: Literal["redraw", "reuse"] = "redraw"
     """Fresh text is new, or is drawn again from generation 0's corpus."""
     top_p: ShareTrait = 1.0

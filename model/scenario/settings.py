@@ -10,8 +10,8 @@ import tomli_w
 from pydantic import ValidationError, model_validator
 
 from .. import rules
+from ..columns import COLUMNS, column
 from ..errors import InputError, unknown_name
-from ..mechanisms.text import MOST_TYPES
 from ..traits import level
 from . import casting, changes, consistency
 from .fields import Fields
@@ -19,7 +19,8 @@ from .fields import Fields
 PRESET_FOLDER = Path(__file__).with_name("presets")
 PRESETS = tuple(sorted(path.stem for path in PRESET_FOLDER.glob("*.toml")))
 
-_zipf = lru_cache(maxsize=1)(rules.zipf)  # replicates share one base
+_zipf = lru_cache(maxsize=2)(rules.zipf)  # replicates share their bases
+_log_ranks = lru_cache(maxsize=1)(lambda types: np.log(np.arange(1.0, types + 1)))
 
 
 class Scenario(Fields):
@@ -32,7 +33,7 @@ class Scenario(Fields):
             return given
         implied: dict[str, int | None] = {} if given.get("alpha") is None else {"mediation": None}
         if given.get("base") is not None:
-            given = given | {"base": changes.frequencies(given["base"], MOST_TYPES)}
+            given = given | {"base": column(given["base"], "base", ranked=True)}
             implied["types"] = len(given["base"])
         if isinstance(types := (implied | given).get("types"), int | float) and 0 < types < np.inf:
             implied["tail_rank"] = _usual_tail_rank(types)
@@ -72,9 +73,10 @@ class Scenario(Fields):
         """A copy in which s, w_H and a scheduled m stay as they are at `generation`."""
 
         def held(admission: Any, decay: Any) -> dict[str, float]:
+            admission = level(admission, generation)
             if not (isinstance(admission, float) and isinstance(decay, float)):
                 raise InputError("a drawn admission or admission_decay cannot be frozen")
-            now = rules.remapped_admission(generation, admission, decay)
+            now = min(rules.remapped_admission(generation, admission, decay), 1.0)
             return {"admission": now, "admission_decay": 0.0}
 
         values = self._set_values()
@@ -91,9 +93,18 @@ class Scenario(Fields):
     def base_distribution(self) -> np.ndarray:
         """H0, by rank."""
         if self.base is None:
-            return _zipf(self.types, self.zipf_exponent).copy()
-        frequencies = np.array(self.base)
-        return frequencies / frequencies.sum()
+            base = _zipf(self.types, self.zipf_exponent).copy()
+        else:
+            base = _steepened(self.base.array / self.base.array.sum(), self.base_steepening)
+        return _steepened(base, self.tail_steepening, after=self.tail_rank + 0.25)
+
+    def pretrained_distribution(self, base: np.ndarray) -> np.ndarray:
+        """The pretrained base, which by default is H0, `base`."""
+        if self.pretrained_base is not None:
+            base = self.pretrained_base.array / self.pretrained_base.array.sum()
+        elif self.pretrained_exponent is not None:
+            base = _zipf(self.types, self.pretrained_exponent)
+        return _steepened(base, self.leak_steepening)
 
     def to_mapping(self) -> dict[str, Any]:
         """The settings, less any that would be refused, as plain values for `load_scenario`."""
@@ -110,7 +121,8 @@ class Scenario(Fields):
         return tomli_w.dumps(self.to_mapping())
 
     def _set_values(self) -> dict[str, Any]:
-        values = self.model_dump(exclude_unset=True, exclude_none=True)
+        values = self.model_dump(exclude_unset=True, exclude_none=True, exclude={*COLUMNS})
+        values |= {name: own for name in COLUMNS if (own := getattr(self, name)) is not None}
         return values | self.model_dump(include={"synthetic_share"})
 
 
@@ -149,9 +161,18 @@ def _read(path: Path) -> Scenario:
     with changes.toml_file(path) as given:
         if not given:
             raise InputError('it has no settings: give at least extends = "PRESET"')
-        if isinstance(given.get("base"), str):
-            given["base"] = path.parent / given["base"]
+        for name in COLUMNS:
+            if isinstance(given.get(name), str):
+                given[name] = path.parent / given[name]
         return load_scenario(given)
+
+
+def _steepened(shares: np.ndarray, exponent: float, after: float = 1.0) -> np.ndarray:
+    """The distribution that falls by this extra power of rank, past the rank `after`."""
+    if not exponent:
+        return shares
+    weights = shares * np.exp(-exponent * np.maximum(_log_ranks(shares.size) - np.log(after), 0))
+    return weights / weights.sum()
 
 
 def _usual_tail_rank(types: float) -> int:

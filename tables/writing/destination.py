@@ -11,7 +11,7 @@ from ...model.errors import InputError
 from .authorship import SUFFIX, author, checksum, read_receipt, receipt_name
 
 REPORT_FILES = ("report.html", "summary.json")
-FIT_FILES = (*REPORT_FILES, "posterior.nc")
+FIT_FILES = (*REPORT_FILES, "posterior.nc", "fitted.toml")
 
 
 class Destination:
