@@ -10,7 +10,7 @@ import numpy as np
 from ..model import rules
 from ..model.compiled import kernels
 from ..model.errors import InputError
-from ..model.scenario.settings import ScenarioLike, load_scenario
+from ..model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ..model.traits import level, total
 from ..tables.writing.storage import resolve_seed
 from .history import checkpoint
@@ -158,7 +158,7 @@ class Ecology(Recorded):
                 return checkpoint.restore(cls, snapshot, settings, agents)
         raise InputError(f"{path} has no replicate {replicate}")
 
-    def branch(self, settings: Mapping[str, Any] | None = None) -> Self:
+    def branch(self, settings: Mapping[str, Any] | Scenario | None = None) -> Self:
         """A copy that shares this past and its noise, with `settings` from the next generation."""
         snapshot = checkpoint.capture(self)
         return checkpoint.restore(type(self), snapshot, settings, self.kinds.values())

@@ -9,7 +9,7 @@ from ..model.compiled import draws, urns
 from ..model.compiled.streams import Streams
 from ..model.errors import InputError
 from ..model.instruments import RareWords
-from ..model.measures import ALL_TRACK_B, MEASURES, TRACK_B, Measure, Weights
+from ..model.measures import ALL_TRACK_B, MEASURES, SOURCE_PREFIX, TRACK_B, Measure, Weights
 from ..model.scenario.observation import Observation
 from .ecology import Ecology
 from .history import checkpoint
@@ -23,12 +23,11 @@ def sampled_measures(
     """Each chosen Track B column of one replicate: its plug-in values and their standard errors."""
     columns = [name for name in plan.columns if name in ALL_TRACK_B]
     sources, size = {MEASURES[name].source for name in columns}, plan.sample_tokens or 0
-    found, rare = {}, []
+    found, sampler = {}, Sampler(streams)
     for ecology in replay(run, agents):
-        rare = rare or _rare_words(ecology, size, streams)
         found[ecology.generation] = row = {}
         for source in sources:
-            row |= _sample(ecology, source, size, streams, rare)
+            row |= sampler.with_errors(ecology, source, size)
     rows = [found[generation] for generation in run["generation"].to_numpy().tolist()]
     tables = {name: np.array([row[name] for row in rows]) for name in columns}
     return {name: (table[:, 0], table[:, 1]) for name, table in tables.items()}
@@ -52,44 +51,57 @@ def replay(run: xr.Dataset, agents: AgentClasses = None) -> Iterator[Ecology]:
         yield ecology
 
 
-def _rare_words(ecology: Ecology, size: int, streams: Streams) -> list[RareWords]:
-    """For each trainer, those of the sample of its corpus 0."""
-    words = []
-    for trainer in ecology.trainers:
-        stream = streams.number("sample", "corpus", trainer.name, 0)
-        counts = _subsample(trainer.first_counts, min(size, trainer.first_tokens), stream)
-        words.append(RareWords.of(counts, ecology.settings.rare_count))
-    return words
+class Sampler:
+    """Measures samples of one run's text, from generation 0 on.
 
+    With several trainers, a value is the market-weighted mean of one sample from each.
+    """
 
-def _sample(
-    ecology: Ecology, source: str, size: int, streams: Streams, rare_words: list[RareWords]
-) -> dict[str, tuple[float, float]]:
-    """With several trainers, the market-weighted mean of one sample from each, as in the run."""
-    texts: list[tuple[str, float, np.ndarray]]
-    if source == "human":
-        share, fresh, rest = ecology.recorder.human_text()
-        texts = [("writers", 1.0, share * fresh + (1 - share) * rest)]
-    else:
-        texts = [
-            (trainer.name, weight, trainer.counts if source == "corpus" else trainer.distribution)
-            for trainer, weight in zip(ecology.trainers, ecology.market, strict=True)
+    def __init__(self, streams: Streams) -> None:
+        self.streams, self.rare = streams, []
+
+    def values(self, ecology: Ecology, source: str, size: int) -> dict[str, float]:
+        """Track B of one source. It is NaN for human text once every writer has left."""
+        values = np.zeros(len(TRACK_B))
+        for name, weight, text, rare in self._texts(ecology, source, size):
+            stream = self.streams.number("sample", source, name, ecology.generation)
+            if np.isnan(text[0]):
+                values += np.nan
+                continue
+            if source == "corpus":
+                counts = _subsample(text, size, stream)
+            else:
+                counts = draws.multinomial(size, 1.0, text, text, stream)
+            values += weight * np.array(ecology.instruments.of_counts(counts, size, rare))
+        return {SOURCE_PREFIX[source] + name: x for name, x in zip(TRACK_B, values, strict=True)}
+
+    def with_errors(
+        self, ecology: Ecology, source: str, size: int
+    ) -> dict[str, tuple[float, float]]:
+        """The same, each with its standard error."""
+        values, variances = self.values(ecology, source, size), np.zeros(len(TRACK_B))
+        for _, weight, text, rare in self._texts(ecology, source, size):
+            total = text.sum()
+            unsampled = 1 - size / total if source == "corpus" else 1.0
+            unseen = unsampled**text if source == "corpus" else np.exp(-size * text)
+            weights = ecology.instruments.weights(rare)
+            variances += weight**2 * _variances(text / total, unseen, unsampled / size, weights)
+        return {name: (values[name], x) for name, x in zip(values, variances**0.5, strict=True)}
+
+    def _texts(
+        self, ecology: Ecology, source: str, size: int
+    ) -> list[tuple[str, float, np.ndarray, RareWords]]:
+        for trainer in () if self.rare else ecology.trainers:  # by the sample of its corpus 0
+            stream = self.streams.number("sample", "corpus", trainer.name, 0)
+            counts = _subsample(trainer.first_counts, min(size, trainer.first_tokens), stream)
+            self.rare.append(RareWords.of(counts, ecology.settings.rare_count))
+        if source == "human":
+            share, fresh, rest = ecology.recorder.human_text()
+            return [("writers", 1.0, share * fresh + (1 - share) * rest, self.rare[0])]
+        return [
+            (each.name, weight, each.counts if source == "corpus" else each.distribution, rare)
+            for each, weight, rare in zip(ecology.trainers, ecology.market, self.rare, strict=True)
         ]
-    names = [name for name in ALL_TRACK_B if MEASURES[name].source == source]
-    values, variances = np.zeros((2, len(TRACK_B)))
-    for (name, weight, text), rare in zip(texts, rare_words, strict=False):
-        stream, total = streams.number("sample", source, name, ecology.generation), text.sum()
-        if np.isnan(total):  # every writer has left
-            return dict.fromkeys(names, (np.nan, np.nan))
-        if source == "corpus":
-            counts, unseen = _subsample(text, size, stream), (1 - size / total) ** text
-        else:
-            counts, unseen = draws.multinomial(size, 1.0, text, text, stream), np.exp(-size * text)
-        values += weight * np.array(ecology.instruments.of_counts(counts, size, rare))
-        unsampled = 1 - size / total if source == "corpus" else 1.0
-        weights = ecology.instruments.weights(rare)
-        variances += weight**2 * _variances(text / total, unseen, unsampled / size, weights)
-    return {name: (values[at], np.sqrt(variances[at])) for at, name in enumerate(names)}
 
 
 def _subsample(counts: np.ndarray, size: int, stream: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from .experiments.audit import audit as audit
 from .experiments.chains import mediation_chains as mediation_chains
 from .experiments.design.design import design as design
 from .experiments.fit import fit as fit
-from .experiments.forecast import forecast as forecast
+from .experiments.forecast.forecast import forecast as forecast
 from .experiments.reproduce.reproduce import reproduce as reproduce
 from .experiments.study import study as study
 from .experiments.sweep.sensitivity import sensitivity as sensitivity

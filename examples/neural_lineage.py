@@ -139,14 +139,13 @@ def main():
     options.folder.mkdir(parents=True)
     design = "\n".join(arm.declaration() for arm in options.arms)
     (options.folder / "arms.toml").write_text(design, encoding="utf-8")
-    for each in options.arms:
-        for seed in range(options.seeds):
+    for seed in range(options.seeds):
+        for each in options.arms:
             place = options.folder / each.name / f"seed{seed}"
             place.mkdir(parents=True)
             for n, corpus in enumerate(lineage(pretrained, human, each, seed, options)):
-                lines = [
-                    json.dumps({"text": text}) + "\n" for text in tokenizer.batch_decode(corpus)
-                ]
+                texts = tokenizer.batch_decode(corpus)
+                lines = [json.dumps({"text": text}) + "\n" for text in texts]
                 (place / f"gen{n}.jsonl").write_text("".join(lines), encoding="utf-8")
                 print(f"{place}/gen{n}: {len(corpus.unique())} distinct tokens", flush=True)
 

@@ -93,6 +93,11 @@ def pool_taken(pool_depletion: Array, rarest: Array) -> Array:
     return pool_depletion * namespace(pool_depletion, rarest).minimum(rarest, 0.5)
 
 
+def presence(mean: np.ndarray, dispersion: float) -> np.ndarray:
+    """The chance of a count above 0, where its variance ÷ mean is 1 + `dispersion`."""
+    return -np.expm1(-mean * (np.log1p(dispersion) / dispersion if dispersion else 1))
+
+
 def fresh_share(
     synthetic_share: Array, mediation: Array, admission: Array, novelty: Array
 ) -> Array:

@@ -83,7 +83,7 @@ def no_work(monkeypatch):
         "agents.ecology.Ecology.step",
         "experiments.audit.audit",
         "experiments.fit.fit_table",
-        "experiments.forecast.Runs",
+        "experiments.forecast.forecast.FittedEcology",
         "experiments.runner.Runner.__enter__",
         "experiments.tracks.tracks",
         "text.measure.measure",

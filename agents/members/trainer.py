@@ -67,7 +67,11 @@ class Trainer(Member):
         stream = world.streams.number("corpus", self.name, world.generation)
         if not world.generation and (given := settings.start_counts) and given.array.sum() == size:
             return given.array.copy()
-        excess = self.dispersion(fresh) if fresh_share else 0.0
+        if fresh is self.first_corpus:  # whose bursts are in it already
+            excess = -settings.pool_depletion * min(size / self.first_tokens, 1)
+        else:
+            excess = self.human_dispersion() + settings.initial_clumping * (not world.generation)
+        excess *= fresh_share > 0
         if excess >= 0:
             fresh = self.scattered(fresh, excess, "bursts")
             return draws.multinomial(size, fresh_share, fresh, machine, stream)
@@ -77,14 +81,10 @@ class Trainer(Member):
             return urns.subsample(human, size, stream + 1)
         return human + draws.multinomial(missing, 0.0, fresh, machine, stream)
 
-    def dispersion(self, fresh: np.ndarray) -> float:
-        """Variance ÷ mean, less 1, of a word's count in a whole corpus of this human text."""
-        settings = self.model.settings
-        if fresh is self.first_corpus:  # whose bursts are in it already
-            return -settings.pool_depletion * min(self.training_tokens / self.first_tokens, 1)
-        rarest = self.training_tokens * self.model.base[-1]
-        taken = rules.pool_taken(settings.pool_depletion, rarest) if settings.pool_depletion else 0
-        return settings.burstiness - taken + settings.initial_clumping * (not self.model.generation)
+    def human_dispersion(self) -> float:
+        """Variance ÷ mean, less 1, of a word's count in a whole corpus of new human text."""
+        settings, rarest = self.model.settings, self.training_tokens * self.model.base[-1]
+        return settings.burstiness - rules.pool_taken(settings.pool_depletion, rarest)
 
     def scattered(self, shares: np.ndarray, dispersion: float, name: str) -> np.ndarray:
         """Random shares around these, which add `dispersion` to a corpus's variance ÷ mean."""

@@ -37,7 +37,7 @@ def forecast(
     """Carry a fit forward. --set changes a setting, and the rest stay as at the last row."""
     given = options.arguments(**locals())
 
-    from ...experiments import forecast as forecasting
+    from ...experiments.forecast import forecast as forecasting
     from ...report.forecast.terminal import terminal_summary
 
     result = forecasting.forecast(**given, progress=True)

@@ -1,4 +1,4 @@
-"""From a fit to a forecast with its verdict."""
+"""From the agents' runs to a forecast with its verdict."""
 
 from copy import replace
 from math import nan
@@ -7,34 +7,38 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...tables.results.forecast import ForecastRecord, Solution
+from ...model import rules
+from ...model.measures import MEASURES, split_source
+from ...tables.results.forecast import Changes, ForecastRecord, Solution
 from ..verdicts import wording
-from . import scoring, trust
-from .noise import forecast_noise
-from .runs import Runs
+from . import scoring
+from .basis import Basis
+
+_UNBOUNDED = [name for name, measure in MEASURES.items() if np.isinf(measure.range).all()]
 
 
-def forecast_fit(
-    runs: Runs, changes: dict[str, float], answer: Solution | None, rows: pd.DataFrame | None
+def conclude(
+    basis: Basis,
+    past: np.ndarray,
+    values: np.ndarray,
+    types: int,
+    changes: Changes,
+    doubts: list[str],
+    answer: Solution | None,
+    rows: pd.DataFrame | None,
 ) -> xr.Dataset:
-    """Under `changes` and any `answer` that was solved for, scored against any `rows`."""
-    summary = runs.record.summary
-    applied = changes | ({answer.setting: answer.median} if answer else {})
-    expected = runs.expected(applied)
-    noise = forecast_noise(runs, applied, expected)
-    values = runs.bounded(noise.applied(expected, runs.scores))
+    """The forecast of runs with these `values`, scored against any `rows`."""
+    summary, limits = basis.record.summary, _limits(basis, past[0], types)
     if failure := summary.failure:
         doubts = [wording.of_obstacle(failure, summary.checks.faults, wording.TO_FORECASTS)]
-    else:
-        doubts = list(trust.doubts(runs, applied, expected, noise))
-
+    own_scale = np.isin(basis.measures, _UNBOUNDED)
+    values = np.where(own_scale, values, np.clip(values, *limits))
     low, median, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
     variables, scores = {"median": median, "low": low, "high": high}, None
     if rows is not None:
-        scores, variables["observed"] = scoring.score(rows, runs, values, noise)
+        scores, variables["observed"] = scoring.score(rows, basis, values)
     if failure:  # nothing is ruled out, so there is no interval to score or to answer with
-        variables["low"] = np.minimum(low, runs.limits[0])
-        variables["high"] = np.maximum(high, runs.limits[1])
+        variables |= {"low": np.minimum(low, limits[0]), "high": np.maximum(high, limits[1])}
         scores = scores and {key: replace(entry, coverage=None) for key, entry in scores.items()}
         answer = answer and replace(answer, low=nan, high=nan, reachable=nan, kept_anyway=nan)
     record = ForecastRecord(
@@ -43,31 +47,39 @@ def forecast_fit(
         solution=answer,
         scores=scores,
         settings=changes,
-        start=runs.origin,
-        generations=int(runs.generations[-1]) - runs.origin,
-        condition=runs.condition.name,
-        seed=runs.seed,
+        start=basis.origin,
+        generations=int(basis.generations[-1]) - basis.origin,
+        condition=basis.condition,
+        seed=basis.seed,
         table=summary.table.name,
-        fit_seed=runs.record.seed,
+        fit_seed=basis.record.seed,
     )
-    result = xr.Dataset(
-        {key: (("generation", "measure"), array) for key, array in variables.items()},
-        {"generation": runs.generations, "measure": list(runs.measures)},
+    blank = np.full(len(past), nan)
+    fitted = np.column_stack([basis.measured.get(name, blank) for name in basis.measures])
+    before = {"fitted": fitted, "inferred": np.where(np.isnan(fitted).all(axis=0), past, nan)}
+    return xr.Dataset(
+        {key: (("generation", "measure"), array) for key, array in variables.items()}
+        | {key: (("fitted_generation", "measure"), array) for key, array in before.items()},
+        {
+            "generation": basis.generations,
+            "measure": list(basis.measures),
+            "fitted_generation": np.arange(len(past)),
+        },
         record.to_attrs(),
     )
-    return result.assign(_measured(runs))
 
 
-def _measured(runs: Runs) -> dict[str, xr.DataArray]:
-    """The fitted cells, averaged over series, and the past that the fit infers for the rest."""
-    cells, outputs = runs.condition.cells, runs.problem.outputs
-    measured = np.full((runs.condition.last + 1, len(outputs)), np.nan)
-    measured[cells.generation, cells.column] = runs.condition.mean
-    if runs.condition.course.synthetic_known:
-        known = runs.condition.course.synthetic_share[: len(measured)]
-        measured[:, outputs.index("synthetic_share")] = known
-    columns = [outputs.index(name) for name in runs.measures]
-    fitted = measured[:, columns]
-    inferred = np.where(np.isnan(fitted).all(axis=0), np.median(runs.past, axis=0), np.nan)
-    labels = [("fitted_generation", np.arange(len(measured))), ("measure", list(runs.measures))]
-    return {"fitted": xr.DataArray(fitted, labels), "inferred": xr.DataArray(inferred, labels)}
+def _limits(basis: Basis, start: np.ndarray, types: int) -> np.ndarray:
+    """Shape (2, measures). The least and the most that each can be."""
+    first, floor = dict(zip(basis.measures, start, strict=True)), rules.PROBABILITY_FLOOR
+    special = {
+        "diversity": (0, max(first["diversity"], floor) / max(first["tail_mass"], floor**2)),
+        "richness": (0, np.inf),
+        "entropy": (0, np.log(types)),
+        "perplexity": (1, 1 / floor),
+        "quality": (np.log(floor), 0),
+    }
+    limits = {
+        name: special.get(split_source(name)[1]) or MEASURES[name].range for name in basis.measures
+    }
+    return np.array([*(limits | dict.fromkeys(basis.relative, (0, np.inf))).values()]).T

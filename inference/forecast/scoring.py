@@ -8,11 +8,11 @@ import pandas as pd
 from ...model.errors import InputError
 from ...tables.results.forecast import Score
 from ...tables.table import Table
-from .noise import ForecastNoise
-from .runs import SETTINGS, Runs
+from .basis import Basis
+from .discrepancy import SETTINGS
 
 
-def check_comparison(table: Table, fitted: Table, runs: Runs) -> pd.DataFrame:
+def check_comparison(table: Table, fitted: Table, basis: Basis) -> pd.DataFrame:
     """The rows to score: those of one condition that the forecast reaches."""
     rows = table.rows
     if len(names := list(rows["condition"].unique())) > 1:
@@ -20,19 +20,19 @@ def check_comparison(table: Table, fitted: Table, runs: Runs) -> pd.DataFrame:
             f"{table.name} has the conditions {', '.join(names)}: pick the one to score with "
             "--where condition=NAME"
         )
-    if not (shared := [name for name in table.measures if name in runs.measures]):
+    if not (shared := [name for name in table.measures if name in basis.measures]):
         raise InputError(
-            f"{table.name} has none of the forecast's measures ({', '.join(runs.measures)}): "
+            f"{table.name} has none of the forecast's measures ({', '.join(basis.measures)}): "
             "map one with --column NAME=HEADER"
         )
-    if runs.generations[0] and _is_dated(rows):
+    if basis.generations[0] and _is_dated(rows):
         _check_clock(table, fitted.rows)
-    reached = rows.loc[rows["generation"].isin(list(runs.generations))]
+    reached = rows.loc[rows["generation"].isin(list(basis.generations))]
     reached = reached.dropna(how="all", subset=shared)
     if reached.empty:
         raise InputError(
             f"{table.name} has generations {rows['generation'].min()} to {rows['generation'].max()}"
-            f" and the forecast {runs.generations[0]} to {runs.generations[-1]}: change "
+            f" and the forecast {basis.generations[0]} to {basis.generations[-1]}: change "
             "--generations, or use --from 0 for a run that starts afresh"
         )
     return reached
@@ -56,28 +56,26 @@ def _check_clock(table: Table, fitted: pd.DataFrame) -> None:
 
 
 def score(
-    rows: pd.DataFrame, runs: Runs, values: np.ndarray, noise: ForecastNoise
+    rows: pd.DataFrame, basis: Basis, values: np.ndarray
 ) -> tuple[dict[str, Score], np.ndarray]:
     """Each measure's errors and coverage, and its mean over series by (generation, measure).
 
     `values` are the forecast's draws. For coverage, each cell's own error widens its interval.
     """
     scores, observed = {}, np.full(values.shape[1:], np.nan)
-    jitter = np.random.default_rng(runs.seed + 1).standard_normal((len(values), 1))
-    sampling = noise.sampling / noise.cells.slope(np.median(values, axis=0))
-    for position, name in enumerate(runs.measures):
+    jitter = np.random.default_rng(basis.seed + 1).standard_normal((len(values), 1))
+    for position, name in enumerate(basis.measures):
         if name not in rows or rows[name].dropna().empty:
             continue
         cells = rows.dropna(subset=name)
         draws, median = values[..., position], np.median(values[..., position], axis=0)
-        at = cells["generation"].to_numpy() - runs.generations[0]
+        at = cells["generation"].to_numpy() - basis.generations[0]
         means: Any = cells[name].groupby(at).mean()
         observed[means.index, position] = means
         errors = cells[f"{name}_se"].fillna(0).to_numpy()
         if name in SETTINGS and not errors.any() and np.abs(cells[name] - median[at]).max() < 5e-3:
             continue  # the design, and the forecast has it too
 
-        errors = np.where(errors > 0, errors, sampling[at, position])
         inside = 0
         for part in np.array_split(np.arange(len(at)), 1 + len(at) // 1000):
             widened = draws[:, at[part]] + jitter * errors[part]

@@ -1,6 +1,7 @@
 """Which value of one setting keeps a given share of a measure?"""
 
 from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,89 +10,86 @@ from ...model.measures import DRIVERS, MEASURES
 from ...tables.results.forecast import Solution
 from ..observation.noise import is_background
 from ..verdicts.identification import interval
-from .noise import forecast_noise
-from .runs import DRAWS, Runs
-from .settings import RANGES, Settings, check_settings
+from .basis import Basis
 
-_HALVINGS = 8  # then a straight line between the ends that remain
-_PILOT_DRAWS = 64
+SOLVED_RUNS = 100  # each is run three or four times
+_PILOT_RUNS = 5  # are run at both ends of the range, to see which is better
+_STRAIGHT = 0.03  # over this small a change in the share kept, a straight line finds the crossing
+_MOST_HALVINGS = 10
 _TAIL = {"tail_mass": "diversity", "coverage": "richness"}  # as measured, and as inferred
 
+type Shares = Callable[[int, float], np.ndarray]  # that one run keeps of each measure, at one value
 
-def _checked(
-    runs: Runs, settings: Settings, key: str, keep: float, measure: str | None
-) -> list[str]:
-    """The measures to keep. By default the tail's mass and its types, as the table has them."""
-    if key not in (solvable := RANGES.keys() - {"training_tokens"}):
-        raise unknown_name("setting to solve for", key, solvable)
-    if key in settings:
-        raise InputError(f"{key} is both set and solved for: leave it out of --set")
-    check_settings({**settings, key: RANGES[key][key == "mediation_max"]}, runs.point, runs.index)
+
+def measures_to_keep(basis: Basis, keep: float, measure: str | None) -> list[str]:
+    """By default the tail's mass and its types, as the table has them."""
     if not 0 < keep <= 1:
         raise InputError(f"keep is a share of generation 0's value, such as 0.8, not {keep}")
-    rising = [name for name, measure in MEASURES.items() if measure.worse == "higher"]
-    candidates = [name for name in runs.measures if name not in (*DRIVERS, *rising)]
-    usable = [name for name in candidates if not is_background(runs.problem, name)]
+    rising = [name for name, each in MEASURES.items() if each.worse == "higher"]
+    usable = [name for name in basis.measures if name not in (*DRIVERS, *rising)]
+    if basis.point:
+        usable = [name for name in usable if not is_background(basis.point.problem, name)]
     if measure is None:
-        measured = {*usable} & {*runs.problem.measures}
+        measured = {*usable} & {*basis.measured}
         return [own if own in measured else inferred for own, inferred in _TAIL.items()]
     if measure not in usable:
         raise unknown_name("measure to keep", measure, usable)
     return [measure]
 
 
-def solve(runs: Runs, settings: Settings, key: str, keep: float, measure: str | None) -> Solution:
-    """The value of `key` at which the last generation has `keep` of generation 0's `measure`.
+def solve(
+    shares: Shares, key: str, ends: tuple[float, float], keep: float, measures: list[str]
+) -> Solution:
+    """The value of `key` at which the last generation has `keep` of generation 0's `measures`.
 
-    It is found for each draw. One that meets the target nowhere, or everywhere, takes the
-    nearer end of the range, and `reachable` is the share of draws that meet it somewhere.
+    It is found for each run. One that meets the target nowhere, or everywhere, takes the
+    nearer end of the range, and `reachable` is the share of runs that meet it somewhere.
     """
-    measures = _checked(runs, settings, key, keep, measure)
-    columns = [runs.measures.index(name) for name in measures]
-    starts = np.stack([runs.start(name) for name in measures], axis=1)
+    shares = cache(shares)
 
-    def final(values: np.ndarray) -> np.ndarray:
-        return runs.expected({**settings, key: values}, len(values))[:, -1:]
+    def least(run: int, value: float) -> float:
+        return shares(run, value).min()
 
-    def expected_shares(values: np.ndarray) -> np.ndarray:
-        return final(values)[:, 0, columns] / runs.past[: len(values), 0, columns]
-
-    pilot = np.median(_bisect(expected_shares, keep, RANGES[key], _PILOT_DRAWS)[0])
-    near = {**settings, key: pilot}
-    noise = forecast_noise(runs, near, runs.expected(near, _PILOT_DRAWS))
-    noise = noise._replace(centre=noise.centre[:, -1:], spread=noise.spread[-1:])
-
-    def shares(values: np.ndarray) -> np.ndarray:
-        return noise.applied(final(values), runs.scores)[:, 0, columns] / starts
-
-    values, best, worst, rising = _bisect(shares, keep, RANGES[key], DRAWS)
+    low, high = (np.median([least(run, end) for run in range(_PILOT_RUNS)]) for end in ends)
+    bad, good = ends if high > low else ends[::-1]
+    values, tried, near = [], [], (bad, good)
+    for run in range(SOLVED_RUNS):
+        value, below, above = _crossing(partial(least, run), keep, bad, good, *near)
+        values.append(value)
+        tried.append((least(run, below), least(run, above), *shares(run, above)))
+        near = np.quantile(values, [0.1, 0.9] if good > bad else [0.9, 0.1]).tolist()
+    worst, best, *each = np.transpose(tried)
     return Solution(
-        **dict(interval(values)),
+        **dict(interval(np.array(values))),
         setting=key,
-        measure=measures[np.median(shares(values), axis=0).argmin()],
+        measure=measures[np.median(each, axis=1).argmin()],
         measures=measures,
         keep=keep,
-        direction="at least" if rising else "at most",
+        direction="at least" if high > low else "at most",
         reachable=float((best >= keep).mean()),
         kept_anyway=float((worst >= keep).mean()),
-        best_share=float(np.median(best)),
+        best_share=float(max(low, high)),
     )
 
 
-def _bisect(
-    shares: Callable[[np.ndarray], np.ndarray], target: float, ends: tuple[float, float], draws: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
-    """Each draw's crossing, its least share at the better and worse end, and which is better."""
-    bad, good = (np.full(draws, end) for end in ends)
-    worst, best = shares(bad).min(axis=1), shares(good).min(axis=1)
-    if not (rising := bool(np.median(best - worst) > 0)):
-        bad, good, worst, best = good, bad, best, worst
-    below, above = worst, best
-    for _ in range(_HALVINGS):
-        middle = (bad + good) / 2
-        value = shares(middle).min(axis=1)
-        met = value >= target
-        good, above = np.where(met, middle, good), np.where(met, value, above)
-        bad, below = np.where(met, bad, middle), np.where(met, below, value)
-    part = np.clip((target - below) / np.maximum(above - below, 1e-300), 0, 1)
-    return bad + part * (good - bad), best, worst, rising
+def _crossing(
+    share: Callable[[float], float],
+    keep: float,
+    bad: float,
+    good: float,
+    below: float,
+    above: float,
+) -> tuple[float, float, float]:
+    """Where one run crosses, and the values tried on either side. Most cross where others did."""
+    if share(below) >= keep:
+        below, above = bad, below
+    elif share(above) < keep:
+        below, above = above, good
+    for _ in range(_MOST_HALVINGS):
+        if not share(below) < keep <= share(above):
+            return bad if share(below) >= keep else good, below, above
+        if share(above) - share(below) < _STRAIGHT * keep:
+            break
+        middle = (below + above) / 2
+        below, above = (below, middle) if share(middle) >= keep else (middle, above)
+    return float(np.interp(keep, (share(below), share(above)), (below, above))), below, above

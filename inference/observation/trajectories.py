@@ -33,37 +33,20 @@ def _run(
     read: Any,
     times: Array = None,
 ) -> Any:
-    """`ALWAYS` at every generation, and what `read` gives at these `times`.
-
-    `coordinates` is one vector or, for a forecast under changed settings, one a generation.
-    """
-
-    def at(index: Array) -> tuple[World, dict[str, Array]]:
-        arrays = ("clock", "synthetic_share", "sample", "tokens")
-        present = course._replace(**{name: getattr(course, name)[index] for name in arrays})
-        world = World(jnp.asarray(coordinates)[index], present, bands)
-        following = course.tokens[jnp.minimum(index + 1, len(shocks) - 1)]
-        return world, world.schedule() | {"next_tokens": following}
-
-    def live(state: State, inputs: Any) -> tuple[World, State, Generation]:
-        when, shock = inputs
-        world, now = at(when) if changing else (first, when)
-        return world, *world.step(state, now, shock)
+    """`ALWAYS` at every generation, and what `read` gives at these `times`."""
 
     # Recomputing a step for its gradient costs no time, and compiles a quarter faster.
     @partial(jax.checkpoint, prevent_cse=False)
     def step(state: State, inputs: Any) -> tuple[State, Any]:
-        _, following, generation = live(state, inputs)
+        following, generation = world.step(state, *inputs)
         return following, (generation.always, state)
 
     def reread(state: State, inputs: Any) -> Any:
-        world, _, generation = live(state, inputs)
-        return read(world, state.counts, generation)
+        return read(world, state.counts, world.step(state, *inputs)[1])
 
-    changing = coordinates.ndim > 1
-    first = at(0)[0] if changing else World(coordinates, course, bands)
-    inputs = jnp.arange(len(shocks)) if changing else first.schedule(), shocks
-    start = first.start(any(MEASURES[name].follows_rare_words for name in columns))
+    world = World(coordinates, course, bands)
+    inputs = world.schedule(), shocks
+    start = world.start(any(MEASURES[name].follows_rare_words for name in columns))
     always, states = jax.lax.scan(step, start, inputs)[1]
     # Reading after the loop lets XLA keep the loop as one small kernel.
     return always, jax.vmap(reread)(*_pick((states, inputs), times))

@@ -37,7 +37,7 @@ class Inputs(NamedTuple):
         synthetic_share: s, where `synthetic_known` is 1. Otherwise s is a logistic rise.
         sample: Tokens in the sample measured, or 0 for the whole.
         span: The last observed generation.
-        tokens: M. Where the coordinates change by generation, so does this.
+        tokens: M.
         ratchet: 1 if mediation answers diversity, 0 if it only follows time.
         loop: 0 for the rival in which no model text comes back at all.
         human_text: 1 if `machine_share` was measured on nominally human text.
@@ -154,7 +154,6 @@ class World:
             "drift": rules.drift_factor(course.clock + 1, value["drift"]),
             "influence": value["influence"] * (course.clock > 0),
             "sample": course.sample,
-            "next_tokens": jnp.broadcast_to(course.tokens, course.clock.shape),
         }
 
     def step(self, state: State, now: dict[str, Array], shock: Array) -> tuple[State, Generation]:
@@ -185,7 +184,7 @@ class World:
         share = self._if_loop(
             rules.fresh_share(synthetic, mediation, now["admission"], value["novelty"])
         )
-        tokens, leaked = now["next_tokens"], (1 - share) * leak
+        tokens, leaked = course.tokens, (1 - share) * leak
         arrivals = drawn(
             (tokens * share * fresh, self.bursts * share),
             (tokens * leaked * pretrained, value["leak_mismatch"] * leaked),

@@ -33,6 +33,10 @@ TO_FORECASTS: dict[Obstacle, str] = {
     "ratchet in doubt": "It depends on whether mediation answers diversity, which these data "
     "cannot tell. Fix m with --set mediation=VALUE, or measure it while diversity moves.",
 }
+RESTS_ON_COUNTS = (
+    "These models bring words back from their pretraining, and such a model keeps more of a corpus "
+    "than its word counts, which are all that the agents keep. Run a few generations to check."
+)
 MISFITS = {
     "size": "{} strays from the model by more than its errors allow",
     "runs": "{} has a pattern that the model does not follow",
@@ -122,6 +126,13 @@ def rests_on_prior(parameters: list[str]) -> str:
     return (
         f"It rests on the prior for {', '.join(parameters)}, which these data do not identify. "
         "Measure that, or fit again with it declared by --set."
+    )
+
+
+def rests_on_context(setting: str) -> str:
+    return (
+        f"The agents apply {setting} to words' overall frequencies, and a real model applies it in "
+        "each context. Fit a few generations that were decoded in that way."
     )
 
 

@@ -11,6 +11,7 @@ from .roles import CuratorTraits, NamedTrainer, WriterTraits
 SOLE_TRAINER = "trainer"
 SOLE_GROUP = "all"
 REMAINDER = "others"
+USUAL_WRITERS = 1000
 EXITS = ("curatorial_exit", "economic_exit", "infrastructural_exit")
 
 # The defaults, made without validation, which would build their schemas on import.
@@ -58,7 +59,7 @@ def group_sizes(scenario: Fields) -> dict[str, int]:
             isinstance(getattr(writers, n), Distribution | dict) for n in WriterTraits.model_fields
         )
     )
-    count = writers.count or (1000 if can_differ else 1)
+    count = writers.count or (USUAL_WRITERS if can_differ else 1)
     ends = np.round(np.cumsum([0, *shares.values()]) * count).astype(int)
     return dict(zip(shares, np.diff(ends).tolist(), strict=True))
 

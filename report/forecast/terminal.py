@@ -31,7 +31,10 @@ def question(record: ForecastRecord) -> str:
     settings = dict(record.settings)
     if solution := record.solution:
         settings[solution.setting] = solution.median
-    changes = ", ".join(f"{key} = {value:.3g}" for key, value in settings.items())
+    changes = ", ".join(
+        f"{key} = {value:{'.3g' if isinstance(value, float) else ''}}"
+        for key, value in settings.items()
+    )
     origin = f"From generation {record.start}" if record.start else "A new run"
     subject = f" of {record.condition}" if record.condition else ""
     return f"{origin}{subject}, with {changes or 'settings unchanged'}"
@@ -46,8 +49,9 @@ def terminal_summary(result: xr.Dataset) -> str:
     for name in result["measure"].to_numpy():
         one = last.sel(measure=name)
         median, low, high = (float(one[end]) for end in ("median", "low", "high"))
-        bounds = "" if record.verdict == "unreliable" else f" (90%: {low:.3g} to {high:.3g})"
-        lines.append(f"  {name:<19} {round(median, 9):.3g}{bounds if high - low > 1e-6 else ''}")
+        form = ",.0f" if median >= 100 else ".3g"
+        bounds = "" if record.verdict == "unreliable" else f" (90%: {low:{form}} to {high:{form}})"
+        lines.append(f"  {name:<19} {round(median, 9):{form}}{bounds if high - low > 1e-6 else ''}")
     if record.scores is not None:
         lines += ["", "Against the table:"]
         lines += [f"  {name:<19} {_score(entry)}" for name, entry in record.scores.items()]

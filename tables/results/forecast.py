@@ -2,7 +2,11 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from .base import Interval, Number, Record, Result
+
+type Changes = dict[str, JsonValue]  # by the scenario's dotted keys
 
 
 class Solution(Interval, frozen=True):
@@ -32,7 +36,7 @@ class ForecastRecord(Record, frozen=True):
     reasons: list[str]
     solution: Solution | None
     scores: dict[str, Score] | None
-    settings: dict[str, float]
+    settings: Changes
     start: int
     generations: int
     condition: str

@@ -1,0 +1,1 @@
+"""`forecast`: the agents of a fit, run on under changed settings."""
