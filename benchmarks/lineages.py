@@ -12,20 +12,29 @@ from pathlib import Path
 from typing import Any
 
 import interlock
+import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.optimize import least_squares
+from scipy.stats import poisson
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PUBLISHED = {"opt125m": 0.044, "trigram_origin": 0.091}
 SIZES = ("types", "tail_rank", "training_tokens")
 DESIGN = {"mediation": 0, "admission": 1, "novelty": 1}
-# CollapseTracker states neither its sizes nor its measures: this is our reading of them.
-TRACKER_SIZES = {"types": 15_000, "tail_rank": 1_000, "training_tokens": 190_000}
+# CollapseTracker's seed sets: tokens, types, and types seen at most TRACKER_RARE times.
+SEED_SETS = {
+    "wikipedia": (96_827, 14_304, 12_331),
+    "creative_fiction": (171_993, 4_277, 2_434),
+    "technical_qa": (92_078, 6_771, 4_962),
+}
+TRACKER_RARE, TRACKER_TEXTS = 5, 1_000
+PRETRAINED = (0.003, 0.7)  # the default prior for a leak. Giving it puts the leak in the model.
 
 
-def fitted(label: str, table: pd.DataFrame, **settings: Any) -> xr.DataTree:
+def fitted(label: str, table: pd.DataFrame, priors: Any = None, **settings: Any) -> xr.DataTree:
     began = time.process_time()
-    fit = interlock.fit(table, settings=settings, seed=1)
+    fit = interlock.fit(table, settings=settings, priors=priors, seed=1)
     summary = interlock.summary(fit)
     print(
         f"{label}: fit {summary['fit']}, {'' if summary['converged'] else 'NOT '}converged, "
@@ -37,7 +46,7 @@ def fitted(label: str, table: pd.DataFrame, **settings: Any) -> xr.DataTree:
     return fit
 
 
-def largest_error(fit: xr.DataTree, table: pd.DataFrame) -> float:
+def largest_error(fit: xr.DataTree, table: pd.DataFrame, measure="coverage", design=None) -> float:
     """Print the forecast of each partly synthetic condition against what was measured."""
     errors = []
     for name, rows in table[table["synthetic_share"] < 1].groupby("condition"):
@@ -45,11 +54,11 @@ def largest_error(fit: xr.DataTree, table: pd.DataFrame) -> float:
             fit,
             generations=int(rows["generation"].max()),
             start=0,
-            settings={"synthetic_share": rows["synthetic_share"].iloc[0]},
-            against=rows[["series", "generation", "coverage"]],
+            settings={"synthetic_share": rows["synthetic_share"].iloc[0]} | (design or {}),
+            against=rows[["series", "generation", measure]],
         )
-        summary, coverage = interlock.forecast_summary(result), result.sel(measure="coverage")
-        score = summary["scores"]["coverage"]
+        summary, coverage = interlock.forecast_summary(result), result.sel(measure=measure)
+        score = summary["scores"][measure]
         errors.append(score["largest_relative_error"])
         width = float((coverage["high"] - coverage["low"]).mean() / coverage["median"][0])
         covered = "no interval"
@@ -76,20 +85,42 @@ def published_lineages(name: str, whole: bool) -> None:
             fitted(f"{name}, {condition}", rows)
 
 
+def zipf_like(tokens: int, types: int, rare: int) -> tuple[int, float]:
+    """The size and exponent of the Zipf base from which a seed set would have these counts."""
+
+    def misfit(guess: np.ndarray) -> list[float]:
+        ranks = np.geomspace(1, np.exp(guess[0]), 4000)
+        each = np.gradient(ranks) + (ranks == 1) / 2
+        rates = tokens * ranks ** -guess[1] / (each @ ranks ** -guess[1])
+        common = each @ poisson.sf(TRACKER_RARE, rates)
+        return [each @ -np.expm1(-rates) / types - 1, common / (types - rare) - 1]
+
+    size, exponent = least_squares(misfit, [np.log(2 * types), 1.1], bounds=([5, 0], [12, 3])).x
+    return round(np.exp(size)), exponent
+
+
 def collapse_tracker(path: Path) -> None:
-    """`rare_token_survival` is read as the corpus's coverage, and `mixing_ratio` as s."""
+    """Its measures are of each model's output, and its human text is the seed set again."""
+    measure = "model_rare_word_survival"
+    names = {
+        "rare_token_survival": measure,
+        "mixing_ratio": "synthetic_share",
+        "track": "condition",
+    }
     for domain, tracks in pd.read_csv(path).groupby("domain"):
-        table = tracks.rename(
-            columns={
-                "rare_token_survival": "coverage",
-                "mixing_ratio": "synthetic_share",
-                "track": "condition",
-            }
-        )[["condition", "generation", "coverage", "synthetic_share"]].assign(series=0)
-        label, known = f"CollapseTracker, {domain}", TRACKER_SIZES | DESIGN
-        fit = fitted(f"{label}, all synthetic", table[table["synthetic_share"] == 1], **known)
-        print(f"  largest error {largest_error(fit, table):.3f}")
-        fitted(f"{label}, every track", table, **known)
+        table = tracks.rename(columns=names)[["generation", *names.values()]].assign(
+            series=0, sample_tokens=(TRACKER_TEXTS * tracks["mean_length"]).round()
+        )
+        types, exponent = zipf_like(*SEED_SETS[domain])
+        sizes = {"types": types, "tail_rank": 1_000, "training_tokens": SEED_SETS[domain][0]}
+        fit = fitted(
+            f"CollapseTracker, {domain}, all synthetic",
+            table[table["synthetic_share"] == 1],
+            {"zipf_exponent": (exponent - 0.02, exponent + 0.02), "leak": PRETRAINED},
+            **sizes | DESIGN | {"rare_count": TRACKER_RARE, "drift": 0},
+        )
+        reused = {"trainer.human_text": "reuse", "pool_depletion": 1}
+        print(f"  largest error {largest_error(fit, table, measure, reused):.3f}")
 
 
 if __name__ == "__main__":

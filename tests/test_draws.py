@@ -50,7 +50,7 @@ def test_a_types_count_does_not_depend_on_its_neighbours_rates():
 @pytest.mark.parametrize("highest", [0.005, 59.9])
 def test_single_precision_inversion_agrees_with_double(highest):
     rates, stream = np.random.default_rng(1).uniform(0, highest, 100_000), Streams(1).number("b")
-    pairs = np.array([draws._bits(stream, n) for n in range(rates.size // 2)], np.uint64)
+    pairs = np.array([draws.bits(stream, n) for n in range(rates.size // 2)], np.uint64)
     uniforms = (pairs.view(np.uint32) + 0.5) / 2**32
     counts = poisson(rates, "b")
     assert (stats.poisson.cdf(counts - 1, rates) < uniforms + 2**-32).all()

@@ -9,9 +9,8 @@ import pytest
 import xarray as xr
 from interlock import InputError
 from interlock.cli.app import app
-from interlock.inference.forecast.settings import plan
-from interlock.inference.parameters import HEAD_TILTS, PARAMETERS, decode
-from interlock.model import rules
+from interlock.experiments.forecast.changes import changed, held
+from interlock.model.traits import level, total
 from interlock.report.forecast.terminal import forecast_summary, terminal_summary
 from interlock.tables.writing.storage import RECORD
 from typer.testing import CliRunner
@@ -19,7 +18,7 @@ from typer.testing import CliRunner
 LAST = AHEAD = 24
 WORLD = {"alpha": 1.3, "singleton_weight": 0.5, "admission": 0.8, "mediation_max": 0.4}
 KNOWN = {"drift": 0, "admission_decay": 0, "alpha_spread": 0, "leak": 0, "temperature": 0.98}
-MEASURES = ["tail_mass", "mediation"]
+MEASURES = ["tail_mass", "mediation", "vocabulary"]
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +63,11 @@ def altered(fit, summary):
         {"temperature": 0.95},
         {"training_tokens": 3_000_000},
         {"leak": 0.1},
+        {"trainer.data": "accumulate"},
+        {"trainer.data": "accumulate-subsample"},
+        {"trainer.human_text": "reuse"},
+        {"trainer.top_p": 0.99},
+        {"curator.granularity": "coarse", "curator.synthetic_cap": 0.3},
     ],
 )
 def test_forecast_follows_the_branched_agents(fit, world, change):
@@ -104,24 +108,24 @@ def test_cap_acts_only_where_it_binds(fit, world):
 
 
 def test_rates_act_from_where_things_stand():
-    values = {"admission": 0.9, "admission_decay": 0.05, "drift": 0.02}
-    fitted = np.array([[p.encode(values.get(n, p.absent)) for n, p in PARAMETERS.items()]])
-    clock = np.minimum(np.arange(8), 3)
-    held = dict.fromkeys(("synthetic_share", "mediation"), np.zeros((1, 8)))
-    held["head_keys"] = np.resize([1.0, -1.0], (1, len(HEAD_TILTS)))
+    values = {"admission": 0.9, "admission_decay": 0.05, "drift": 0.02, "generations": 3}
+    marked = {"key_tilt": 0.02, "head_tilts": [0.03, -0.01]}
+    before = held(interlock.load_scenario("recursion", values | marked), 7)
 
     def schedules(settings):
-        value = decode(plan(fitted, held, clock, settings, 4)[0])
-        admission = rules.remapped_admission(clock, value["admission"], value["admission_decay"])
-        return admission, np.log(rules.drift_factor(clock + 1, value["drift"])), value
+        after = changed(before, settings, 4, 0.0)
+        governing = [before] * 4 + [after] * 4
+        admission = [level(x.admission, n) for n, x in enumerate(governing)]
+        return admission, [total(x.drift, n + 1) for n, x in enumerate(governing)], after
 
     past = 0.9 * 0.95 ** np.arange(1, 5)
     np.testing.assert_allclose(schedules({})[0], [*past, *[past[-1]] * 4])
+    np.testing.assert_allclose(schedules({})[1], [0.02, 0.04, 0.06] + [0.08] * 5)
     np.testing.assert_allclose(schedules({"admission": 1})[0], [*past, 1, 1, 1, 1])
-    admission, growth, value = schedules({"admission_decay": 0.5, "drift": -0.01, "key_tilt": 0.1})
+    admission, growth, after = schedules({"admission_decay": 0.5, "drift": -0.01, "key_tilt": 0.1})
     np.testing.assert_allclose(admission, [*past, *past[-1] * 0.5 ** np.arange(1, 5)])
     np.testing.assert_allclose(growth, [0.02, 0.04, 0.06, 0.08, 0.07, 0.06, 0.05, 0.04])
-    np.testing.assert_allclose(value["head_tilt_2"], [0] * 4 + [-0.1] * 4)
+    assert after.head_tilts == (0.1, -0.1)
 
 
 @pytest.mark.slow
@@ -159,6 +163,16 @@ def test_solution_keeps_the_types_as_well_as_the_mass(fit):
     assert "The limit is set by richness" in words
     mass, types = kept(solution["median"])
     assert mass > 0.9 and types == pytest.approx(0.7, abs=0.02)
+
+
+@pytest.mark.slow
+def test_solution_for_the_vocabulary_keeps_it_in_the_agents(fit, world):
+    question = {"solve": "synthetic_share", "keep": 0.8, "measure": "vocabulary"}
+    result = interlock.forecast(fit, generations=AHEAD, **question)
+    share = forecast_summary(result)["solution"]["median"]
+    kept = future(world, {"synthetic_share": share})["vocabulary"].iloc[-1]
+    assert kept / world.to_dataset()["vocabulary"][0, 0] == pytest.approx(0.8, abs=0.02)
+    assert f"{1 - share:.0%} for human text" in terminal_summary(result)
 
 
 @pytest.mark.slow
@@ -217,10 +231,15 @@ def test_scores_count_errors_and_the_cells_own_noise(fit):
     ("options", "message"),
     [
         ({"settings": {"synthetic_shar": 0.5}}, "Did you mean 'synthetic_share'"),
-        ({"settings": {"synthetic_share": 45}}, "from 0 to 1"),
-        ({"settings": {"drift": float("nan")}}, "must be a number"),
+        ({"settings": {"synthetic_share": 45}}, "cannot be 45"),
+        ({"settings": {"synthetic_share.cap": 45}}, "from 0 to 1"),
+        ({"settings": {"drift": float("nan")}}, "must be a finite number"),
+        ({"settings": {"trainer.data": "pile"}}, "accumulate-subsample"),
+        ({"settings": {"types": 100}}, "start a new run"),
+        ({"settings": {"generations": 100}}, "--generations"),
+        ({"solve": "burstiness", "keep": 0.5}, "no range to search"),
+        ({"solve": "trainer.top", "keep": 0.5}, "Did you mean 'trainer.top_p'"),
         ({"settings": {"mediation": 0.2, "alpha": 2}}, "no ratchet"),
-        ({"settings": {"key_tilt": 0.1}}, "no key"),
         ({"generations": 501}, "from 1 to 500"),
         ({"start": 41}, "0 to 40"),
         ({"condition": "other"}, "unknown condition"),

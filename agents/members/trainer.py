@@ -72,13 +72,12 @@ class Trainer(Member):
         else:
             excess = self.human_dispersion() + settings.initial_clumping * (not world.generation)
         excess *= fresh_share > 0
-        if excess >= 0:
+        if excess > -_UNSCATTERED:
             fresh = self.scattered(fresh, excess, "bursts")
             return draws.multinomial(size, fresh_share, fresh, machine, stream)
-        generator = np.random.default_rng(stream)
-        human = urns.thinned(fresh, size / -excess, fresh_share * -excess, generator)
+        human = urns.thinned(fresh, size / -excess, fresh_share * -excess, stream ^ 1)
         if (missing := size - int(human.sum())) <= 0:
-            return urns.subsample(human, size, stream + 1)
+            return urns.subsample(human, size, stream)
         return human + draws.multinomial(missing, 0.0, fresh, machine, stream)
 
     def human_dispersion(self) -> float:
@@ -90,8 +89,8 @@ class Trainer(Member):
         """Random shares around these, which add `dispersion` to a corpus's variance ÷ mean."""
         if dispersion < _UNSCATTERED:
             return shares
-        generator = self.model.streams.generator(name, self.name, self.model.generation)
-        return urns.dirichlet(shares, self.training_tokens / dispersion, generator)
+        stream = self.model.streams.number(name, self.name, self.model.generation)
+        return urns.dirichlet(shares, self.training_tokens / dispersion, stream)
 
     @property
     def lesson(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..observation.noise import is_background
 from ..verdicts.identification import interval
 from .basis import Basis
 
-SOLVED_RUNS = 100  # each is run three or four times
+SOLVED_RUNS = 80  # fewer than a forecast has, since each is run three to five times
 _PILOT_RUNS = 5  # are run at both ends of the range, to see which is better
 _STRAIGHT = 0.03  # over this small a change in the share kept, a straight line finds the crossing
 _MOST_HALVINGS = 10

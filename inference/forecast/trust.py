@@ -33,6 +33,8 @@ def doubts(
     if "mediation" not in changed and _mediation_in_doubt(basis, point, past, ahead):
         yield wording.TO_FORECASTS["ratchet in doubt"]
     knowns = point.problem.knowns
+    if basis.real_text and (untried := _untried(point, changed)):
+        yield wording.rests_on_design(untried)
     if "key_tilt" in changed and not (point.problem.keyed or "key_tilt" in knowns.values):
         yield wording.rests_on_prior(["key_tilt"])
     if size_matters(point.problem) or "training_tokens" in {*knowns.assumed} & {*changed}:
@@ -59,6 +61,15 @@ def prior_led(basis: Basis, point: Mode, coordinates: np.ndarray, final: np.ndar
             strongest = NAMES[np.abs(loading @ gradient).argmax()]
             names += information.confounders(gradient, basis.index)[:3] or [strongest]
     return [wording.rests_on_prior(list(dict.fromkeys(names)))] if names else []
+
+
+def _untried(point: Mode, changed: Collection[str]) -> str | None:
+    """A change of design that no fitted condition had. CollapseTracker shows what that can cost."""
+    shares = np.concatenate([each.synthetic_share[: int(each.span)] for each in point.courses])
+    designs = {"trainer.data", "trainer.human_text"}
+    if shares.min() == 1:
+        designs |= {"synthetic_share", "synthetic_share.cap"}
+    return min(designs & {*changed}, default=None)
 
 
 def _mediation_in_doubt(basis: Basis, point: Mode, seen: np.ndarray, ahead: np.ndarray) -> bool:

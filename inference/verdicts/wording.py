@@ -136,6 +136,13 @@ def rests_on_context(setting: str) -> str:
     )
 
 
+def rests_on_design(setting: str) -> str:
+    return (
+        f"No fitted generation had another {setting}, and a table of measures cannot show whether "
+        "real models answer to that as the agents do. Run a few generations to check."
+    )
+
+
 def rests_on_size(tokens: float) -> str:
     return (
         f"It assumes that the fitted corpora had {tokens:,.0f} tokens, which nobody declared. "

@@ -62,7 +62,7 @@ def _draw(
 
 
 @compiled
-def _bits(stream: int, position: int) -> np.uint64:
+def bits(stream: int, position: int) -> np.uint64:
     """The 64 bits at any position of a SplitMix64 stream."""
     z = np.uint64(stream) + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -71,8 +71,8 @@ def _bits(stream: int, position: int) -> np.uint64:
 
 
 @compiled
-def _uniform(stream: int, position: int) -> float:
-    return float(np.int64(_bits(stream, position) >> np.uint64(11))) * 2.0**-53
+def uniform(stream: int, position: int) -> float:
+    return float(np.int64(bits(stream, position) >> np.uint64(11))) * 2.0**-53
 
 
 @compiled
@@ -132,17 +132,17 @@ def _draw_queue(
     tried, lane = np.empty(waiting), _LANE
     while waiting:
         for j in range(waiting):
-            tried[j] = _attempt(max(rates[j], 1.0), leading[j], _uniform(stream, types[j] + lane))
+            tried[j] = _attempt(max(rates[j], 1.0), leading[j], uniform(stream, types[j] + lane))
         failed = 0
         for j in range(waiting):
             i, rate, count = types[j], rates[j], tried[j]
             if _single(rate) < _LARGE:
-                count = _invert(rate, leading[j], _uniform(stream, i + lane))
+                count = _invert(rate, leading[j], uniform(stream, i + lane))
             counts[np.uint64(i)] = count
             types[np.uint64(failed)], rates[np.uint64(failed)] = i, rate
             failed += count < 0
         for j in range(failed):
-            leading[j] = _bits(stream, types[j] + lane + _LANE) >> np.uint64(32)
+            leading[j] = bits(stream, types[j] + lane + _LANE) >> np.uint64(32)
         waiting, lane = failed, lane + 2 * _LANE
 
 
@@ -225,7 +225,7 @@ def poisson_counts(
             expected += rate
         totals[block + 1] = totals[block] + expected
         for j in range(_BLOCK // 2):
-            pairs[j] = _bits(stream, start // 2 + j)
+            pairs[j] = bits(stream, start // 2 + j)
         if expected < 0.5 and _draws_nothing(rates, leading):
             for j in range(size):
                 counts[np.uint64(start + j)] = 0.0
@@ -243,7 +243,7 @@ def poisson_counts(
             continue
         for j in range(size if undrawn > _BLOCK // 8 else 0):
             i = np.uint64(start + j)
-            rate, height = a * x[i] + b * y[i], _uniform(stream, start + j + _LANE)
+            rate, height = a * x[i] + b * y[i], uniform(stream, start + j + _LANE)
             tried = _squeeze(max(rate, 1.0), np.int64(leading[j]), height)
             counts[i] = tried if _single(rate) >= _single(_LARGE) else counts[i]
         queued = waiting
@@ -291,7 +291,7 @@ def _settle(
         # Sums of exponential gaps are sorted uniform numbers, which one sweep can place.
         wanted, span = abs(missing), 0.0
         for j in range(wanted + 1):
-            targets[j] = -log_ratio(1 - _uniform(stream, position - j - 1), 1.0)
+            targets[j] = -log_ratio(1 - uniform(stream, position - j - 1), 1.0)
         for j in range(wanted + 1):
             targets[j] = span = span + targets[j]
         position -= wanted + 1
