@@ -1,6 +1,6 @@
 """`measure`: from dated texts or word counts to a Hook 6 table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -13,7 +13,7 @@ from ..model import rules
 from ..model.errors import InputError, unknown_name
 from ..model.measures import MEASURES, SOURCE_PREFIX, TRACK_B, Weights
 from ..model.progress import progress_bar
-from ..tables.files.headers import IGNORE, matching
+from ..tables.files.headers import matching
 from ..tables.writing.storage import record
 from .diversity import diversity_terms, estimate, rare_shares
 from .drivers import Contributions, driving_words
@@ -89,13 +89,13 @@ def measure(
         tally = Tally(documents, vocabulary, advance)
 
     sizes = {key: tally.size(key) for key in tally.keys}
-    keys = sorted((key for key in sizes if sizes[key]), key=lambda key: tuple(map(_natural, key)))
+    keys = in_order(key for key in sizes if sizes[key])
     if not keys:
         raise InputError(f"{documents.name} has no words{' in the rows chosen' if where else ''}")
     if np.prod([float(len(set(labels))) for labels in zip(*keys, strict=True)]) > MAX_CELLS:
         raise InputError(f"conditions × series × periods is over {MAX_CELLS:,}: pool some of them")
     needs_baseline = named == "baseline" or (freeze and (named != "list" or baseline is not None))
-    chosen = _baseline(keys, baseline) if needs_baseline else []
+    chosen = baseline_periods(keys, baseline) if needs_baseline else []
     basis = _basis(tally, ranking, chosen, freeze, tail_rank)
     if freeze:
         sizes = {key: int(tally.sample(key).only(basis.kept).counts.sum()) for key in keys}
@@ -133,7 +133,11 @@ def _natural(label: str) -> tuple[float, str]:
     return (int(label) if label.isdecimal() else np.inf, label)
 
 
-def _baseline(keys: list[Key], wanted: str | int | None) -> list[Key]:
+def in_order(keys: Iterable[Key]) -> list[Key]:
+    return sorted(keys, key=lambda key: tuple(map(_natural, key)))
+
+
+def baseline_periods(keys: list[Key], wanted: str | int | None) -> list[Key]:
     if wanted is None:
         chosen = [next(own) for _, own in groupby(keys, lambda key: key[:2])]
     else:
@@ -150,9 +154,7 @@ def _basis(
     tally: Tally, ranking: Ranking | None, baseline: list[Key], freeze: bool, tail_rank: int | None
 ) -> _Basis:
     vocabulary = tally.vocabulary
-    # Arms that start from one text each have a copy of it, which must count once.
-    copies = {_fingerprint(tally.sample(key)): key for key in baseline}
-    counts, own_tokens = tally.totals(copies.values()), None
+    counts, own_tokens = tally.totals_once(baseline), None
     if ranking is None:
         ranking = ranking_of_counts(pd.Series(counts, list(vocabulary.index)), "the baseline")
         own_tokens = None if freeze else int(counts.sum())
@@ -173,16 +175,10 @@ def _basis(
     return _Basis(ranking, tail_rank, ranks, kept, baseline, biased, own_tokens)
 
 
-def _fingerprint(sample: Sample) -> int:
-    order = np.argsort(sample.words)
-    return hash((sample.words[order].tobytes(), sample.counts[order].tobytes()))
-
-
 def _markers(human: Any, model: Any, vocabulary: Vocabulary, encoding: str) -> Markers:
     tallies = []
     for reference, headers in ((human, ["human"]), (model, ["model", "machine", "ai"])):
-        pooled = dict.fromkeys(["date", "condition", "series"], IGNORE)
-        documents = Documents(reference, pooled, encoding=encoding, count_headers=headers)
+        documents = Documents.pooled(reference, encoding, headers)
         tallies.append(Tally(documents, vocabulary))
         if not tallies[-1].totals().any():
             raise InputError(f"the reference {documents.name} has no words")

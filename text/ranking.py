@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,17 @@ import pandas as pd
 from ..model.errors import InputError
 from ..tables.files.headers import match_headers, spellings
 from ..tables.files.numerals import read_numbers
-from ..tables.files.records import name_of, read_whole
+from ..tables.files.records import name_of, read_records, read_whole
 from ..tables.files.sheets import header_key, refuse_cells, some, tidy
 from ..tables.reference import WORDFREQ, wordfreq_ranking
+from .reading.documents import HEADERS, Documents
 from .reading.tokens import Vocabulary
+from .tally import Tally
 
 UNRANKED = np.iinfo(np.int32).max
 TAIL_RANK = 20_000
 _FOREIGN = 0.4  # a tail share: prose has under 0.2 in its own language, and 0.6 in another
+_WORDS_A_LINE = 2.5
 _CONTRACTION = "[^\\s'\u2019-]+(['\u2019][^\\s'\u2019-]+)+"
 _HEADERS = {
     "word": ("word", "token", "term", "text"),
@@ -29,12 +33,13 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Ranking:
-    """Words, commonest first. `label` says where they came from."""
+    """Words, commonest first. `label` says where they came from, and `tokens` from how many."""
 
     words: Sequence[str]
     probabilities: np.ndarray
     label: str
     notes: tuple[str, ...] = ()
+    tokens: int | None = None
 
     def ranks(self, vocabulary: Vocabulary) -> np.ndarray:
         """The rank from 1 of each word of a vocabulary, or UNRANKED."""
@@ -71,13 +76,34 @@ class Ranking:
 def ranking_of_counts(counts: pd.Series, label: str) -> Ranking:
     """Rank the words that index `counts`. Ties go alphabetically."""
     ordered = counts.loc[counts > 0].sort_index().sort_values(ascending=False, kind="stable")
-    return Ranking(list(ordered.index), ordered.to_numpy() / ordered.sum(), label)
+    tokens = int(ordered.sum()) if (ordered % 1 == 0).all() else None
+    return Ranking(list(ordered.index), ordered.to_numpy() / ordered.sum(), label, (), tokens)
+
+
+def _running_text(ranks: Any, vocabulary: Vocabulary, encoding: str) -> Ranking | None:
+    """The ranking of a folder or file of texts, or None if it is a list of words."""
+    documents = Documents.pooled(ranks, encoding)
+    if not (isinstance(documents.source, Path) and documents.source.is_dir()):
+        start = next(read_records(documents.source, (), encoding), pd.DataFrame())
+        headers = {header_key(header): header for header in start.columns}
+        texts = [headers[key] for key in HEADERS["text"] if key in headers]
+        if not texts or {*headers} & {*_HEADERS["count"], "word", "rank"}:
+            return None
+        # A line of a list may be a phrase or have a count. A line of text has more words.
+        if not start[texts[0]].astype("str").str.count(r"[^\W\d]+").mean() > _WORDS_A_LINE:
+            return None
+    counts = Tally(documents, vocabulary).totals()
+    if not counts.any():
+        raise InputError(f"{documents.name} has no words")
+    return ranking_of_counts(pd.Series(counts, list(vocabulary.index)), documents.name)
 
 
 def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") -> Ranking:
-    """`wordfreq` in the vocabulary's language, or a list of words, in order or with counts."""
+    """`wordfreq` in the vocabulary's language, texts, or a list of words, in order or with counts."""
     if isinstance(ranks, str) and ranks == "wordfreq":
         return Ranking(*wordfreq_ranking(vocabulary.language), WORDFREQ + vocabulary.language)
+    if counted := _running_text(ranks, vocabulary, encoding):
+        return counted
     name = name_of(ranks)
     sheet = read_whole(ranks, spellings(_HEADERS, {}), encoding)
     headers = match_headers(name, list(sheet.columns), _HEADERS, {})

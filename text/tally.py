@@ -87,6 +87,10 @@ class Tally:
             totals[sample.words] += sample.counts
         return totals
 
+    def totals_once(self, keys: Iterable[Key]) -> np.ndarray:
+        """The same, where arms that start from one text each have a copy, which must count once."""
+        return self.totals({_fingerprint(self.sample(key)): key for key in keys}.values())
+
     def size(self, key: Key) -> int:
         """A period's number of tokens."""
         bins, starts, stops, _, counts = self._parts[0]
@@ -177,6 +181,11 @@ class Tally:
             bins, starts, stops, ids, counts = map(np.concatenate, zip(*self._parts, strict=True))
             self._parts = []
             self._add(bins, starts + shift, stops + shift, ids, counts)
+
+
+def _fingerprint(sample: Sample) -> int:
+    order = np.argsort(sample.words)
+    return hash((sample.words[order].tobytes(), sample.counts[order].tobytes()))
 
 
 def _name(series: tuple[str, ...]) -> str:

@@ -75,6 +75,24 @@ class Documents:
         self._spelt: dict[tuple[str, str], str] = {}
         self._undated = self.columns.get("date") == IGNORE and "generation" not in self.columns
 
+    @classmethod
+    def pooled(cls, source: Any, encoding: str, count_headers: Sequence[str] = ()) -> Documents:
+        """All of a source as one period."""
+        together = dict.fromkeys(["date", *_GROUPS], IGNORE)
+        return cls(source, together, encoding=encoding, count_headers=count_headers)
+
+    def first_record(self) -> dict[str, Any]:
+        """The first record, by header and by standard name. Empty unless it is text or a word."""
+        sources = [self.source]
+        if isinstance(self.source, Path):
+            sources = list(list_files(self.source, self._has_text)[0].values())
+        try:
+            batch = next(self._read(sources[0]))
+            headers, first = self._match(self.name, batch), batch.iloc[0].to_dict()
+        except InputError, StopIteration, IndexError:
+            return {}
+        return first | {key: first[header] for key, header in headers.items()}
+
     def __iter__(self) -> Iterator[pd.DataFrame]:
         if isinstance(self.source, pd.DataFrame):
             batches = self._records(self.name, self._read(self.source), Place())
