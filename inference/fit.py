@@ -54,7 +54,7 @@ def fit_table(
         raise InputError(f"collapse_level must be between 0 and 1, not {collapse_level}")
     whole = without_lone_periods(table)
     design, settings = read_arms(arms, settings, list(whole.rows["condition"].unique()))
-    settings = implied_settings(whole, design, settings, priors) | settings
+    settings = implied_settings(whole.measures, design, settings, priors) | settings
     table = fitted_part(whole, design, settings)
     knowns = check_knowns(table, settings, priors)
     with numerics(), progress_bar("Fitting", 4, progress) as advance:

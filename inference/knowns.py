@@ -9,6 +9,7 @@ import numpy as np
 from ..model import rules
 from ..model.errors import InputError, unknown_name
 from ..model.measures import MEASURES, SETTINGS, TRACK_B
+from ..model.mechanisms.record import Parameter
 from ..tables.table import Table
 from .parameters import PARAMETERS
 
@@ -51,7 +52,7 @@ def check_knowns(
     if rare_count not in range(1, rules.MOST_RARE_COUNT + 1):
         raise InputError(f"rare_count must be from 1 to {rules.MOST_RARE_COUNT}, not {rare_count}")
     weights = _probe_weights(given.pop("probe_weights", rules.PROBE_WEIGHTS))
-    ranges = {name: _range(name, limits) for name, limits in priors.items()}
+    ranges = {name: checked_range(name, limits, PARAMETERS) for name, limits in priors.items()}
     if both := set(ranges) & set(settings):
         raise InputError(f"{min(both)} has both a known value and a prior: give one")
     values = {key: _value(key, value) for key, value in given.items() if key not in ranges}
@@ -107,13 +108,13 @@ def _value(key: str, value: Any) -> float:
     return value
 
 
-def _range(name: str, limits: Any) -> tuple[float, float]:
-    if name not in PARAMETERS:
-        raise unknown_name("prior", name, PARAMETERS)
+def checked_range(name: str, limits: Any, among: Mapping[str, Parameter]) -> tuple[float, float]:
+    if name not in among:
+        raise unknown_name("prior", name, among)
     if not _are_numbers(limits, 2) or limits[0] >= limits[1]:
         raise InputError(f"the prior of {name} is a 90% range LOW,HIGH, not {limits!r}")
     low, high = map(float, limits)
-    parameter = PARAMETERS[name]
+    parameter = among[name]
     if parameter.scale == "log" and low <= 0:
         raise InputError(f"the prior of {name} is on a log scale, so it must start above 0")
     if parameter.scale == "remainder" and high >= 1:

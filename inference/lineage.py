@@ -22,13 +22,13 @@ _MOST_TYPES = 5_000_000
 
 
 def implied_settings(
-    table: Table, arms: Mapping[str, Arm], settings: Mapping[str, Any], priors: Collection[str]
+    measured: Collection[str], arms: Mapping[str, Arm], settings: Mapping[str, Any], priors: Collection[str]
 ) -> dict[str, float]:
     """What a declared design fixes, unless it is measured or the user says otherwise."""
     implied = dict(_BY_DESIGN) if arms else {}
     if settings.get("synthetic_share") == 1:  # there is no human text to mediate
         implied["mediation"] = 0.0
-    spoken_for = {*table.measures, *settings, *priors}
+    spoken_for = {*measured, *settings, *priors}
     if any(name.startswith(_OF_MEDIATION) for name in spoken_for):
         spoken_for.add("mediation")
     return {name: value for name, value in implied.items() if name not in spoken_for}

@@ -88,6 +88,13 @@ def fading(diversity: Array, leak_fading: Array) -> Array:
     return xp.exp(leak_fading * xp.log(xp.maximum(diversity, 1e-9)))
 
 
+def bursts(expected: Array, burstiness: Array, burst_growth: Array) -> Array:
+    """Variance ÷ mean, less 1, of the count of a word that a whole corpus is expected to have so
+    often. Commoner words come in longer bursts."""
+    xp = namespace(expected, burstiness, burst_growth)
+    return burstiness * xp.exp(burst_growth * xp.log(xp.maximum(expected, 1e-9)))
+
+
 def pool_taken(pool_depletion: Array, rarest: Array) -> Array:
     """The share of a pool that a corpus takes, given the expected count of the rarest type."""
     return pool_depletion * namespace(pool_depletion, rarest).minimum(rarest, 0.5)

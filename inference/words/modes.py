@@ -1,0 +1,194 @@
+"""The posterior's mode, and the choice of mechanisms by Laplace's approximation of the evidence.
+
+Every site is a function of a standard normal z. All models of one lineage share one compiled
+function, in which a site that is not fitted keeps its prior and has no effect.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpyro.infer.util import compute_log_probs
+from scipy.optimize import minimize
+
+from ...model.mechanisms.record import DECISIVE
+from ...model.rules import Array
+from .model import SCALES, Data, Values, WordModel, process, to_natural
+from .parameters import TOP_K, TOP_P
+from .problem import Problem
+
+_STEP = 1e-5  # in z, for the Hessian by differences of gradients
+_STARTS = np.linspace(-2.5, 2.5, 11)  # in z, for a site that a model has just gained
+CLASSES = np.array([0, 1, 2, 3, 4, 6, 9, 14, 25, 100])  # of last counts, by the least in each
+
+
+def sites_at(z: Array, data: Data) -> dict[str, Array]:
+    """`z` runs over SCALES on its last axis."""
+    sites, start = {}, 0
+    for name in SCALES:
+        shape, size = np.shape(data.centre[name]), np.size(data.centre[name])
+        sites[name] = to_natural(name, data)(z[..., start : start + size].reshape(z.shape[:-1] + shape))
+        start += size
+    return sites
+
+
+def axis_names(data: Data) -> np.ndarray:
+    return np.repeat([*SCALES], [np.size(data.centre[name]) for name in SCALES])
+
+
+def _terms(z: Array, data: Data, cut: bool) -> tuple[Array, Array]:
+    """The log prior of z, and the log likelihood."""
+    terms = compute_log_probs(WordModel((*SCALES,), cut), (data,), {}, sites_at(z, data))[0]
+    return terms["bounds"] - z @ z / 2, terms["next_count"]
+
+
+_cost = jax.jit(jax.value_and_grad(lambda z, data: -sum(_terms(z, data, True))))
+_rates = jax.jit(lambda z, data: WordModel((), True).rates(process(sites_at(z, data), data), data))
+
+
+@partial(jax.jit, static_argnames="cut")
+def log_densities(z: Array, data: Data, cut: bool) -> tuple[Array, Array]:
+    return jax.lax.map(lambda point: _terms(point, data, cut), z)
+
+
+@jax.jit
+def values_at(z: Array, data: Data) -> Values:
+    return jax.vmap(lambda point: process(sites_at(point, data), data))(z)
+
+
+class Tallies(NamedTuple):
+    """By step and class of last count: the words, and for those that are in the next text and
+    then for their tokens there, how many were measured, how many expected, and the variance."""
+
+    words: np.ndarray
+    measured: np.ndarray
+    expected: np.ndarray
+    variance: np.ndarray
+
+
+@dataclass(frozen=True)
+class Mode:
+    """`hessian` is over the `axes` of z that the model fits."""
+
+    data: Data
+    z: np.ndarray
+    axes: np.ndarray
+    cost: float
+    hessian: np.ndarray
+
+    @property
+    def sites(self) -> frozenset[str]:
+        return frozenset(name for name, is_free in self.data.free.items() if is_free)
+
+    @property
+    def is_cut(self) -> bool:
+        held, types = self.data.held, self.data.cells.words[0].sum()
+        return bool(TOP_P in self.sites or held[TOP_P] < 1 or held[TOP_K] < types)
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        """Of the covariance of Laplace's approximation, which is nowhere wider than the prior."""
+        curvatures, directions = np.linalg.eigh(self.hessian)
+        return directions / np.sqrt(np.maximum(curvatures, 1))
+
+    @property
+    def log_evidence(self) -> float:
+        return float(np.linalg.slogdet(self.root)[1]) - self.cost
+
+    def embedded(self, points: np.ndarray) -> np.ndarray:
+        """Whole vectors z, from the coordinates in which that approximation is standard."""
+        z = np.broadcast_to(self.z, (*points.shape[:-1], len(self.z))).copy()
+        z[..., self.axes] += points @ self.root.T
+        return z
+
+    @cached_property
+    def tallies(self) -> Tallies:
+        cells = jax.device_get(self.data.cells)
+        mean, excess = jax.device_get(_rates(self.z, self.data))
+        present = -(cells.chance * np.expm1(-mean / excess * np.log1p(excess))).sum(axis=0)
+        tokens = (cells.chance * mean).sum(axis=0)
+        spread = (cells.chance * mean * (1 + excess + mean)).sum(axis=0) - tokens**2
+        last = CLASSES.searchsorted((cells.chance * cells.count).sum(axis=0).round(), "right") - 1
+        of_cell = np.eye(len(CLASSES))[last] * cells.words[..., None]
+        of_entry = np.eye(len(CLASSES))[np.take_along_axis(last, cells.cell, 1)]
+        found = np.array([cells.following > 0, cells.following]) * cells.alike
+        total = partial(np.einsum, "...sc,sck->...sk")
+        return Tallies(
+            of_cell.sum(axis=1),
+            total(found, of_entry),
+            total([present, tokens], of_cell),
+            total([present * (1 - present), spread], of_cell),
+        )
+
+    @property
+    def inflation(self) -> float:
+        """Pearson's statistic over its degrees of freedom, as in quasi-likelihood."""
+        _, measured, expected, variance = self.tallies
+        enough = variance > 1
+        squares = (measured - expected)[enough] ** 2 / variance[enough]
+        return max(float(squares.mean()), 1.0) if enough.any() else 1.0
+
+
+def climb(data: Data, start: np.ndarray, gained: str = "") -> Mode:
+    """Newton's method within a trust region. A site just `gained` starts at the best of a few."""
+    names, placed = axis_names(data), jax.device_put(data)
+    axes = np.flatnonzero([data.free[name] for name in names])
+
+    def whole(point: np.ndarray) -> np.ndarray:
+        z = np.zeros(len(names))
+        z[axes] = point
+        return z
+
+    def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = jax.device_get(_cost(whole(point), placed))
+        return (value, slope[axes]) if np.isfinite(value + slope.sum()) else (1e30, 0 * point)
+
+    def hessian(point: np.ndarray) -> np.ndarray:
+        rows = np.array([cost(point + step)[1] for step in _STEP * np.eye(len(axes))])
+        rows = (rows.reshape(len(axes), len(axes)) - cost(point)[1]) / _STEP
+        return (rows + rows.T) / 2
+
+    def settled(intermediate_result: Array) -> None:
+        nonlocal last
+        gain, last = last - intermediate_result.fun, intermediate_result.fun
+        if 0 < gain < 0.01:
+            raise StopIteration
+
+    starts = [np.where(names[axes] == gained, x, start[axes]) for x in _STARTS[: 99 * bool(gained)]]
+    point, last = min([start[axes], *starts], key=lambda each: cost(each)[0]), np.inf
+    if len(axes):
+        options = {"maxiter": 60, "initial_trust_radius": 0.5, "max_trust_radius": 4.0}
+        point = minimize(
+            cost, point, jac=True, hess=hessian, method="trust-exact", callback=settled, options=options
+        ).x
+    return Mode(data, whole(point), axes, float(cost(point)[0]), hessian(point))
+
+
+def choose(problem: Problem) -> tuple[Mode, dict[str, float]]:
+    """The preferred model at its mode, and the log Bayes factor of each site that was in doubt."""
+
+    def refitted(mode: Mode) -> Mode:
+        return climb(problem.with_sites(mode.sites, mode.inflation), mode.z)
+
+    def rival(name: str) -> Mode:
+        data = problem.with_sites(best.sites ^ {name}, best.data.inflation)
+        return climb(data, best.z, name)
+
+    data = problem.with_sites(problem.fitted)
+    best, factors = refitted(climb(data, np.zeros(len(axis_names(data))))), {}
+    if "leak" in best.sites and "leak" not in problem.knowns.priors:
+        without = rival("leak")
+        factors["leak"] = best.log_evidence - without.log_evidence
+        best = refitted(without) if factors["leak"] < -DECISIVE else best
+    while rivals := {
+        name: rival(name)
+        for name in problem.optional
+        if name not in best.sites and problem.with_sites(best.sites | {name}).free[name]
+    }:
+        factors |= {name: each.log_evidence - best.log_evidence for name, each in rivals.items()}
+        if factors[name := max(rivals, key=factors.__getitem__)] < DECISIVE:
+            break
+        best = refitted(rivals[name])
+    return best, factors
