@@ -1,5 +1,6 @@
 # The one list of public names. Editors read it, and __init__.py loads from it.
 
+from .agents.counts import word_counts as word_counts
 from .agents.ecology import Ecology as Ecology
 from .agents.members.curator import Curator as Curator
 from .agents.members.keyholder import Keyholder as Keyholder
@@ -42,6 +43,7 @@ from .report.fit.figures import plot_ridge as plot_ridge
 from .report.fit.figures import plot_two_tracks as plot_two_tracks
 from .report.fit.page import fit_page as fit_page
 from .report.fit.terminal import terminal_summary as terminal_summary
+from .report.fit.words import plot_survival as plot_survival
 from .report.forecast.figures import plot_forecast as plot_forecast
 from .report.forecast.terminal import forecast_summary as forecast_summary
 from .report.measure import plot_measure as plot_measure

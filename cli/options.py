@@ -43,17 +43,25 @@ Workers = Annotated[int | None, typer.Option(min=1, help="Local workers. Default
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Join this Dask cluster instead.")
 ]
-Language = Annotated[str, typer.Option(metavar="CODE", help="The text's wordfreq language.")]
+Language = Annotated[str | None, typer.Option(metavar="CODE", help="The text's wordfreq language.")]
 Ranks = Annotated[
     str, typer.Option(metavar="SOURCE", help="Word ranks: wordfreq, or a file of words.")
 ]
 TailRank = Annotated[
     int | None, typer.Option(help="Words ranked past this are the tail. Default: 20000.")
 ]
-TokenKind = Annotated[
-    str, typer.Option(metavar="KIND", help="What a word is: letters, alphanumeric or whitespace.")
+Baseline = Annotated[
+    str | None,
+    typer.Option(metavar="PERIODS", help="Such as 2018..2021. Default: the first period."),
 ]
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="The text files' encoding.")]
+Freeze = Annotated[
+    bool, typer.Option("--freeze", help="Count only the words of the baseline or your list.")
+]
+TokenKind = Annotated[
+    str | None,
+    typer.Option(metavar="KIND", help="What a word is: letters, alphanumeric or whitespace."),
+]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The text files' encoding.")]
 
 
 def arguments(**given: Any) -> dict[str, Any]:

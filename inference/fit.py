@@ -35,6 +35,13 @@ def numerics() -> Iterator[None]:
         yield
 
 
+def check_options(draws: int, collapse_level: float) -> None:
+    if not 10 <= draws <= MAX_DRAWS:
+        raise InputError(f"draws must be from 10 to {MAX_DRAWS:,} for each chain, not {draws}")
+    if not 0 < collapse_level < 1:
+        raise InputError(f"collapse_level must be between 0 and 1, not {collapse_level}")
+
+
 def fit_table(
     table: Table,
     *,
@@ -48,13 +55,10 @@ def fit_table(
 ) -> xr.DataTree:
     """Choose among rival models, sample the preferred one, check it and judge each quantity."""
     seed, settings, priors = resolve_seed(seed), dict(settings or {}), dict(priors or {})
-    if not 10 <= draws <= MAX_DRAWS:
-        raise InputError(f"draws must be from 10 to {MAX_DRAWS:,} for each chain, not {draws}")
-    if not 0 < collapse_level < 1:
-        raise InputError(f"collapse_level must be between 0 and 1, not {collapse_level}")
+    check_options(draws, collapse_level)
     whole = without_lone_periods(table)
     design, settings = read_arms(arms, settings, list(whole.rows["condition"].unique()))
-    settings = implied_settings(whole.measures, design, settings, priors) | settings
+    settings = implied_settings(whole.measures, bool(design), settings, priors) | settings
     table = fitted_part(whole, design, settings)
     knowns = check_knowns(table, settings, priors)
     with numerics(), progress_bar("Fitting", 4, progress) as advance:

@@ -22,10 +22,10 @@ _MOST_TYPES = 5_000_000
 
 
 def implied_settings(
-    measured: Collection[str], arms: Mapping[str, Arm], settings: Mapping[str, Any], priors: Collection[str]
+    measured: Collection[str], designed: bool, settings: Mapping[str, Any], priors: Collection[str]
 ) -> dict[str, float]:
     """What a declared design fixes, unless it is measured or the user says otherwise."""
-    implied = dict(_BY_DESIGN) if arms else {}
+    implied = dict(_BY_DESIGN) if designed else {}
     if settings.get("synthetic_share") == 1:  # there is no human text to mediate
         implied["mediation"] = 0.0
     spoken_for = {*measured, *settings, *priors}

@@ -1,12 +1,13 @@
 """A fit as an ArviZ `DataTree`, and the way back from one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ..model.errors import InputError
@@ -76,19 +77,33 @@ def to_tree(record: FitRecord, table: Table, drawn: Draws, prior: Sample) -> xr.
         "generation": np.arange(length),
         "parameter": list(NAMES),
     }
+    thinned = dict.fromkeys(("posterior_predictive", "predictions"), kept)
+    return as_tree(record, groups, labels, table.rows, table.base, thinned)
+
+
+def as_tree(
+    record: FitRecord,
+    groups: Mapping[str, Variables],
+    labels: Mapping[str, Any],
+    rows: pd.DataFrame,
+    base: np.ndarray | None,
+    thinned: Mapping[str, np.ndarray] | None = None,
+) -> xr.DataTree:
+    """A fit by any route. `thinned` has the draws of each group that keeps only some."""
     nodes = {}
     for name, variables in groups.items():
         node = xr.Dataset(variables)
-        known = labels | ({"draw": kept} if name in ("posterior_predictive", "predictions") else {})
+        known = {**labels} | ({"draw": thinned[name]} if thinned and name in thinned else {})
         coords = {dim: known.get(str(dim), np.arange(size)) for dim, size in node.sizes.items()}
         lone = ["condition"] if node.sizes.get("condition") == 1 else []
         nodes[name] = node.assign_coords(coords).squeeze(lone, drop=True)
-    rows = {
+    columns = {
         name: ("row", values.to_numpy(str if values.dtype.kind == "O" else None))
-        for name, values in table.rows.items()
+        for name, values in rows.items()
     }
-    base = {} if table.base is None else {"base": ("rank", table.base)}
-    nodes["constant_data"] = xr.Dataset(rows | base)
+    nodes["constant_data"] = xr.Dataset(
+        columns | ({} if base is None else {"base": ("rank", base)})
+    )
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=record.to_attrs()), **nodes})
 
 
@@ -153,6 +168,7 @@ def stored_mode(fit: xr.DataTree) -> Mode:
     """The fitted model at its mode, with its noise. Call it within `numerics()`."""
     record = FitRecord.from_attrs(fit.attrs)
     table, mode = fitted_part(stored_table(fit), record.arms, record.settings), record.mode
+    assert mode, "a fit of words has no such model"
     problem = make_problem(table, check_knowns(table, record.settings, record.priors))
     structure = Structure(mode.mediation, frozenset(mode.extras), loop=mode.loop, held=mode.held)
     noise = replace(first_noise(problem), sizes=np.array(mode.noise))

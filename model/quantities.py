@@ -45,6 +45,16 @@ QUANTITIES = {
         "pruning", "the share of tail mass that training loses a generation", share=True
     ),
 }
+# Only a fit of words sees these.
+SHARES = {
+    "outside_share": Quantity(
+        "outside share", "of a corpus's words, those not copied from the last", "the ", share=True
+    ),
+    "fresh_share": Quantity(
+        "f", "of a corpus's words, those that are fresh human text", share=True
+    ),
+}
+REPORTED = SHARES | QUANTITIES
 OF_RATCHET = ("alpha", "margin", "effective_margin")
 PLATEAUS = ("plateau", "richness_plateau")
 

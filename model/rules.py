@@ -100,9 +100,10 @@ def pool_taken(pool_depletion: Array, rarest: Array) -> Array:
     return pool_depletion * namespace(pool_depletion, rarest).minimum(rarest, 0.5)
 
 
-def presence(mean: np.ndarray, dispersion: float) -> np.ndarray:
+def presence(mean: np.ndarray, dispersion: Array) -> np.ndarray:
     """The chance of a count above 0, where its variance ÷ mean is 1 + `dispersion`."""
-    return -np.expm1(-mean * (np.log1p(dispersion) / dispersion if dispersion else 1))
+    dispersion = np.where(dispersion, dispersion, 1e-300)
+    return -np.expm1(-mean * (np.log1p(dispersion) / dispersion))
 
 
 def fresh_share(

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+OF_BASE = ("types", "zipf_exponent", "tail_rank")  # the settings that give numbered words a base
+
 
 @dataclass(frozen=True, eq=False)
 class Run:

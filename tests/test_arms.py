@@ -61,7 +61,7 @@ def table(corpora):
 
 def problem_of(table, arms=None, **settings):
     design, settings = read_arms(arms, settings, list(table.rows["condition"].unique()))
-    settings = implied_settings(table.measures, design, settings, {}) | settings
+    settings = implied_settings(table.measures, bool(design), settings, {}) | settings
     fitted = fitted_part(table, design, settings)
     return make_problem(fitted, check_knowns(fitted, settings, {})), fitted
 

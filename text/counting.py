@@ -10,20 +10,22 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ..model.errors import InputError
+from ..model.errors import InputError, unknown_name
+from ..model.measures import SOURCE_PREFIX
 from ..model.progress import progress_bar
 from ..model.scenario.settings import Scenario
-from ..tables.corpora import Corpora, Run
-from ..tables.reference import resolve_base
+from ..tables.corpora import OF_BASE, Corpora, Run
 from .measure import baseline_periods, in_order
 from .ranking import TAIL_RANK, Ranking, load_ranking
 from .reading.documents import Documents
 from .reading.tokens import Vocabulary
 from .tally import Key, Tally
 
-OF_BASE = ("types", "zipf_exponent", "tail_rank")  # the settings that give numbered words a base
 MOST_TYPES = 5_000_000
 _FEWEST_TOKENS = 500  # in a corpus. With fewer, the words seen once say nothing of the unseen
+_ENDLESS = (
+    1e-6  # the count of a last word, which tells the agents that human text is no finite pool
+)
 _LISTED = 4  # a list of words names this many unseen words for each word seen
 
 
@@ -34,6 +36,7 @@ class Reading:
     columns: Mapping[str, str] = field(default_factory=dict)
     where: Mapping[str, Any] = field(default_factory=dict)
     period: str = "year"
+    source: str = "corpus"
     language: str = "en"
     ranks: Any = None
     tail_rank: int | None = None
@@ -47,6 +50,8 @@ def count_words(
     texts: Any, reading: Reading, settings: Mapping[str, Any], progress: bool = False
 ) -> Corpora:
     """Each corpus's counts. Words that are numbers, in a world of known `types`, are ranks."""
+    if reading.source not in SOURCE_PREFIX:
+        raise unknown_name("source", reading.source, SOURCE_PREFIX)
     documents = Documents(texts, reading.columns, reading.where, reading.period, reading.encoding)
     first = documents.first_record()
     numbered = str(first.get("word")).isdecimal() and reading.tokens == "letters"
@@ -59,14 +64,15 @@ def count_words(
         raise InputError(
             f"{documents.name} has no words{' in the rows chosen' * bool(reading.where)}"
         )
-    stated = {key: first[key] for key in (*OF_BASE, "base") if pd.notna(first.get(key) or None)}
+    stated = {key: pd.to_numeric(first.get(key), errors="coerce") for key in OF_BASE if numbered}
+    stated = {key: value for key, value in stated.items() if pd.notna(value)}
     stated |= {key: settings[key] for key in OF_BASE if key in settings}
     notes, kept = [*documents.notes, *tally.notes], np.ones(len(vocabulary), bool)
     if simulated := numbered and own and "types" in stated:
-        world = _world(stated, texts)
+        world = Scenario().changed(stated)
         base, tail_rank, own_base = world.base_distribution(), world.tail_rank, False
         words = np.arange(1, len(base) + 1).astype(str)
-        declared = {} if world.base else {"zipf_exponent": world.zipf_exponent}
+        declared = {"zipf_exponent": world.zipf_exponent}
     else:
         if idle := {"types", "zipf_exponent"} & {*settings}:
             raise InputError(f"{min(idle)} is for numbered words: give real ones --ranks instead")
@@ -80,7 +86,7 @@ def count_words(
         words, base, known = _human_base(tally, start, ranking, kept)
         tail_rank, declared = stated.get("tail_rank", min(TAIL_RANK, 2 * known // 5)), {}
         notes += [_OWN_BASE] if own_base else []
-    tail_rank = reading.tail_rank or tail_rank
+    tail_rank = tail_rank if reading.tail_rank is None else reading.tail_rank
     if not (isinstance(tail_rank, int) and 0 < tail_rank < len(base)):
         raise InputError(f"tail_rank must be a whole number below the {len(base):,} words")
     named = np.flatnonzero(words != "")
@@ -90,7 +96,7 @@ def count_words(
         raise InputError(f"{documents.name}: '{word}' is not a rank from 1 to {len(base):,}")
     runs = _runs(tally, keys, documents, np.where(kept, named[places], -1), len(base))
     unused = tuple(name for name in documents.unused if name not in stated)
-    declared |= {"types": len(base), "tail_rank": tail_rank}
+    declared |= {"types": len(base), "tail_rank": tail_rank, "source": reading.source}
     name = Path(documents.name).name
     return Corpora(
         runs, words, base, tail_rank, name, simulated, own_base, declared, unused, tuple(notes)
@@ -100,15 +106,6 @@ def count_words(
 _OWN_BASE = (
     "Human text is taken to be like the first corpus. More of it, as --ranks, makes a better base."
 )
-
-
-def _world(stated: Mapping[str, Any], texts: Any) -> Scenario:
-    """The scenario's own base, as `simulate --counts` records it."""
-    given = {key: pd.to_numeric(stated[key], errors="coerce") for key in OF_BASE if key in stated}
-    if "base" in stated:
-        beside = Path(texts) if isinstance(texts, str | Path) else None
-        given["base"] = resolve_base(str(stated["base"]), beside)
-    return Scenario().changed(given)
 
 
 def _start(tally: Tally, keys: list[Key], baseline: str | int | None) -> np.ndarray:
@@ -148,6 +145,7 @@ def _human_base(
         rates.append(pd.Series(once / len(rates) / size, pool))
     else:
         rates.append(pd.Series(0.5, spellings[kept].difference(counts.index)))
+    rates.append(pd.Series(_ENDLESS, [""]))
     base = pd.concat(rates).sort_values(ascending=False, kind="stable")
     if not 10 <= len(base) <= MOST_TYPES:
         raise InputError(f"a fit takes 10 to {MOST_TYPES:,} distinct words, not {len(base):,}")

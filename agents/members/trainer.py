@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...model import rules
+from ...model import rules, variety
 from ...model.compiled import draws, kernels, urns
 from ...model.lifetime import pruning_probability
 from .world import Member
@@ -30,6 +30,7 @@ class Trainer(Member):
     data: str
     human_text: str
     top_p: float
+    top_k: int | None
     leak: float
     carry_over: float
     disclosure: float
@@ -39,6 +40,7 @@ class Trainer(Member):
     counts = learned = distribution = first_corpus = archive = sample = np.empty(0)
     tokens = first_tokens = 0
     machine_share = 0.0  # of `counts`
+    human_share = 1.0  # the fresh share of what it trains on
     # The next corpus: its share of fresh text, of machine-written text, and of each model's.
     fresh_share, next_machine_share = 1.0, 0.0
     model_shares: list[float]
@@ -59,6 +61,9 @@ class Trainer(Member):
             self.counts, self.tokens = self.counts + counts, self.tokens + size
         else:
             self.counts, self.tokens = counts, size
+        if generation:
+            weight = 1.0 if self.data == "replace" else 1 / (generation + 1)
+            self.human_share = rules.mixture(weight, fresh_share, self.human_share)
         newest = size / self.tokens
         self.machine_share = rules.mixture(newest, self.next_machine_share, self.machine_share)
 
@@ -67,12 +72,18 @@ class Trainer(Member):
         stream = world.streams.number("corpus", self.name, world.generation)
         if not world.generation and (given := settings.start_counts) and given.array.sum() == size:
             return given.array.copy()
-        if fresh is self.first_corpus:  # whose bursts are in it already
+        if world.generation and fresh_share < 1:
+            machine = self.with_bursts(machine, size, 1 - fresh_share)
+        if not fresh_share:
+            excess = 0.0
+        elif fresh is self.first_corpus:  # whose bursts are in it already
             excess = -settings.pool_depletion * min(size / self.first_tokens, 1)
         else:
-            excess = self.human_dispersion() + settings.initial_clumping * (not world.generation)
-        excess *= fresh_share > 0
+            excess = self.human_dispersion(fresh_share)
+            excess += settings.initial_clumping * (not world.generation)
         if excess >= 0:
+            growth = settings.burst_growth
+            excess = rules.bursts(size * fresh, excess, growth) if excess and growth else excess
             fresh = self.scattered(fresh, excess, "bursts")
             return draws.multinomial(size, fresh_share, fresh, machine, stream)
         generator = np.random.default_rng(stream)
@@ -81,17 +92,35 @@ class Trainer(Member):
             return urns.subsample(human, size, stream + 1)
         return human + draws.multinomial(missing, 0.0, fresh, machine, stream)
 
-    def human_dispersion(self) -> float:
-        """Variance ÷ mean, less 1, of a word's count in a whole corpus of new human text."""
+    def human_dispersion(self, share: float = 1.0) -> float:
+        """Variance ÷ mean, less 1, of a word's count in this share of new human text, ÷ `share`."""
         settings, rarest = self.model.settings, self.training_tokens * self.model.base[-1]
-        return settings.burstiness - rules.pool_taken(settings.pool_depletion, rarest)
+        return settings.burstiness / share - rules.pool_taken(settings.pool_depletion, rarest)
 
-    def scattered(self, shares: np.ndarray, dispersion: float, name: str) -> np.ndarray:
+    def with_bursts(self, machine: np.ndarray, tokens: int, share: float = 1.0) -> np.ndarray:
+        """The rates of one batch of model text, which is this `share` of so many `tokens`."""
+        settings, base = self.model.settings, self.model.base
+        burstiness, growth = settings.model_burstiness, settings.burst_growth
+        if settings.variety_kept is not None:
+            trained = variety.variety(np.count_nonzero(self.lesson), self.lesson.sum(), base)
+            learning = settings.variety_kept, settings.variety_memory, settings.variety_shift
+            wanted = variety.learned_variety(trained, self.human_share, *learning)
+            luck = self.model.streams.generator("variety", self.name, self.model.generation)
+            wanted += settings.variety_noise * luck.standard_normal()
+            vocabulary = math.exp(wanted - variety.variety(1, tokens, base))
+            burstiness = variety.burstiness_for(vocabulary, tokens * machine, growth)
+        if not burstiness:
+            return machine
+        excess = rules.bursts(tokens * machine, burstiness, growth)
+        return self.scattered(machine, excess / share * self.training_tokens / tokens, "repeats")
+
+    def scattered(self, shares: np.ndarray, dispersion: rules.Array, name: str) -> np.ndarray:
         """Random shares around these, which add `dispersion` to a corpus's variance ÷ mean."""
-        if dispersion < _UNSCATTERED:
+        if np.max(dispersion) < _UNSCATTERED:
             return shares
         generator = self.model.streams.generator(name, self.name, self.model.generation)
-        return urns.dirichlet(shares, self.training_tokens / dispersion, generator)
+        weights = urns.dirichlet(shares / dispersion, self.training_tokens, generator) * dispersion
+        return weights / weights.sum()
 
     @property
     def lesson(self) -> np.ndarray:
@@ -119,10 +148,10 @@ class Trainer(Member):
         return learned
 
     def release(self, marked: np.ndarray) -> np.ndarray:
-        """What the model writes: with the pretrained base leaking through, then cut to top-p."""
+        """What the model writes: with the pretrained base leaking through, then cut short."""
         if self.leak:
             marked = rules.mixture(self.leak, self.remembered(), marked)
-        return _nucleus(marked, self.top_p) if self.top_p < 1 else marked
+        return _nucleus(marked, self.top_p, self.top_k) if self.top_p < 1 or self.top_k else marked
 
     def remembered(self) -> np.ndarray:
         """What this model has of the pretrained base."""
@@ -139,7 +168,7 @@ class Trainer(Member):
         """p, or NaN where a type outlives its corpus, so that the formula does not apply."""
         if self.data != "replace" or self.carry_over:
             return math.nan
-        if self.truncation > 1 or self.top_p < 1:
+        if self.truncation > 1 or self.top_p < 1 or self.top_k:
             return 1.0
         return float(_pruning(self.temperature, self.singleton_weight, self.training_tokens))
 
@@ -154,10 +183,10 @@ def _weight_table(
     return table
 
 
-def _nucleus(distribution: np.ndarray, top_p: float) -> np.ndarray:
-    """Keep the fewest likeliest types that reach `top_p`. Ties go to the commoner in H0."""
+def _nucleus(distribution: np.ndarray, top_p: float, top_k: int | None) -> np.ndarray:
+    """Keep the fewest likeliest types that reach `top_p` or `top_k`. Ties go to the commoner in H0."""
     ranked = np.sort(distribution[distribution > 0])[::-1]
-    size = min(int(np.searchsorted(ranked.cumsum(), top_p)) + 1, ranked.size)
+    size = min(int(np.searchsorted(ranked.cumsum(), top_p)) + 1, ranked.size, top_k or ranked.size)
     kept = distribution > ranked[size - 1]
     kept[np.flatnonzero(distribution == ranked[size - 1])[: size - np.count_nonzero(kept)]] = True
     nucleus = distribution * kept

@@ -30,13 +30,8 @@ def measure(
         str, typer.Option(metavar="SOURCE", help="Word ranks: wordfreq, baseline or a file.")
     ] = "wordfreq",
     tail_rank: options.TailRank = None,
-    baseline: Annotated[
-        str | None,
-        typer.Option(metavar="PERIODS", help="Such as 2018..2021. Default: the first period."),
-    ] = None,
-    freeze: Annotated[
-        bool, typer.Option("--freeze", help="Count only the words of the baseline or your list.")
-    ] = False,
+    baseline: options.Baseline = None,
+    freeze: options.Freeze = False,
     sample_tokens: Annotated[
         int | None, typer.Option(help="Compare periods at this size. Default: the smallest.")
     ] = None,

@@ -122,7 +122,7 @@ class World:
         self.alphas = value["alpha"] * spread / spread.mean()
         # The pool holds its rarest type once, so that type's rate is the share a corpus takes.
         rarest = jnp.where(bands.types > 0, self.base, 1.0).min()
-        taken = rules.pool_taken(value["pool_depletion"], course.tokens * rarest)
+        self.taken = taken = rules.pool_taken(value["pool_depletion"], course.tokens * rarest)
         self.bursts = value["burstiness"] - taken  # fresh text's variance ÷ mean, less 1
         fresh = drawn((course.tokens * self.base, self.bursts))
         self.fresh_tail_types = self.tail(1 - fresh.low[0])
@@ -186,7 +186,7 @@ class World:
         )
         tokens, leaked = course.tokens, (1 - share) * leak
         arrivals = drawn(
-            (tokens * share * fresh, self.bursts * share),
+            (tokens * share * fresh, value["burstiness"] - self.taken * share),
             (tokens * leaked * pretrained, value["leak_mismatch"] * leaked),
         )
         gain = tokens * (1 - share) * jnp.maximum(1 - leak, 1e-9) * self.tilt / total

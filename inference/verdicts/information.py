@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import null_space, solve_triangular
 
 from ...model import rules
-from ...model.quantities import PLATEAUS
+from ...model.quantities import PLATEAUS, SHARES
 from ...tables.results.fit import Spectrum
 from ..observation.prediction import STEP, predict, slopes
 from ..parameters import INDEX, NAMES, Z_90
@@ -22,7 +22,9 @@ WIDENING = 3.0
 ENDLESS = 1000.0  # this many times the data stands for "any amount"
 # Measurements that could be added, with the error assumed: relative for w_H and g₀.
 CANDIDATES = {"admission": 0.05, "novelty": 0.05, "synthetic_share": 0.01, "mediation": 0.01}
-_NEAR_ZERO = {"p": 0.02, "alpha_star": 0.02, "pruning": 0.2} | dict.fromkeys(PLATEAUS, 0.02)
+_NEAR_ZERO = {"p": 0.02, "alpha_star": 0.02, "pruning": 0.2} | dict.fromkeys(
+    (*PLATEAUS, *SHARES), 0.02
+)
 _FINE = 1e-4
 
 

@@ -54,7 +54,7 @@ def describe_mechanisms(
         sampled = bool(loading.any())
         others = information.confounders(loading, index) if sampled else []
         left_out = mechanism.optional and not sampled and size not in problem.knowns.values
-        status = _status(mechanism, draws[size], factor, by_factor=form or left_out)
+        status = status_of(mechanism, draws[size], factor, by_factor=form or left_out)
         if form and problem.conditions[index].fixed_mediation is not None:
             status, factor = "absent", None
         elif status == "undecided" and (form or (left_out and factor is None)):
@@ -79,7 +79,7 @@ def _is_form(mechanism: Mechanism) -> bool:
     return bool(np.isnan(mechanism.off))
 
 
-def _status(
+def status_of(
     mechanism: Mechanism, draws: np.ndarray, factor: float | None, *, by_factor: bool
 ) -> Status:
     if by_factor:

@@ -11,7 +11,9 @@ from ..observation.problem import Condition, Problem
 from ..selection.rivals import DECISIVE, in_the_wild
 
 type _OfRatchet = Literal["fixed mediation", "no ratchet", "ratchet in doubt", "may tip"]
-type Obstacle = Failure | _OfRatchet | Literal["unknown size", "late start", "unsure", "prior only"]
+type _OfWords = Literal["steady mediation", "words outlive", "beyond the text"]
+type _OfData = Literal["unknown size", "late start", "unsure", "prior only"]
+type Obstacle = Failure | _OfRatchet | _OfWords | _OfData
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,10 @@ _TO_ANSWERS: dict[Obstacle, str] = {
     "untouched text), or number the generations from when the loop began.",
     "prior only": "Only the prior and the declared values point one way; the data add little.",
     "may tip": "D is still falling, and a ratchet that these data cannot rule out may tip it.",
+    "steady mediation": "A fit of words has no ratchet. To test for one, fit a table that measures "
+    "mediation.",
+    "words outlive": "Where data accumulate, a word outlives its corpus, so p and α* do not apply.",
+    "beyond the text": "That rests on how a neural trainer behaves beyond what these texts show.",
 }
 TO_QUANTITIES: dict[Obstacle, str] = {
     **_TO_ANSWERS,
@@ -40,8 +44,18 @@ RESTS_ON_COUNTS = (
 MISFITS = {
     "size": "{} strays from the model by more than its errors allow",
     "runs": "{} has a pattern that the model does not follow",
+    "ahead": "run forward from the first text, the model misses the measured {}",
     "bound": "the data need an impossible {}",
 }
+OF_NEURAL = (
+    "The trainer acts as a neural model does: it repeats itself more as its corpus grows blander. "
+    "Its vocabulary is fitted to follow its corpus's."
+)
+CUT_IN_CONTEXT = (
+    "The declared top-p or top-k does not cut off the rarest words, as is usual where it acts on "
+    "each context. Its effect is in the fitted trainer instead."
+)
+UNDECLARED = "Declaring how each arm was run, with --arms or --set, may mend the fit."
 _SUBJECTS: dict[tuple[Loss, ...], str] = {
     (): "the tail's mass or its number of words settles",
     ("mass",): "the tail's mass settles",

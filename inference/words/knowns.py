@@ -57,12 +57,11 @@ class Knowns:
 
 def check_knowns(
     corpora: Corpora,
-    source: str,
     arms: ArmsLike | None,
     settings: Mapping[str, Any],
     priors: Mapping[str, Sequence[float]],
 ) -> Knowns:
-    """`source` is what the texts are, in any arm that does not say."""
+    source = "model" if corpora.declared["source"] == "model" else "corpus"
     settings, priors = (
         {_OTHER_NAMES.get(key, key): x for key, x in each.items()} for each in (settings, priors)
     )
@@ -72,9 +71,10 @@ def check_knowns(
     ranges = {name: checked_range(name, x, PARAMETERS | FACTORS) for name, x in priors.items()}
     if both := {*ranges} & {*settings}:
         raise InputError(f"{min(both)} has both a known value and a prior: give one")
-    # The agents have writers and curators, whether or not their arms are declared.
-    implied = implied_settings((), {} if corpora.simulated else design, settings, ranges)
-    settings = implied | settings
+    # Real text whose s is known is a laboratory's. The agents have writers and curators regardless.
+    designed = (design or "synthetic_share" in settings) and not corpora.simulated
+    implied = implied_settings((), bool(designed), settings, ranges)
+    settings = implied | changes.leaves(changes.nested(settings))
     valid = {*PARAMETERS, *FACTORS, *_OF_TEXTS, *_ABSENT, TOP_K, TRUNCATION}
     for key, value in settings.items():
         if key not in valid and key.partition(".")[0] not in FACTORS:
@@ -101,5 +101,5 @@ def check_knowns(
         values.setdefault("admission_decay", 0.0)  # a known w_H is known throughout
     plain = Arm(synthetic_share=1.0, training_tokens=values.get("training_tokens"))
     every = {name: design.get(name, plain) for name in corpora.conditions}
-    every = {n: arm.model_copy(update={"source": arm.source or source}) for n, arm in every.items()}
+    every = {n: Arm(**dict(arm) | {"source": arm.source or source}) for n, arm in every.items()}
     return Knowns(design, every, settings, values, ranges)

@@ -3,12 +3,13 @@
 P is the trainer's rule applied to corpus n. Words come in bursts, so the count is negative binomial.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro
 from jax.scipy.special import gammaln, logsumexp
 from numpyro import distributions, handlers
@@ -16,17 +17,29 @@ from numpyro.distributions.transforms import AffineTransform, biject_to, constra
 
 from ...model import rules
 from ...model.rules import Array
+from ...model.variety import learned_variety
 from .cells import Cells
-from .parameters import FACTORS, PARAMETERS, TOP_K, TOP_P, TRUNCATION
+from .parameters import FACTORS, OF_LEAK, OF_VARIETY, PARAMETERS, TOP_K, TOP_P, TRUNCATION
 
 _SUPPORTS = {"log": constraints.positive, "remainder": constraints.less_than(1.0)}
 _SUPPORTS |= {"logit": constraints.unit_interval, "linear": constraints.real}
 SCALES = {name: str(each.scale) for name, each in PARAMETERS.items()}
 SCALES |= {"fresh_level": "log", "leak_part": "logit"}
+_FREEDOM = 5.0  # one training in a few goes astray
 _LEAST_RATE = 1e-7  # the expected count of a word that nothing would write
 _LEAST_BURSTS = 1e-3  # which is Poisson, short of rounding error
 
 type Values = Mapping[str, Array]
+
+
+class Variety(NamedTuple):
+    """By step: the variety of the training data, their `human` share, the variety of the text that
+    the model wrote, and how much of the next corpus that text was. A `weight` of 0 is no reading."""
+
+    trained: Array
+    human: Array
+    written: Array
+    weight: Array
 
 
 class Data(NamedTuple):
@@ -41,6 +54,7 @@ class Data(NamedTuple):
     """
 
     cells: Cells
+    variety: Variety
     centre: Values
     spread: Values
     free: Values
@@ -51,6 +65,16 @@ class Data(NamedTuple):
     middle: Array
     ends: Array
     inflation: Array
+
+
+def has_leak(data: Data, sites: Set[str]) -> bool:
+    return any(name in sites or data.held[name] for name in ("leak", "leak_part"))
+
+
+def with_sites(data: Data, sites: Set[str]) -> Data:
+    """For the model that fits these. With no leak, what belongs to it goes too."""
+    fitted = sites if has_leak(data, sites) else sites - {*OF_LEAK}
+    return data._replace(free={name: np.bool_(name in fitted) for name in SCALES})
 
 
 def to_natural(name: str, data: Data) -> Any:
@@ -77,6 +101,13 @@ class WordModel:
         with handlers.scale(scale=jnp.maximum(data.cells.alike, 1e-30) / data.inflation):
             following = NextCount(*self.rates(value, data), data.cells)
             numpyro.sample("next_count", following, obs=data.cells.following)
+        trained, human, written, weight = data.variety
+        expected = learned_variety(trained, human, *(value[name] for name in OF_VARIETY[:3]))
+        noise = value["variety_noise"] / jnp.maximum(weight, 1e-3)
+        with handlers.mask(mask=weight > 0):
+            numpyro.sample(
+                "variety", distributions.StudentT(_FREEDOM, expected, noise), obs=written
+            )
 
     def rates(self, value: Values, data: Data) -> tuple[Array, Array]:
         """The next count's mean, and its variance ÷ mean less 1, by (part, step, cell)."""
@@ -99,11 +130,14 @@ class WordModel:
             kept = _kept(written, cells.words * cells.chance, value[TOP_P], value[TOP_K])
             written, learned = (x * kept / total(written * kept) for x in (written, learned))
 
-        share = jnp.where(jnp.isnan(data.lag), 1.0, jnp.minimum(fresh_share(value, data), 1))[:, None]
+        share = jnp.where(jnp.isnan(data.lag), 1.0, jnp.minimum(fresh_share(value, data), 1))[
+            :, None
+        ]
         human, machine = size * share * cells.human, size * (1 - share) * written
         is_new = cells.human == cells.base  # a reused corpus has its bursts in it already
         of_human = rules.bursts(size * cells.human, value["burstiness"], value["burst_growth"])
         of_machine = rules.bursts(size * written, value["model_burstiness"], value["burst_growth"])
+        of_machine *= jnp.exp(-value["burst_rise"] * data.variety.trained)[:, None]
         copied = size * (1 - share) * (1 - value["leak"]) * learned / jnp.maximum(cells.count, 1)
         excess = is_new * of_human * human + of_machine * machine + copied**2 * cells.variance
         mean = jnp.maximum(human + machine, _LEAST_RATE)
@@ -118,14 +152,13 @@ def process(drawn: Values, data: Data) -> dict[str, Array]:
     """
     value = {**data.held}
     value |= {name: jnp.where(data.free[name], x, value[name]) for name, x in drawn.items()}
-    if "leak_part" in drawn:
-        outside = jnp.clip(data.middle * value["fresh_level"], 1e-12, 1 - 1e-6)
-        leak = value["leak_part"] * outside.min()
-        fresh = (outside - leak) / (1 - leak)
-        decay = 1 - (1 - value["admission_decay"]) ** (outside / (outside - leak)).mean()
-        level = fresh / outside * value["fresh_level"]
-        split = {"leak": leak, "fresh_level": level, "admission_decay": decay}
-        value |= {key: jnp.where(data.free["leak_part"], x, value[key]) for key, x in split.items()}
+    outside = jnp.clip(data.middle * value["fresh_level"], 1e-12, 1 - 1e-6)
+    leak = value["leak_part"] * outside.min()
+    fresh = (outside - leak) / (1 - leak)
+    decay = 1 - (1 - value["admission_decay"]) ** (outside / (outside - leak)).mean()
+    level = fresh / outside * value["fresh_level"]
+    split = {"leak": leak, "fresh_level": level, "admission_decay": decay}
+    value |= {key: jnp.where(value["leak_part"] > 0, x, value[key]) for key, x in split.items()}
     return value
 
 
@@ -137,7 +170,9 @@ def fresh_share(value: Values, data: Data) -> Array:
 
 def past_bounds(value: Values, data: Data) -> Array:
     """Soft walls, two softnesses past each bound, so that a truth on one lies inside its interval."""
-    highest = jnp.log(value["fresh_level"])[:, None] + data.ends * jnp.log1p(-value["admission_decay"])
+    highest = jnp.log(value["fresh_level"])[:, None] + data.ends * jnp.log1p(
+        -value["admission_decay"]
+    )
     total = jax.nn.softplus(highest / FACTORS["admission"].softness - 2).sum()
     for name, each in PARAMETERS.items():
         if each.softness:

@@ -4,7 +4,7 @@ Every site is a function of a standard normal z. All models of one lineage share
 function, in which a site that is not fitted keeps its prior and has no effect.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -14,13 +14,27 @@ from numpyro.infer.util import compute_log_probs
 from scipy.optimize import minimize
 
 from ...model.mechanisms.record import DECISIVE
-from ...model.rules import Array
-from .model import SCALES, Data, Values, WordModel, process, to_natural
-from .parameters import TOP_K, TOP_P
+from ...model.rules import Array, presence
+from ...model.variety import variety
+from .model import (
+    SCALES,
+    Data,
+    Values,
+    WordModel,
+    fresh_share,
+    has_leak,
+    past_bounds,
+    process,
+    to_natural,
+    with_sites,
+)
+from .parameters import OF_VARIETY, TOP_K, TOP_P
 from .problem import Problem
 
 _STEP = 1e-5  # in z, for the Hessian by differences of gradients
 _STARTS = np.linspace(-2.5, 2.5, 11)  # in z, for a site that a model has just gained
+_NEARLY_ALL = 0.999
+_LEAST_WRITTEN = 0.2  # a corpus with less model text than this says little of that text
 CLASSES = np.array([0, 1, 2, 3, 4, 6, 9, 14, 25, 100])  # of last counts, by the least in each
 
 
@@ -29,7 +43,9 @@ def sites_at(z: Array, data: Data) -> dict[str, Array]:
     sites, start = {}, 0
     for name in SCALES:
         shape, size = np.shape(data.centre[name]), np.size(data.centre[name])
-        sites[name] = to_natural(name, data)(z[..., start : start + size].reshape(z.shape[:-1] + shape))
+        sites[name] = to_natural(name, data)(
+            z[..., start : start + size].reshape(z.shape[:-1] + shape)
+        )
         start += size
     return sites
 
@@ -41,7 +57,7 @@ def axis_names(data: Data) -> np.ndarray:
 def _terms(z: Array, data: Data, cut: bool) -> tuple[Array, Array]:
     """The log prior of z, and the log likelihood."""
     terms = compute_log_probs(WordModel((*SCALES,), cut), (data,), {}, sites_at(z, data))[0]
-    return terms["bounds"] - z @ z / 2, terms["next_count"]
+    return terms["bounds"] - z @ z / 2, terms["next_count"] + terms["variety"]
 
 
 _cost = jax.jit(jax.value_and_grad(lambda z, data: -sum(_terms(z, data, True))))
@@ -55,7 +71,11 @@ def log_densities(z: Array, data: Data, cut: bool) -> tuple[Array, Array]:
 
 @jax.jit
 def values_at(z: Array, data: Data) -> Values:
-    return jax.vmap(lambda point: process(sites_at(point, data), data))(z)
+    def at(point: Array) -> Values:
+        value = process(sites_at(point, data), data)
+        return value | {"past_bounds": past_bounds(value, data)}
+
+    return jax.vmap(at)(z)
 
 
 class Tallies(NamedTuple):
@@ -87,6 +107,14 @@ class Mode:
         held, types = self.data.held, self.data.cells.words[0].sum()
         return bool(TOP_P in self.sites or held[TOP_P] < 1 or held[TOP_K] < types)
 
+    @property
+    def leaks(self) -> bool:
+        return has_leak(self.data, self.sites)
+
+    @property
+    def is_neural(self) -> bool:
+        return bool(self.data.variety.weight.any())
+
     @cached_property
     def root(self) -> np.ndarray:
         """Of the covariance of Laplace's approximation, which is nowhere wider than the prior."""
@@ -107,7 +135,7 @@ class Mode:
     def tallies(self) -> Tallies:
         cells = jax.device_get(self.data.cells)
         mean, excess = jax.device_get(_rates(self.z, self.data))
-        present = -(cells.chance * np.expm1(-mean / excess * np.log1p(excess))).sum(axis=0)
+        present = (cells.chance * presence(mean, excess)).sum(axis=0)
         tokens = (cells.chance * mean).sum(axis=0)
         spread = (cells.chance * mean * (1 + excess + mean)).sum(axis=0) - tokens**2
         last = CLASSES.searchsorted((cells.chance * cells.count).sum(axis=0).round(), "right") - 1
@@ -161,23 +189,38 @@ def climb(data: Data, start: np.ndarray, gained: str = "") -> Mode:
     if len(axes):
         options = {"maxiter": 60, "initial_trust_radius": 0.5, "max_trust_radius": 4.0}
         point = minimize(
-            cost, point, jac=True, hess=hessian, method="trust-exact", callback=settled, options=options
+            cost,
+            point,
+            jac=True,
+            hess=hessian,
+            method="trust-exact",
+            callback=settled,
+            options=options,
         ).x
     return Mode(data, whole(point), axes, float(cost(point)[0]), hessian(point))
+
+
+def refitted(mode: Mode) -> Mode:
+    """With the inflation that its own misfit calls for."""
+    return climb(mode.data._replace(inflation=np.float64(mode.inflation)), mode.z)
 
 
 def choose(problem: Problem) -> tuple[Mode, dict[str, float]]:
     """The preferred model at its mode, and the log Bayes factor of each site that was in doubt."""
 
-    def refitted(mode: Mode) -> Mode:
-        return climb(problem.with_sites(mode.sites, mode.inflation), mode.z)
-
     def rival(name: str) -> Mode:
-        data = problem.with_sites(best.sites ^ {name}, best.data.inflation)
-        return climb(data, best.z, name)
+        return climb(with_sites(best.data, best.sites ^ {name}), best.z, name)
 
-    data = problem.with_sites(problem.fitted)
-    best, factors = refitted(climb(data, np.zeros(len(axis_names(data))))), {}
+    start, factors = np.zeros(len(axis_names(problem.data))), {}
+    best = climb(problem.data, start)
+    if best.is_cut and not problem.corpora.simulated:
+        # A real model cuts each context's list short, and a rare word is likely in some context.
+        whole = {TOP_P: np.float64(1), TOP_K: np.float64(len(problem.corpora.base))}
+        data = with_sites(
+            problem.data._replace(held={**best.data.held, **whole}), best.sites - {TOP_P}
+        )
+        best = max(best, climb(data, start), key=lambda each: each.log_evidence)
+    best = refitted(best)
     if "leak" in best.sites and "leak" not in problem.knowns.priors:
         without = rival("leak")
         factors["leak"] = best.log_evidence - without.log_evidence
@@ -185,10 +228,32 @@ def choose(problem: Problem) -> tuple[Mode, dict[str, float]]:
     while rivals := {
         name: rival(name)
         for name in problem.optional
-        if name not in best.sites and problem.with_sites(best.sites | {name}).free[name]
+        if name not in best.sites and with_sites(best.data, best.sites | {name}).free[name]
     }:
         factors |= {name: each.log_evidence - best.log_evidence for name, each in rivals.items()}
         if factors[name := max(rivals, key=factors.__getitem__)] < DECISIVE:
             break
         best = refitted(rivals[name])
     return best, factors
+
+
+def as_neural(mode: Mode, problem: Problem) -> Mode:
+    """The same model, with a trainer whose variety follows its corpus's."""
+    sites, data = mode.sites | {*OF_VARIETY, "burst_rise"}, mode.data
+    sites -= problem.knowns.values.keys()
+    if "leak_part" in sites:  # such a trainer's own new words hide any fresh ones
+        data = data._replace(held={**data.held, "leak_part": np.float64(_NEARLY_ALL)})
+        sites -= {"leak_part", "admission_decay"}
+    mode = refitted(climb(with_sites(data, sites), mode.z))
+    # The vocabulary of the model's text alone, from how far the whole corpus's is from the fit's.
+    alone = replace(mode, data=mode.data._replace(supply=0 * data.supply))
+    measured, expected = (each[0].sum(axis=1) for each in mode.tallies[1:3])
+    value = jax.tree.map(lambda x: x[0], values_at(mode.z[None], mode.data))
+    weight = np.where(np.isnan(data.lag), 0, 1 - np.minimum(fresh_share(value, data), 1))
+    weight *= weight > _LEAST_WRITTEN
+    vocabulary = alone.tallies.expected[0].sum(axis=1)
+    vocabulary *= (measured / expected) ** (1 / np.maximum(weight, _LEAST_WRITTEN))
+    sizes = mode.tallies.measured[1].sum(axis=1)
+    written = [variety(*each, problem.corpora.base) for each in zip(vocabulary, sizes, strict=True)]
+    read = data.variety._replace(written=np.array(written), weight=weight)
+    return climb(mode.data._replace(variety=read), mode.z)

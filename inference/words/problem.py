@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...model import rules
 from ...model.errors import InputError
+from ...model.variety import variety
 from ...tables.corpora import Corpora
 from ..parameters import Z_90
 from .cells import pooled, stacked
 from .knowns import Knowns
-from .model import Data
+from .model import Data, Variety, with_sites
 from .parameters import (
     ALWAYS,
     FACTORS,
     IF_ASKED_FOR,
     IN_REAL_TEXT,
-    OF_LEAK,
     PARAMETERS,
     TOP_K,
     TOP_P,
@@ -33,7 +34,7 @@ class Problem:
     """Attributes:
     condition, generation: Of each step's model. They are −1 for a step that is a human corpus.
     middle: The generation from which lags count.
-    fitted: The sites of the plainest model, and `optional` those that it may gain.
+    optional: The sites that the plainest model, that of `data`, may gain.
     """
 
     corpora: Corpora
@@ -42,15 +43,7 @@ class Problem:
     condition: np.ndarray
     generation: np.ndarray
     middle: float
-    fitted: frozenset[str]
     optional: tuple[str, ...]
-
-    def with_sites(self, sites: frozenset[str], inflation: float = 1.0) -> Data:
-        """The data for the model that fits these. With no leak, what belongs to it goes too."""
-        if not ({"leak", "leak_part"} & sites or self.data.held["leak"]):
-            sites -= {*OF_LEAK}
-        free = {name: np.bool_(name in sites) for name in self.data.centre}
-        return self.data._replace(free=free, inflation=np.float64(inflation))
 
     def prior(self, name: str) -> tuple[float, float]:
         return _normal(name, self.knowns)
@@ -69,21 +62,25 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
         raise InputError(f"{count:,} corpora are over the limit of {MOST_STEPS:,}: use --where")
     cells, places, starts = [], [], set()
     for run in corpora.runs:
-        arm = knowns.arms[run.condition]
+        arm, human = knowns.arms[run.condition], 1.0
         for step in steps(run, arm, base):
             cells.append(pooled(step, base, corpora.tail_rank))
             # A model's output has no human text in it yet.
-            supply = knowns.known_supply(run.condition, step.generation) * (arm.source != "model")
-            places.append((names.index(run.condition), step.generation, supply))
+            fresh = knowns.known_supply(run.condition, step.generation)
+            supply = fresh * (arm.source != "model")
+            trained = variety(step.training.vocabulary, step.training.mean.sum(), base)
+            places.append((names.index(run.condition), step.generation, supply, trained, human))
+            weight = 1.0 if arm.data == "replace" else 1 / (step.generation + 2)
+            human = rules.mixture(weight, fresh * (not knowns.unknown_factors), human)
         # A first corpus of human text shows how bursty that is, unless it made the base.
         first = run.corpus(0)
         is_human = arm.source != "model" and not run.generations[0] and not corpora.simulated
         if is_human and not corpora.own_base and first.tobytes() not in starts:
             starts.add(first.tobytes())
-            human = Step(-1, Training(0 * first, 1.0, 0 * first), first, base)
-            cells.append(pooled(human, base, corpora.tail_rank))
-            places.append((-1, -1, 1.0))
-    condition, generation, supply = np.reshape(places, (-1, 3)).T
+            from_nothing = Step(-1, Training(0 * first, 1.0, 0 * first), first, base)
+            cells.append(pooled(from_nothing, base, corpora.tail_rank))
+            places.append((-1, -1, 1.0, 0.0, 1.0))
+    condition, generation, supply, trained, human = np.reshape(places, (-1, 5)).T
     if missing := [name for at, name in enumerate(names) if at not in condition]:
         raise InputError(f"{missing[0] or corpora.name} has no two generations in a row to compare")
     looped = condition >= 0
@@ -96,9 +93,9 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
     if not corpora.simulated:
         fitted.add("pool_depletion")
     fitted = {name for name in fitted if name in PARAMETERS and name not in values}
-    if unknown and by_arm.any():
+    if unknown:
         fitted.add("fresh_level")
-    else:
+    if not (unknown and by_arm.any()):
         fitted.discard("admission_decay")
     alike = own_levels or np.ptp(by_arm) < _ALIKE
     if {"fresh_level", "leak"} <= fitted and alike and by_arm.all() and "leak" not in knowns.priors:
@@ -114,6 +111,7 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
     held = {name: np.float64(values.get(name, x)) for name, x in held.items()}
     data = Data(
         cells=stacked(cells),
+        variety=Variety(trained, human, 0 * trained, 0 * trained),
         centre={name: normal[0] for name, normal in normals.items()},
         spread={name: normal[1] for name, normal in normals.items()},
         free={},
@@ -125,7 +123,11 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
         ends=np.array([-1 - middle, last - middle]),
         inflation=np.float64(1),
     )
-    optional = tuple(name for name in IF_ASKED_FOR if name not in {*fitted, *values})
+    optional = tuple(
+        name
+        for name in (*IF_ASKED_FOR, *["burst_rise"] * (not corpora.simulated))
+        if name not in {*fitted, *values}
+    )
     optional = tuple(name for name in optional if name != TOP_P or TOP_K not in values)
     where = condition.astype(int), generation.astype(int)
-    return Problem(corpora, knowns, data, *where, middle, frozenset(fitted), optional)
+    return Problem(corpora, knowns, with_sites(data, fitted), *where, middle, optional)

@@ -1,6 +1,7 @@
 """What each model of a lineage was trained on, as far as its texts and its arm's design tell."""
 
 from collections.abc import Iterator
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,10 @@ class Training(NamedTuple):
     def mean(self) -> np.ndarray:
         return self.seen * self.taken + self.unseen
 
+    @property
+    def vocabulary(self) -> float:
+        return float((1 - (1 - self.taken) ** self.seen * np.exp(-self.unseen)).sum())
+
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         return rng.binomial(self.seen.astype(np.int64), self.taken) + rng.poisson(self.unseen)
 
@@ -39,12 +44,12 @@ def batches(run: Run, arm: Arm) -> list[np.ndarray]:
     texts = [run.corpus(row) for row in range(len(run.generations))]
     if arm.data != "replace" and (run.generations != np.arange(len(texts))).any():
         raise InputError(f"{run.condition or 'an arm'} accumulates, so it needs every generation")
-    if arm.data == "accumulate" and all(map(_holds, texts[1:], texts)):
-        return [texts[0], *map(np.subtract, texts[1:], texts)]
+    if arm.data == "accumulate" and all(starmap(_holds, pairwise(texts))):
+        return [texts[0], *np.diff(texts, axis=0)]
     return texts
 
 
-def _holds(later: np.ndarray, earlier: np.ndarray) -> bool:
+def _holds(earlier: np.ndarray, later: np.ndarray) -> bool:
     return bool((later >= earlier).all() and later.sum() > earlier.sum())
 
 
@@ -78,7 +83,9 @@ def steps(run: Run, arm: Arm, base: np.ndarray) -> Iterator[Step]:
     if reused and run.generations[0]:
         raise InputError(f"{run.condition or 'an arm'} reuses generation 0, which is missing")
     human, last = run.corpus(0) / run.tokens[0] if reused else base, None
-    for generation, (text, training) in zip(run.generations, trainings(run, arm, base), strict=True):
+    for generation, (text, training) in zip(
+        run.generations, trainings(run, arm, base), strict=True
+    ):
         if last and last[0] == generation - 1:
             yield Step(*last, text, human)
         last = int(generation), training

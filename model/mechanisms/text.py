@@ -39,7 +39,9 @@ class TextSettings(Settings):
     tail_steepening: Steepening = 0.0
     """H0's extra exponent past `tail_rank`."""
     burstiness: Amount = 0.0
-    """Variance ÷ mean, less 1, of a word's count in a corpus of new human text."""
+    """Variance ÷ mean, less 1, of a word's count in new human text."""
+    burst_growth: Share = 0.0
+    """In any text, that grows as this power of the word's expected count in a corpus."""
     pool_depletion: Share = 0.0
     """Human text comes from a pool with replacement (0) or without (1). The pool is corpus 0 if
     that is reused. Otherwise it holds the rarest type once, and is at least two corpora."""

@@ -41,6 +41,17 @@ class TrainingSettings(Settings):
     """Its tail is scaled by the training data's D to this power."""
     leak_mismatch: Amount = 0.0
     """Each model has a Dirichlet draw around it, of concentration M ÷ this."""
+    model_burstiness: Amount = 0.0
+    """Variance ÷ mean, less 1, of a word's count in a model's text."""
+    variety_kept: Annotated[Amount, Field(gt=0)] | None = None
+    """Setting it makes models neural: each repeats itself until its vocabulary, against human
+    text's, is this times its training data's to the power `variety_memory`."""
+    variety_memory: Exponent = 1.0
+    """At 0, a model's vocabulary owes nothing to its training data's."""
+    variety_shift: Steepening = 0.0
+    """What training on human text adds to the log of that vocabulary."""
+    variety_noise: Share = 0.0
+    """The standard deviation of that log from one training to another."""
     key_tilt: Annotated[Number, Field(ge=0, le=10)] = 0.0
     """δ, the size of the watermark."""
     head_tilts: Annotated[tuple[Steepening, ...], Field(max_length=len(_HEAD_TILTS))] = ()

@@ -179,6 +179,11 @@ def _idle_in_trainers(scenario: Fields) -> Iterator[Idle]:
             yield key, "leak", "no model starts from it; set leak too"
     if scenario.pretrained_base:
         yield "pretrained_exponent", None, "the pretrained base is your own frequencies"
+    if scenario.variety_kept is None:
+        for key in ("variety_memory", "variety_shift", "variety_noise"):
+            yield key, "variety_kept", "no model is neural; set variety_kept too"
+    else:
+        yield "model_burstiness", None, "variety_kept decides it"
     if all(traits.truncation > 1 for traits in trainers):
         yield "singleton_weight", None, "truncation above 1 loses singletons"
     if set(grains) == {"none"}:

@@ -118,6 +118,8 @@ class TrainerTraits(Settings):
     """Fresh text is new, or is drawn again from generation 0's corpus."""
     top_p: ShareTrait = 1.0
     """Sample only from the likeliest types that together have this probability."""
+    top_k: Annotated[Whole, Field(ge=1)] | None = None
+    """Sample only from this many of the likeliest types."""
     carry_over: ShareTrait = 0.0
     """The weight of its last model in the next: continued training."""
     disclosure: ShareTrait = 0.0

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from ...model.quantities import COMBINATIONS, QUANTITIES
+from ...model.quantities import COMBINATIONS, REPORTED
 from ...tables.results.fit import Summary
 from ..page import Badge, Tone, number
 from . import rare_words
@@ -95,6 +95,10 @@ def cautions(summary: Summary) -> Iterator[str]:
 def course_answers(fit: ConditionFit) -> list[Answer]:
     """Where diversity is heading and whether it could recover, or what stands in for that."""
     answers, outlook = fit.answers, _outlook(fit)
+    threshold = _quantity(fit, "alpha_star", "α*", "Where is the threshold α*?")
+    threshold = threshold._replace(label="Threshold", more=_conditional(fit))
+    if fit.of_words:
+        return [outlook, _arrivals(fit), threshold]
     if no_ratchet := _no_ratchet(fit):
         pruning = _quantity(fit, "pruning", "Pruning", "How much of the tail does training lose?")
         more = "Pruning is the share of tail mass lost a generation, on average."
@@ -105,13 +109,21 @@ def course_answers(fit: ConditionFit) -> list[Answer]:
         "Had it collapsed, could it recover?",
         _HEADLINES[answers.recovery],
         f"{_reason(fit, answers.recovery_reason)} "
-        f"The {QUANTITIES[margin].symbol} is {stated(fit, margin)}.".strip(),
+        f"The {REPORTED[margin].symbol} is {stated(fit, margin)}.".strip(),
         badge(answers.recovery).tone,
         "The margin is α(1 − s) over the threshold α*. It alone decides recovery only where "
         "mediation can reach 1.",
     )
-    threshold = _quantity(fit, "alpha_star", "α*", "Where is the threshold α*?")
-    return [outlook, recovery, threshold._replace(label="Threshold", more=_conditional(fit))]
+    return [outlook, recovery, threshold]
+
+
+def _arrivals(fit: ConditionFit) -> Answer:
+    answer = f"The share of words from outside the last corpus is {stated(fit, 'outside_share')}."
+    fresh = fit.quantities["fresh_share"]
+    reason = _reason(fit, fresh.reason) * (fresh.verdict not in ("identified", "fixed"))
+    detail = f"The fresh share f is {stated(fit, 'fresh_share')}. {reason}".strip()
+    more = "Words arrive in fresh human text, or leak from a pretrained model."
+    return Answer("Arrivals", "How many words arrive?", answer, detail, more=more)
 
 
 def _outlook(fit: ConditionFit) -> Answer:
@@ -236,7 +248,9 @@ def overview(conditions: list[ConditionFit]) -> tuple[list[str], list[list[str |
             row[f"Measured {column}"] = change(fit, column)
         row["Rare words lost"], row["Lost in the end"] = rare_words.cells(fit)
         row["Outlook"] = badge(fit.answers.outlook)
-        row |= {"Plateau of D": stated(fit, "plateau"), "Pruning": stated(fit, "pruning")}
+        second = "outside_share" if fit.of_words else "pruning"
+        row["Plateau of D"] = stated(fit, "plateau")
+        row[REPORTED[second].symbol.capitalize()] = stated(fit, second)
         if any(other.has_ratchet for other in conditions):
             row |= {"Recovery": badge(fit.answers.recovery), "α*": stated(fit, "alpha_star")}
         rows.append(row)

@@ -47,6 +47,10 @@ class ConditionFit:
         return self.summary.failure is None
 
     @property
+    def of_words(self) -> bool:
+        return self.summary.model.route == "words"
+
+    @property
     def has_ratchet(self) -> bool:
         return self.answers.quantities["alpha"].verdict != "not_applicable"
 

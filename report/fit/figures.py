@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ...model import measures
 from ...model.errors import unknown_name
 from ...model.measures import ALL_TRACK_B, DRIVERS, MEASURES
-from ...model.quantities import QUANTITIES
+from ...model.quantities import REPORTED
 from ..style import GREY, INK, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
 from .conditions import ConditionFit, Conditions, by_condition
 
@@ -125,7 +125,7 @@ def plot_fit(
         _course(ax, fit.values("posterior_predictive", column), linewidth=1, **_look(fit, "fit"))
         tint, label = colour(fit.position), None if fit.summary.conditions else "measured"
         ax.plot(fit.values("observed_data", column), color=tint, label=label, **_DOTS)
-        if column in fit.answers.changes and column not in DRIVERS:
+        if column in {*fit.answers.changes} & {*fit.names("predictions")} - {*DRIVERS}:
             # The band keeps any lasting gap between model and data, so it can flatter the model.
             first, start = _start(fit, column)
             alone = np.median(fit.values("predictions", column), axis=(0, 1))
@@ -148,7 +148,7 @@ def plot_prior_posterior(
     shown = [v for v in every if quantity in v.having("identified", "weak", "unidentified")]
     if not shown:
         raise unknown_name("fitted quantity", quantity, fitted_quantities(every))
-    logged = not QUANTITIES[quantity].share
+    logged = not REPORTED[quantity].share
     draws = [fit.values("posterior", quantity).ravel() for fit in shown]
     priors = np.concatenate([fit.values("prior", quantity).ravel() for fit in shown])
     ends = [*np.quantile(draws, (0.01, 0.99), axis=1).ravel(), *np.quantile(priors, (0.1, 0.9))]
@@ -168,7 +168,7 @@ def plot_prior_posterior(
     verdicts = {fit.quantities[quantity].verdict for fit in shown}
     ax.set(xlim=limits if logged else (-0.03, 1.03), ylim=(0, 1.05), yticks=[])
     ax.set_title(verdicts.pop() if len(verdicts) == 1 else "varies", fontsize=9, color=INK)
-    ax.set_xlabel(QUANTITIES[quantity].symbol)
+    ax.set_xlabel(REPORTED[quantity].symbol)
     ax.spines["left"].set_visible(False)
     return ax
 
@@ -210,7 +210,7 @@ def plot_chains(result: xr.DataTree, *, ax: Axes | None = None) -> Axes:
 def fitted_quantities(conditions: list[ConditionFit]) -> list[str]:
     """The quantities that have a posterior in some condition."""
     free = {n for fit in conditions for n in fit.having("identified", "weak", "unidentified")}
-    return [name for name in QUANTITIES if name in free]
+    return [name for name in REPORTED if name in free and name in conditions[0].names("posterior")]
 
 
 def _look(fit: ConditionFit, alone: str) -> Look:

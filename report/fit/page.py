@@ -16,6 +16,7 @@ from . import figures, tables
 from .conditions import ConditionFit, by_condition
 from .phrases import listed
 from .plan_scores import add_plan_scores
+from .words import add_word_lists, plot_survival
 
 type Panel = Callable[..., Any]  # draws on the axes given as `ax`
 
@@ -25,7 +26,8 @@ def fit_page(result: xr.DataTree) -> Page:
     first, *others = conditions = by_condition(result)
     table = first.summary.table
     source = "" if table.name == "table" else f", from {table.name}"
-    subtitle = f"{table.rows:,} rows of {listed(table.used)}{source}."
+    what = "texts, word by word" if first.of_words else f"rows of {listed(table.used)}"
+    subtitle = f"{table.rows:,} {what}{source}."
     if first.truth:
         subtitle += " The world was simulated, so its true values are marked."
     page = Page("Is this ecology heading for collapse?", f"{subtitle} Intervals are 90%.")
@@ -42,7 +44,7 @@ def fit_page(result: xr.DataTree) -> Page:
     # No figure holds more conditions than there are colours.
     groups = [list(group) for group in batched(conditions, len(COLOURS), strict=False)]
     for title, add in (
-        ("The two tracks", _add_tracks),
+        ("The tail" if first.of_words else "The two tracks", _add_tracks),
         ("The fit against the data", _add_fit),
         ("What the data identify", _add_posteriors),
     ):
@@ -53,7 +55,10 @@ def fit_page(result: xr.DataTree) -> Page:
     for fit in conditions:
         if others:
             page.heading(f"Condition {fit.name}")
-            _add_answers(page, words.course_answers(fit)[: 3 if fit.has_ratchet else 1])
+            _add_answers(
+                page, words.course_answers(fit)[: 3 if fit.has_ratchet or fit.of_words else 1]
+            )
+        add_word_lists(page, fit)
         tables.add_quantities(page, fit)
         page.heading("Mechanisms and the paper's mappings", level=3 if others else 2)
         tables.add_mechanisms(page, fit)
@@ -89,7 +94,8 @@ def _add_tracks(page: Page, group: list[ConditionFit]) -> None:
         "counts its distinct words and diversity its tokens, each against fresh human text's."
     )
     height = 3.0 if len(group) == 1 else 2.7
-    _add_figure(page, tracks, caption, columns=3, height=height, sharey=True)
+    if not group[0].of_words:
+        _add_figure(page, tracks, caption, columns=3, height=height, sharey=True)
     _add_figure(page, courses, course, columns=2, height=3.0)
 
 
@@ -101,6 +107,13 @@ def _add_fit(page: Page, group: list[ConditionFit]) -> None:
         "dotted line is the model's dynamics alone, from the same start: where it leaves the "
         "dots, the model does not explain that column."
     )
+    if group[0].of_words:
+        step = "One step ahead, over all steps: dots are measured, and lines fitted."
+        _add_figure(page, [_panel(plot_survival, group)], step, columns=1, height=3.0, width=6.5)
+        caption = (
+            "Many steps ahead. Dots are measurements, averaged over seeds. The band holds 9 in 10 "
+            "runs of the agents from the first text, which never see the later ones."
+        )
     _add_figure(page, panels, caption, height=2.5)
     tables.add_changes(page, group)
 
@@ -147,7 +160,7 @@ def _add_checks(page: Page, result: xr.DataTree, conditions: list[ConditionFit])
     tables.add_sampling(page, conditions)
     caption = "Chains that mix overlap, with no trend."
     _add_figure(page, [partial(figures.plot_chains, result)], caption, columns=1, height=2.0)
-    tables.add_predictive_checks(page, summary.checks)
+    tables.add_predictive_checks(page, summary.checks, ahead=conditions[0].of_words)
     information = summary.information
     blind = "; ".join(listed(names) for names in information.null_directions)
     page.paragraph(

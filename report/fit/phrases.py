@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from copy import replace
 
-from ...model.quantities import PLATEAUS, QUANTITIES
+from ...model.quantities import PLATEAUS, REPORTED
 from ...tables.results.answers import Estimate
 from ..page import Badge, Tone, interval, number
 from .conditions import ConditionFit
@@ -51,7 +51,7 @@ def stated(fit: ConditionFit, name: str) -> str:
 
 
 def symbols(names: Iterable[str]) -> str:
-    return listed(QUANTITIES[name].article + QUANTITIES[name].symbol for name in names)
+    return listed(REPORTED[name].article + REPORTED[name].symbol for name in names)
 
 
 def change(fit: ConditionFit, column: str) -> str:

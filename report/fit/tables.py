@@ -6,7 +6,7 @@ import numpy as np
 from arviz_stats.base.array import array_stats
 
 from ...model.mechanisms import JUDGED
-from ...model.quantities import QUANTITIES
+from ...model.quantities import REPORTED
 from ...tables.results.base import Interval
 from ...tables.results.fit import Checks
 from ..page import Page, interval, number
@@ -18,7 +18,7 @@ from .phrases import badge, change, estimate, listed
 def add_quantities(page: Page, fit: ConditionFit) -> None:
     rows, reasons = [], {}
     for name, entry in fit.quantities.items():
-        symbol, meaning, *_ = QUANTITIES[name]
+        symbol, meaning, *_ = REPORTED[name]
         rows.append([f"{symbol}: {meaning}", badge(entry.verdict), estimate(entry)])
         reasons.setdefault(entry.reason, []).append(symbol)
     page.table(
@@ -47,6 +47,8 @@ def add_mechanisms(page: Page, fit: ConditionFit) -> None:
 
 
 def add_mappings(page: Page, fit: ConditionFit) -> None:
+    if not fit.answers.mappings:
+        return
     rows = []
     for claim, entry in fit.answers.mappings.items():
         effect = "–" if entry.result == "untested" else _size(entry, entry.result != "undecided")
@@ -72,7 +74,9 @@ def add_changes(page: Page, conditions: list[ConditionFit]) -> None:
     )
 
 
-def add_predictive_checks(page: Page, checks: Checks) -> None:
+def add_predictive_checks(page: Page, checks: Checks, *, ahead: bool) -> None:
+    """The errors are one step ahead, or else many steps `ahead`."""
+    origin = "the first text" if ahead else "earlier ones"
     rows = [
         [column, badge("fails" if checks.failed(column) else "passes"), test.size_p, test.runs_p]
         for column, test in checks.columns.items()
@@ -80,7 +84,7 @@ def add_predictive_checks(page: Page, checks: Checks) -> None:
     page.table(
         ["Column", "Check", "p for the size of errors", "p for runs of errors"],
         rows,
-        "Posterior predictive checks on the errors in predicting each value from earlier ones. "
+        f"Posterior predictive checks on the errors in predicting each value from {origin}. "
         "A tiny p means that the model could not have produced the column.",
     )
 
@@ -93,7 +97,7 @@ def add_sampling(page: Page, conditions: list[ConditionFit]) -> None:
             with np.errstate(all="ignore"):
                 r_hat = np.max(array_stats.rhat(draws))
                 bulk = np.min(array_stats.ess(draws, method="bulk"))
-            rows.append([QUANTITIES[name].symbol, f"{r_hat:.3f}", float(bulk)])
+            rows.append([REPORTED[name].symbol, f"{r_hat:.3f}", float(bulk)])
     if rows:
         symbols, r_hats, sizes = zip(*rows, strict=True)
         page.table(["", *symbols], [["R-hat", *r_hats], ["Bulk ESS", *sizes]])

@@ -70,6 +70,14 @@ class Change(Result, frozen=True):
     same_size: bool = True
 
 
+class WordChange(Result, frozen=True):
+    """A word's count in the first text and in the last."""
+
+    word: str
+    first: int
+    last: int
+
+
 class Answers(Result, frozen=True):
     outlook: Outlook
     outlook_reason: str
@@ -86,3 +94,5 @@ class Answers(Result, frozen=True):
     now: dict[str, Interval]
     parameters: dict[str, Interval]
     changes: dict[str, Change]
+    lost_words: list[WordChange] = []
+    grown_words: list[WordChange] = []

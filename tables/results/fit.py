@@ -5,7 +5,7 @@ from typing import Any, Literal
 from ...model.mechanisms.record import Mediation
 from ...model.scenario.arms import Arm
 from .answers import Answers
-from .base import Record, Result
+from .base import Number, Record, Result
 from .design import Declared, PlanScores, Priors
 
 POOR_BELOW = 0.002  # the smallest p-value, times the number of checks
@@ -53,10 +53,13 @@ class NoisePart(Result, frozen=True):
 
 
 class ChosenModel(Result, frozen=True):
+    route: Literal["table", "words"] = "table"
     mediation: Mediation
     extras: list[str]
-    loop_log_bayes_factor: float
+    loop_log_bayes_factor: Number
     noise: list[NoisePart]
+    sites: list[str] = []
+    inflation: float = 1.0
 
 
 class Spectrum(Result, frozen=True):
@@ -140,5 +143,5 @@ class FitRecord(Record, frozen=True):
     draws: int
     summary: Summary
     table: TableSource
-    mode: StoredMode
+    mode: StoredMode | None  # a fit of words has none
     scenario: dict[str, Any] | None = None

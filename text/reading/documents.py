@@ -81,17 +81,25 @@ class Documents:
         together = dict.fromkeys(["date", *_GROUPS], IGNORE)
         return cls(source, together, encoding=encoding, count_headers=count_headers)
 
+    @property
+    def files(self) -> list[Path]:
+        is_path = isinstance(self.source, Path)
+        return list(list_files(self.source, self._has_text)[0].values()) if is_path else []
+
     def first_record(self) -> dict[str, Any]:
-        """The first record, by header and by standard name. Empty unless it is text or a word."""
-        sources = [self.source]
-        if isinstance(self.source, Path):
-            sources = list(list_files(self.source, self._has_text)[0].values())
-        try:
-            batch = next(self._read(sources[0]))
-            headers, first = self._match(self.name, batch), batch.iloc[0].to_dict()
-        except InputError, StopIteration, IndexError:
-            return {}
-        return first | {key: first[header] for key, header in headers.items()}
+        """The first record, by header and by standard name. Empty unless it is a text or a word."""
+        for source in self.files if isinstance(self.source, Path) else [self.source]:
+            if isinstance(source, Path) and file_format(source) in PLAIN:
+                return {"text": ""} if source != self.source else {}  # one text is no lineage
+            try:
+                batch = next(self._read(source))
+                headers, first = self._match(self.name, batch), batch.iloc[0].to_dict()
+            except InputError:
+                break
+            except StopIteration:
+                continue
+            return first | {key: first[header] for key, header in headers.items()}
+        return {}
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         if isinstance(self.source, pd.DataFrame):

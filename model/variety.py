@@ -1,0 +1,39 @@
+"""What a neural trainer takes from its corpus beyond the counts: how varied its text is.
+
+A fine-tuned model copies few of its rare words, but it repeats itself more if its corpus did. So
+its text has a vocabulary that follows the corpus's, and its bursts are as long as that takes.
+"""
+
+import numpy as np
+
+from . import rules
+from .rules import Array
+
+_BINS_A_UNIT = 16  # of log rate. Pooling rates within 6% moves a vocabulary by under 0.01%
+_BURSTS = np.geomspace(1e-3, 1e4, 71)
+
+
+def variety(vocabulary: float, tokens: float, base: np.ndarray) -> float:
+    """The log of a text's vocabulary over that of as many independent human words."""
+    return float(np.log(vocabulary / -np.expm1(-tokens * base).sum()))
+
+
+def learned_variety(
+    trained: Array, human: Array, variety_kept: Array, variety_memory: Array, variety_shift: Array
+) -> Array:
+    """The variety of a model's text, from that of its training data and their `human` share."""
+    log = rules.namespace(variety_kept).log
+    return log(variety_kept) + variety_memory * trained + variety_shift * human
+
+
+def burstiness_for(vocabulary: float, expected: np.ndarray, burst_growth: float) -> float:
+    """The burstiness at which words with these expected counts make this vocabulary, or nearest."""
+    expected = expected[expected > 1e-12]
+    bins = (_BINS_A_UNIT * np.log(expected * 1e12)).astype(int)
+    words = np.bincount(bins)
+    rates = np.bincount(bins, expected)[words > 0] / words[words > 0]
+    found = (
+        rules.presence(rates, rules.bursts(rates, _BURSTS[:, None], burst_growth))
+        @ words[words > 0]
+    )
+    return float(np.exp(np.interp(-vocabulary, -found, np.log(_BURSTS))))
