@@ -63,7 +63,8 @@ class Sampler:
     def values(self, ecology: Ecology, source: str, size: int) -> dict[str, float]:
         """Track B of one source. It is NaN for human text once every writer has left."""
         values = np.zeros(len(TRACK_B))
-        for name, weight, text, rare in self._texts(ecology, source, size):
+        texts = self._texts(ecology, source, size)
+        for trainer, (name, weight, text, rare) in zip(ecology.trainers, texts, strict=False):
             stream = self.streams.number("sample", source, name, ecology.generation)
             if np.isnan(text[0]):
                 values += np.nan
@@ -71,6 +72,7 @@ class Sampler:
             if source == "corpus":
                 counts = _subsample(text, size, stream)
             else:
+                text = trainer.with_bursts(text, size) if source == "model" else text
                 counts = draws.multinomial(size, 1.0, text, text, stream)
             values += weight * np.array(ecology.instruments.of_counts(counts, size, rare))
         return {SOURCE_PREFIX[source] + name: x for name, x in zip(TRACK_B, values, strict=True)}

@@ -36,7 +36,7 @@ def scenario_of(values: Values, arm: Arm | None = None) -> Scenario:
     if arm:
         own |= {"synthetic_share": arm.synthetic_share, "trainer.data": arm.data}
         own["trainer.human_text"] = "reuse" if arm.human_text == "reuse" else "redraw"
-    return Scenario.model_validate(nested(_PLAIN | own))
+    return Scenario.model_validate(_PLAIN | nested(own))
 
 
 def table_scenario(
@@ -158,8 +158,13 @@ def fitted_toml(fit: xr.DataTree) -> str:
         lines.append(f"# The fit is unreliable ({failure}), and so is this scenario.")
     settings = leaves(fitted.scenario().to_mapping())
     for key in sorted(settings, key=COLUMNS.__contains__):
-        value = settings[key]
-        if key in COLUMNS:
-            value = [int(x) if x.is_integer() else float(f"{x:.5g}") for x in value]
-        lines.append(f"{key} = {json.dumps(value)}")
+        lines.append(f"{key} = {json.dumps(_rounded(settings[key]))}")
     return "\n".join(lines) + "\n"
+
+
+def _rounded(value: object) -> object:
+    if isinstance(value, list):
+        return [*map(_rounded, value)]
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else float(f"{value:.5g}")
+    return value

@@ -18,6 +18,8 @@ from typer.testing import CliRunner
 LAST = AHEAD = 24
 WORLD = {"alpha": 1.3, "singleton_weight": 0.5, "admission": 0.8, "mediation_max": 0.4}
 KNOWN = {"drift": 0, "admission_decay": 0, "alpha_spread": 0, "leak": 0, "temperature": 0.98}
+OF_WORDS = {"types": 10_000, "training_tokens": 100_000, "singleton_weight": 0.6}
+OF_WORDS |= {"synthetic_share": 1, "mediation": 0, "admission": 1}
 MEASURES = ["tail_mass", "mediation", "vocabulary"]
 
 
@@ -277,3 +279,40 @@ def test_command_writes_the_table_and_the_plot(fit, world, tmp_path):
     np.testing.assert_allclose(stored["high"].to_numpy().ravel(), table["high"])
     for source in ("later.csv", "posterior.nc"):
         assert "is an input" in str(run(source).exception)
+
+
+@pytest.fixture(scope="module")
+def words_fit(tmp_path_factory):
+    """Three steps of the agents' all-synthetic words, fitted with the design declared."""
+    counts = tmp_path_factory.mktemp("words") / "counts.csv"
+    settings = [f"--set={key}={x}" for key, x in (OF_WORDS | {"generations": 3}).items()]
+    command = ["simulate", "recursion", *settings, "--seed=1", "--counts", str(counts)]
+    CliRunner().invoke(app, [*command, "--out", str(counts.with_name("run.csv"))])
+    known = {key: OF_WORDS[key] for key in ("synthetic_share", "mediation", "admission")}
+    out = counts.with_name("fit")
+    interlock.fit(counts, settings=known | {"novelty": 1}, seed=1, out=out)
+    return out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "arm",
+    [
+        {},
+        {"synthetic_share": 0.7},
+        {"synthetic_share": 0.7, "trainer.human_text": "reuse"},
+        {"trainer.data": "accumulate"},
+        {"trainer.data": "accumulate-subsample"},
+    ],
+)
+def test_three_steps_of_words_forecast_arms_that_were_not_run(words_fit, arm):
+    """The error is the largest in vocabulary, as a share of generation 0's."""
+    settings = arm | {"generations": 12}
+    truth = interlock.simulate("recursion", settings=OF_WORDS | settings, seed=1)["vocabulary"][0]
+    result = interlock.forecast(words_fit, generations=12, start=0, settings=arm)
+    one = result.sel(measure="vocabulary")
+    assert abs(one["median"] - truth).max() < 0.02 * truth[0]
+    assert ((one["low"] <= truth) & (truth <= one["high"])).mean() > 0.75
+    assert forecast_summary(result)["verdict"] == "supported"
+    again = interlock.simulate(words_fit / "fitted.toml", settings=settings, seed=2)
+    assert abs(again["vocabulary"][0] - truth).max() < 0.03 * truth[0]

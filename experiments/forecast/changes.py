@@ -66,12 +66,12 @@ def solvable_range(
 def held(fitted: Scenario, generations: int) -> Scenario:
     """To that generation, with whatever follows time standing still after the fitted ones."""
     past = np.arange(fitted.generations + 1)
-    admission = rules.remapped_admission(past, fitted.admission, fitted.admission_decay)
     paths = {
         name: [level(schedule, n) for n in past.tolist()]
-        for name in ("synthetic_share", "mediation")
+        for name in ("synthetic_share", "mediation", "admission")
         if (schedule := getattr(fitted, name)) is not None
     }
+    admission = rules.remapped_admission(past, np.array(paths["admission"]), fitted.admission_decay)
     paths |= {"admission": np.minimum(admission, 1), "admission_decay": 0.0}
     if fitted.drift:
         paths["drift"] = [fitted.drift] * len(past) + [0.0]

@@ -82,9 +82,12 @@ class Runs:
         if sources == {"human"}:
             row["machine_share"] = row["mediation"]
         if size := int(basis.sample[min(ecology.generation, basis.last)]):
-            whole = all(trainer.tokens <= size for trainer in ecology.trainers)
-            for source in sources - {"corpus"} if whole else sources:
+            batch = min(trainer.training_tokens for trainer in ecology.trainers)
+            pile = min(trainer.tokens for trainer in ecology.trainers)  # more, if it accumulates
+            for source in sources - {"corpus"}:
                 row |= sampler.values(ecology, source, size)
+            if "corpus" in sources and size < batch:
+                row |= sampler.values(ecology, "corpus", size * pile // batch)
         return [row[name] for name in basis.measures]
 
 

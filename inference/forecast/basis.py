@@ -13,7 +13,9 @@ from ..selection.laplace import Mode
 
 RUNS = 200  # the ends of a 90% interval are then within about 5% of its width
 MAX_GENERATIONS = 500
-_OF_WORDS = ("vocabulary", "entropy")  # what a fit of words is held against
+
+# The columns, the sample sizes, and the standard error of the last s.
+type _Measurements = tuple[dict[str, np.ndarray], np.ndarray, float]
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,10 @@ def make_basis(
 ) -> Basis:
     check_range("generations", length, 1, MAX_GENERATIONS)
     name = list(record.summary.by_condition)[index]
-    measured, sample, doubt = _of_table(point, index) if point else _of_words(table, name)
+    measured, sample, doubt = _of_table(point, index) if point else _of_words(record, table, name)
     last = len(sample) - 1
     if (start := last if start is None else start) not in range(last + 1):
         raise InputError(f"a forecast starts from a fitted generation, 0 to {last}, not {start}")
-    # A period with no row was not measured, so it takes the sample size of its neighbours.
-    seen = np.flatnonzero(np.isfinite([*measured.values()]).any(axis=0))
-    sample = np.interp(range(last + 1), seen, sample[seen])
     named = ["diversity", "tail_mass", *measured, "mediation", "synthetic_share", "richness"]
     if not (point and point.problem.knowns.assumed):  # or the sizes would be setting its level
         named.append("vocabulary")
@@ -90,18 +89,23 @@ def make_basis(
     )
 
 
-def _of_table(point: Mode, index: int) -> tuple[dict[str, np.ndarray], np.ndarray, float]:
+def _of_table(point: Mode, index: int) -> _Measurements:
     problem, condition = point.problem, point.problem.conditions[index]
     values = np.full((condition.last + 1, len(problem.outputs)), np.nan)
     values[condition.cells.generation, condition.cells.column] = condition.mean
     measured = {name: problem.by_name(values)[name] for name in problem.measures}
     doubt = max(condition.synthetic_covariance[condition.last, condition.last], 0) ** 0.5
-    return measured, condition.course.sample[: condition.last + 1], doubt
+    # A period with no row was not measured, so it takes the sample size of its neighbours.
+    seen = np.unique(condition.cells.generation)
+    return measured, np.interp(range(len(values)), seen, condition.course.sample[seen]), doubt
 
 
-def _of_words(table: Table, name: str) -> tuple[dict[str, np.ndarray], np.ndarray, float]:
-    rows = table.rows[table.rows["condition"] == name]
-    means = rows.groupby("generation")[[*_OF_WORDS, "sample_tokens"]].mean()
+def _of_words(record: FitRecord, table: Table, name: str) -> _Measurements:
+    rows, arm = table.rows[table.rows["condition"] == name], record.arms.get(name)
+    means = rows.groupby("generation")[[*table.measures]].mean()
     means = means.reindex(range(int(rows["generation"].max()) + 1))
-    measured = {column: np.asarray(means[column], float) for column in _OF_WORDS}
-    return measured, np.nan_to_num(np.asarray(means["sample_tokens"], float)), 0.0
+    # The agents measure whole training corpora, and some studies save other texts.
+    source = (arm and arm.source) or table.declared.get("source")
+    other = source == "model" or (arm and (arm.data == "accumulate" or arm.training_tokens))
+    measured = {column: np.asarray(means[column], float) for column in table.measures}
+    return {} if other else measured, np.zeros(len(means)), 0.0

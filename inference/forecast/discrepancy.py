@@ -26,7 +26,8 @@ from ..selection.laplace import Mode
 from .basis import RUNS, Basis
 
 SETTINGS = tuple(name for name in DRIVERS if MEASURES[name].chosen)
-_INFERRED = ("diversity", "richness", "tail_mass", "vocabulary")
+AS_MEASURED = {"diversity": "tail_mass", "richness": "coverage"}
+_OF_TAIL = (*AS_MEASURED, *AS_MEASURED.values(), "vocabulary")
 _TINY = 1e-9
 
 
@@ -64,9 +65,8 @@ def discrepancy(
     centre, variance = np.zeros((RUNS, *future.shape)), np.zeros(future.shape)
     levels = np.full(len(names), np.nan)
     if basis.real_text:  # nothing measures these, and real words stray from the model
-        variance[:, [name in _INFERRED and name not in basis.measured for name in names]] = (
-            DISCREPANCY_CAP**2
-        )
+        inferred = [name in _OF_TAIL and name not in basis.measured for name in names]
+        variance[:, inferred] = DISCREPANCY_CAP**2
     if basis.point and coordinates is not None:
         outputs = basis.point.run(basis.index, coordinates)
         for at, name in enumerate(names):
@@ -75,23 +75,27 @@ def discrepancy(
             if found := _of_column(basis, basis.point, at, outputs, past[:, at], future[:, at]):
                 centre[..., at], variance[:, at], cells.shift[at] = found
     else:
-        for name, measured in basis.measured.items():
-            at = names.index(name)
-            gaps = cells.scale(measured[:, None])[:, at] - cells.scale(past)[:, at]
-            variance[:, at] = _like_the_gaps(basis, gaps) ** 2
+        for at, name in enumerate(names):
+            if (seen := AS_MEASURED.get(name, name)) in basis.measured:
+                pair = basis.measured[seen], past[:, names.index(seen)]
+                measured, lived = (cells.scale(each[:, None])[:, at] for each in pair)
+                centre[..., at], variance[:, at] = _like_the_gaps(basis, measured - lived)
     # Evenly spread scores, since the runs are few. The tail's measures stray as one.
     rng, even = np.random.default_rng(basis.seed + 1), ndtri((np.arange(RUNS) + 0.5) / RUNS)
     tail = rng.permutation(even)
-    scores = np.array([tail if name in _INFERRED else rng.permutation(even) for name in names])
+    scores = np.array([tail if name in _OF_TAIL else rng.permutation(even) for name in names])
     return Discrepancy(cells, centre, variance**0.5 * scores.T[:, None], levels)
 
 
-def _like_the_gaps(basis: Basis, gaps: np.ndarray) -> np.ndarray:
+def _like_the_gaps(basis: Basis, gaps: np.ndarray) -> tuple[float, np.ndarray]:
     """A fit of words has no noise of its own for a whole run, so its run's worst gap stands in.
 
-    That grows in proportion past the fitted generations, since errors in a step compound.
+    Over as many generations again, the gap may wander that far. Past them, errors compound.
     """
-    return np.nanmax(np.abs(gaps)) * np.maximum(basis.generations / basis.last, 1)
+    spans = np.maximum(basis.generations - basis.origin, 1) / basis.last
+    known = gaps[: basis.origin + 1]
+    start = known[np.isfinite(known)][-1:].sum() if basis.origin else 0.0
+    return start, np.nanmax(gaps**2) * np.maximum(spans, spans**2)
 
 
 def _of_column(

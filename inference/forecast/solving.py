@@ -11,12 +11,12 @@ from ...tables.results.forecast import Solution
 from ..observation.noise import is_background
 from ..verdicts.identification import interval
 from .basis import Basis
+from .discrepancy import AS_MEASURED
 
 SOLVED_RUNS = 80  # fewer than a forecast has, since each is run three to five times
 _PILOT_RUNS = 5  # are run at both ends of the range, to see which is better
 _STRAIGHT = 0.03  # over this small a change in the share kept, a straight line finds the crossing
 _MOST_HALVINGS = 10
-_TAIL = {"tail_mass": "diversity", "coverage": "richness"}  # as measured, and as inferred
 
 type Shares = Callable[[int, float], np.ndarray]  # that one run keeps of each measure, at one value
 
@@ -31,7 +31,7 @@ def measures_to_keep(basis: Basis, keep: float, measure: str | None) -> list[str
         usable = [name for name in usable if not is_background(basis.point.problem, name)]
     if measure is None:
         measured = {*usable} & {*basis.measured}
-        return [own if own in measured else inferred for own, inferred in _TAIL.items()]
+        return [own if own in measured else inferred for inferred, own in AS_MEASURED.items()]
     if measure not in usable:
         raise unknown_name("measure to keep", measure, usable)
     return [measure]

@@ -18,6 +18,11 @@ _MATERIAL = 0.25  # and adds this much to it, on the scale of the fit: about ± 
 _SAME_RANGE = 1.1
 _PRETRAINED = 0.02  # a leak above this is more than the few odd words of an n-gram lineage
 _DECODING = ("temperature", "trainer.top_p", "trainer.top_k")
+_NEEDS = dict.fromkeys(("synthetic_share", "mediation", "alpha"), ("fresh_share", "floor")) | {
+    "admission": ("w_H", "g0"),
+    "novelty": ("w_H", "g0"),
+    **dict.fromkeys(("admission_decay", "drift", "leak", "trainer"), ("fresh_share",)),
+}
 
 
 def doubts(
@@ -27,8 +32,9 @@ def doubts(
     if basis.real_text and (decoding := {*changed} & {*_DECODING}):
         yield wording.rests_on_context(min(decoding))
     if basis.real_text and leak > _PRETRAINED and (changed or basis.generations[-1] > basis.last):
-        yield wording.RESTS_ON_COUNTS
+        yield wording.RESTS_ON_PRETRAINING
     if not (point := basis.point):
+        yield from _of_supply(basis, changed)
         return
     if "mediation" not in changed and _mediation_in_doubt(basis, point, past, ahead):
         yield wording.TO_FORECASTS["ratchet in doubt"]
@@ -61,6 +67,14 @@ def prior_led(basis: Basis, point: Mode, coordinates: np.ndarray, final: np.ndar
             strongest = NAMES[np.abs(loading @ gradient).argmax()]
             names += information.confounders(gradient, basis.index)[:3] or [strongest]
     return [wording.rests_on_prior(list(dict.fromkeys(names)))] if names else []
+
+
+def _of_supply(basis: Basis, changed: Collection[str]) -> Iterator[str]:
+    """Words show how much arrives from outside. A change may depend on what that is made of."""
+    quantities = basis.record.summary.by_condition[basis.condition].quantities
+    needed = {name for key in changed for name in _NEEDS.get(key.partition(".")[0], ())}
+    if unknown := sorted(name for name in needed if quantities[name].verdict == "unidentified"):
+        yield wording.rests_on_prior(unknown)
 
 
 def _untried(point: Mode, changed: Collection[str]) -> str | None:

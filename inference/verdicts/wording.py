@@ -37,9 +37,9 @@ TO_FORECASTS: dict[Obstacle, str] = {
     "ratchet in doubt": "It depends on whether mediation answers diversity, which these data "
     "cannot tell. Fix m with --set mediation=VALUE, or measure it while diversity moves.",
 }
-RESTS_ON_COUNTS = (
-    "These models bring words back from their pretraining, and such a model keeps more of a corpus "
-    "than its word counts, which are all that the agents keep. Run a few generations to check."
+RESTS_ON_PRETRAINING = (
+    "These models bring words back from their pretraining. Such a model has learned more than the "
+    "agents keep, so it may answer otherwise. Run a few generations to check."
 )
 MISFITS = {
     "size": "{} strays from the model by more than its errors allow",
