@@ -12,7 +12,7 @@ starts again from the pretrained weights, trains for one epoch, and writes with 
     reuseNN      NN% of it is drawn again from corpus 0
     accumulate   it is all the model's, which trained on one corpus's worth of everything so far
 
-A generation takes a second on a GPU, and a minute or two on one core.
+A generation takes a minute or two on one core. A GPU is used if there is one.
 """
 
 import argparse

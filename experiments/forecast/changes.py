@@ -106,6 +106,8 @@ def changed(before: Scenario, changes: Changes, first: int, share_error: float) 
         new["admission"] = [start] * first + decayed.tolist()
     if isinstance(new.get("drift"), int | float):
         new["drift"] = [*(level(before.drift, n) for n in earlier), new["drift"]]
+    if not first and {*new} & {"training_tokens", "start", "initial_diversity"}:
+        new.setdefault("start_counts", None)  # the fitted corpus 0 is not that one
     scenario = before.changed(new)
     if "key_tilt" in changes and before.head_tilts:  # the commonest types keep their signs
         tilts = np.sign(before.head_tilts) * scenario.key_tilt

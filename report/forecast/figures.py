@@ -51,7 +51,7 @@ def forecast_figure(result: xr.Dataset) -> Figure:
         for name in result["measure"].to_numpy().tolist()
         if name not in DRIVERS or name == "synthetic_share" or _moves(result.sel(measure=name))
     ]
-    across = 2 if len(shown) == 4 else 3
+    across = {4: 2, 7: 4, 8: 4}.get(len(shown), 3)
     down = -(-len(shown) // across)
     figure, panels = canvas(down, across, size=(10, 1 + 2.5 * down), sharex=True)
     entries = {}
