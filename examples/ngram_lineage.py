@@ -43,19 +43,31 @@ def write(corpus, order, size, rng):
     return text
 
 
-def lineage(human, *, order, size, generations, seed, fresh=0.0, accumulate=False):
-    """Each generation's corpus. Corpus 0 is human, as is a share `fresh` of the others."""
+def passages(text, rng):
+    """The same text, with its passages in a random order."""
+    starts = rng.permutation(range(0, len(text), PASSAGE))
+    return [word for start in starts for word in text[start : start + PASSAGE]]
+
+
+def lineage(
+    human, *, order, size, generations, seed, again=0, fresh=0, reuse=False, data="replace"
+):
+    """Each generation's corpus. Corpus 0 is human, as is a share `fresh` of the others.
+
+    Another number `again` gives another lineage from the same corpus 0.
+    """
     rng = np.random.default_rng(seed)
-    starts = rng.permutation(range(0, len(human), PASSAGE))
-    unused = [word for start in starts for word in human[start : start + PASSAGE]]
-    added = round(fresh * size)
-    if size + generations * added > len(unused):
+    first = passages(human, rng)
+    rng = rng.spawn(again)[-1] if again else rng
+    added, unused = round(fresh * size), passages(first[size:], rng) if again else first[size:]
+    if generations * added > len(unused):
         raise ValueError("there is too little human text for that")
-    corpora = [unused[:size]]
+    corpora = [first[:size]]
     for generation in range(generations):
-        seen = [word for corpus in corpora[0 if accumulate else -1 :] for word in corpus]
-        new = unused[size + generation * added :][:added]
-        corpora.append(write(seen, order, size - added, rng) + new)
+        seen = [word for corpus in corpora[-1 if data == "replace" else 0 :] for word in corpus]
+        seen = passages(seen, rng)[:size] if data == "accumulate-subsample" else seen
+        new = passages(corpora[0], rng) if reuse else unused[generation * added :]
+        corpora.append(write(seen, order, size - added, rng) + new[:added])
     return corpora
 
 
@@ -65,7 +77,7 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     with Path(__file__).with_name("addresses.csv").open(encoding="utf-8", newline="") as file:
         addresses = words_of(" ".join(row["text"] for row in csv.DictReader(file)))
-    designs = {"replace": {}, "fresh30": {"fresh": 0.3}, "accumulate": {"accumulate": True}}
+    designs = {"replace": {}, "fresh30": {"fresh": 0.3}, "accumulate": {"data": "accumulate"}}
     for arm, design in designs.items():
         for seed in range(3):
             place = folder / arm / f"seed{seed}"

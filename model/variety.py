@@ -26,6 +26,25 @@ def learned_variety(
     return log(variety_kept) + variety_memory * trained + variety_shift * human
 
 
+def after_batch(
+    before: tuple[float, float],
+    varieties: tuple[float, float],
+    fresh_share: float,
+    newest: float,
+    burst_rise: float,
+) -> tuple[float, float]:
+    """The variety that a trainer finds in its data, and their human share, once a batch has become
+    the share `newest` of them. `varieties` are those of the batch's human text and its model text.
+
+    It learns how much documents repeat themselves on average, which is exp(−burst_rise × variety).
+    So human text mends a corpus's vocabulary more than it mends the next model's.
+    """
+    power = max(burst_rise, 1e-3)
+    old, human, machine = np.exp(-power * np.array([before[0], *varieties]))
+    repetition = rules.mixture(newest, rules.mixture(fresh_share, human, machine), old)
+    return float(-np.log(repetition) / power), rules.mixture(newest, fresh_share, before[1])
+
+
 def burstiness_for(vocabulary: float, expected: np.ndarray, burst_growth: float) -> float:
     """The burstiness at which words with these expected counts make this vocabulary, or nearest."""
     expected = expected[expected > 1e-12]

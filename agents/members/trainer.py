@@ -40,7 +40,10 @@ class Trainer(Member):
     counts = learned = distribution = first_corpus = archive = sample = np.empty(0)
     tokens = first_tokens = 0
     machine_share = 0.0  # of `counts`
-    human_share = 1.0  # the fresh share of what it trains on
+    # If it is neural: the fresh share of what it trains on, and the variety that it finds in that,
+    # in its first corpus and in its own model's text.
+    human_share = 1.0
+    trained_variety = first_variety = written_variety = math.nan
     # The next corpus: its share of fresh text, of machine-written text, and of each model's.
     fresh_share, next_machine_share = 1.0, 0.0
     model_shares: list[float]
@@ -61,11 +64,29 @@ class Trainer(Member):
             self.counts, self.tokens = self.counts + counts, self.tokens + size
         else:
             self.counts, self.tokens = counts, size
-        if generation:
-            weight = 1.0 if self.data == "replace" else 1 / (generation + 1)
-            self.human_share = rules.mixture(weight, fresh_share, self.human_share)
+        if self.model.settings.variety_kept is not None:
+            self._learn_variety(fresh_share)
         newest = size / self.tokens
         self.machine_share = rules.mixture(newest, self.next_machine_share, self.machine_share)
+
+    def _learn_variety(self, fresh_share: float) -> None:
+        world, settings = self.model, self.model.settings
+        if math.isnan(self.first_variety):
+            found = variety.variety(np.count_nonzero(self.lesson), self.lesson.sum(), world.base)
+            self.trained_variety = self.first_variety = found
+        else:
+            newest = 1.0 if self.data == "replace" else 1 / (world.generation + 1)
+            self.trained_variety, self.human_share = variety.after_batch(
+                (self.trained_variety, self.human_share),
+                (self.first_variety, self.written_variety),
+                fresh_share,
+                newest,
+                settings.burst_rise,
+            )
+        learning = settings.variety_kept, settings.variety_memory, settings.variety_shift
+        luck = world.streams.generator("variety", self.name, world.generation).standard_normal()
+        usual = variety.learned_variety(self.trained_variety, self.human_share, *learning)
+        self.written_variety = float(np.clip(usual + settings.variety_noise * luck, -20, 20))
 
     def _drawn(self, fresh_share: float, fresh: np.ndarray, machine: np.ndarray) -> np.ndarray:
         world, size, settings = self.model, self.training_tokens, self.model.settings
@@ -101,13 +122,8 @@ class Trainer(Member):
         """The rates of one batch of model text, which is this `share` of so many `tokens`."""
         settings, base = self.model.settings, self.model.base
         burstiness, growth = settings.model_burstiness, settings.burst_growth
-        if settings.variety_kept is not None:
-            trained = variety.variety(np.count_nonzero(self.lesson), self.lesson.sum(), base)
-            learning = settings.variety_kept, settings.variety_memory, settings.variety_shift
-            wanted = variety.learned_variety(trained, self.human_share, *learning)
-            luck = self.model.streams.generator("variety", self.name, self.model.generation)
-            wanted += settings.variety_noise * luck.standard_normal()
-            vocabulary = math.exp(wanted - variety.variety(1, tokens, base))
+        if settings.variety_kept is not None and not math.isnan(self.written_variety):
+            vocabulary = math.exp(self.written_variety - variety.variety(1, tokens, base))
             burstiness = variety.burstiness_for(vocabulary, tokens * machine, growth)
         if not burstiness:
             return machine

@@ -27,7 +27,8 @@ from ..verdicts import wording
 from .answers import Judge
 from .forward import MEASURED, Forward, Simulator, check_forward, run_forward
 from .knowns import check_knowns
-from .modes import Mode, as_neural, axis_names, choose
+from .modes import Mode, axis_names, choose
+from .neural import as_neural
 from .parameters import TOP_K, TOP_P
 from .posterior import Draws, Sampled, by_condition, prior_draws, sample
 from .problem import Problem, make_problem

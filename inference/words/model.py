@@ -33,8 +33,8 @@ type Values = Mapping[str, Array]
 
 
 class Variety(NamedTuple):
-    """By step: the variety of the training data, their `human` share, the variety of the text that
-    the model wrote, and how much of the next corpus that text was. A `weight` of 0 is no reading."""
+    """By step: the variety that the trainer found in its data, their `human` share, the variety of
+    the model's text, and how much of the next text that was. A `weight` of 0 is no reading."""
 
     trained: Array
     human: Array

@@ -4,7 +4,7 @@ Every site is a function of a standard normal z. All models of one lineage share
 function, in which a site that is not fitted keeps its prior and has no effect.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -15,26 +15,22 @@ from scipy.optimize import minimize
 
 from ...model.mechanisms.record import DECISIVE
 from ...model.rules import Array, presence
-from ...model.variety import variety
 from .model import (
     SCALES,
     Data,
     Values,
     WordModel,
-    fresh_share,
     has_leak,
     past_bounds,
     process,
     to_natural,
     with_sites,
 )
-from .parameters import OF_VARIETY, TOP_K, TOP_P
+from .parameters import TOP_K, TOP_P
 from .problem import Problem
 
 _STEP = 1e-5  # in z, for the Hessian by differences of gradients
 _STARTS = np.linspace(-2.5, 2.5, 11)  # in z, for a site that a model has just gained
-_NEARLY_ALL = 0.999
-_LEAST_WRITTEN = 0.2  # a corpus with less model text than this says little of that text
 CLASSES = np.array([0, 1, 2, 3, 4, 6, 9, 14, 25, 100])  # of last counts, by the least in each
 
 
@@ -235,25 +231,3 @@ def choose(problem: Problem) -> tuple[Mode, dict[str, float]]:
             break
         best = refitted(rivals[name])
     return best, factors
-
-
-def as_neural(mode: Mode, problem: Problem) -> Mode:
-    """The same model, with a trainer whose variety follows its corpus's."""
-    sites, data = mode.sites | {*OF_VARIETY, "burst_rise"}, mode.data
-    sites -= problem.knowns.values.keys()
-    if "leak_part" in sites:  # such a trainer's own new words hide any fresh ones
-        data = data._replace(held={**data.held, "leak_part": np.float64(_NEARLY_ALL)})
-        sites -= {"leak_part", "admission_decay"}
-    mode = refitted(climb(with_sites(data, sites), mode.z))
-    # The vocabulary of the model's text alone, from how far the whole corpus's is from the fit's.
-    alone = replace(mode, data=mode.data._replace(supply=0 * data.supply))
-    measured, expected = (each[0].sum(axis=1) for each in mode.tallies[1:3])
-    value = jax.tree.map(lambda x: x[0], values_at(mode.z[None], mode.data))
-    weight = np.where(np.isnan(data.lag), 0, 1 - np.minimum(fresh_share(value, data), 1))
-    weight *= weight > _LEAST_WRITTEN
-    vocabulary = alone.tallies.expected[0].sum(axis=1)
-    vocabulary *= (measured / expected) ** (1 / np.maximum(weight, _LEAST_WRITTEN))
-    sizes = mode.tallies.measured[1].sum(axis=1)
-    written = [variety(*each, problem.corpora.base) for each in zip(vocabulary, sizes, strict=True)]
-    read = data.variety._replace(written=np.array(written), weight=weight)
-    return climb(mode.data._replace(variety=read), mode.z)

@@ -29,7 +29,9 @@ PARAMETERS = {
     "burst_growth": Parameter(
         "the power of its rate in either", "linear", (0.1, 0.6), softness=0.02
     ),
-    "burst_rise": Parameter("the power of lost variety in a model's", "linear", (-1, 4), _RATE),
+    "burst_rise": Parameter(
+        "the power of lost variety in a model's", "linear", (0, 4), (0.0, 10.0)
+    ),
     # These four hold the curves of GPT-2's and OPT-125m's published lineages.
     "variety_kept": Parameter("share of variety kept", "log", (0.74, 1.1), POSITIVE, absent=1.0),
     "variety_memory": Parameter("the power of its corpus's", "linear", (0.79, 1.05), (0.0, 10.0)),

@@ -60,7 +60,7 @@ def by_condition(
     """For each condition, the agents' settings and the quantities that need no run."""
     value = jax.device_get(values_at(z.reshape(-1, z.shape[-1]), mode.data))
     shared = {name: np.clip(value[name], *each.bounds) for name, each in PARAMETERS.items()}
-    for name in OF_VARIETY if not mode.is_neural else ("model_burstiness",):
+    for name in ("model_burstiness",) if mode.is_neural else (*OF_VARIETY, "burst_rise"):
         del shared[name]
     kept = {
         key: value[key].astype(int) for key in (TOP_K, TRUNCATION) if key in problem.knowns.values

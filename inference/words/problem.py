@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model import rules
 from ...model.errors import InputError
 from ...model.variety import variety
 from ...tables.corpora import Corpora
@@ -62,16 +61,13 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
         raise InputError(f"{count:,} corpora are over the limit of {MOST_STEPS:,}: use --where")
     cells, places, starts = [], [], set()
     for run in corpora.runs:
-        arm, human = knowns.arms[run.condition], 1.0
+        arm = knowns.arms[run.condition]
         for step in steps(run, arm, base):
             cells.append(pooled(step, base, corpora.tail_rank))
             # A model's output has no human text in it yet.
-            fresh = knowns.known_supply(run.condition, step.generation)
-            supply = fresh * (arm.source != "model")
+            supply = knowns.known_supply(run.condition, step.generation) * (arm.source != "model")
             trained = variety(step.training.vocabulary, step.training.mean.sum(), base)
-            places.append((names.index(run.condition), step.generation, supply, trained, human))
-            weight = 1.0 if arm.data == "replace" else 1 / (step.generation + 2)
-            human = rules.mixture(weight, fresh * (not knowns.unknown_factors), human)
+            places.append((names.index(run.condition), step.generation, supply, trained))
         # A first corpus of human text shows how bursty that is, unless it made the base.
         first = run.corpus(0)
         is_human = arm.source != "model" and not run.generations[0] and not corpora.simulated
@@ -79,8 +75,8 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
             starts.add(first.tobytes())
             from_nothing = Step(-1, Training(0 * first, 1.0, 0 * first), first, base)
             cells.append(pooled(from_nothing, base, corpora.tail_rank))
-            places.append((-1, -1, 1.0, 0.0, 1.0))
-    condition, generation, supply, trained, human = np.reshape(places, (-1, 5)).T
+            places.append((-1, -1, 1.0, 0.0))
+    condition, generation, supply, trained = np.reshape(places, (-1, 4)).T
     if missing := [name for at, name in enumerate(names) if at not in condition]:
         raise InputError(f"{missing[0] or corpora.name} has no two generations in a row to compare")
     looped = condition >= 0
@@ -111,7 +107,7 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
     held = {name: np.float64(values.get(name, x)) for name, x in held.items()}
     data = Data(
         cells=stacked(cells),
-        variety=Variety(trained, human, 0 * trained, 0 * trained),
+        variety=Variety(trained, *np.zeros((3, len(trained)))),
         centre={name: normal[0] for name, normal in normals.items()},
         spread={name: normal[1] for name, normal in normals.items()},
         free={},

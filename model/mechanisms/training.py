@@ -50,6 +50,8 @@ class TrainingSettings(Settings):
     """At 0, a model's vocabulary owes nothing to its training data's."""
     variety_shift: Steepening = 0.0
     """What training on human text adds to the log of that vocabulary."""
+    burst_rise: Exponent = 2.5
+    """Text repeats itself as its vocabulary to minus this power, and a model learns the mean."""
     variety_noise: Share = 0.0
     """The standard deviation of that log from one training to another."""
     key_tilt: Annotated[Number, Field(ge=0, le=10)] = 0.0
