@@ -18,6 +18,10 @@ type Moment = Literal["mass", "presence", "entropy", "concentration"]
 # What text was measured, and the prefix that its Track B columns carry.
 SOURCE_PREFIX: dict[str, str] = {"corpus": "", "model": "model_", "human": "human_"}
 
+WORD_COUNTS = (
+    "word_counts"  # no measure, but what can be taken in place of any: the texts themselves
+)
+
 # Constant columns through which a table declares the world that it was measured in.
 SETTINGS = ("types", "training_tokens", "tail_rank", "zipf_exponent", "rare_count")
 DECLARED = (*SETTINGS, "base_tokens")

@@ -85,7 +85,9 @@ def count_words(
             )
         words, base, known = _human_base(tally, start, ranking, kept)
         tail_rank, declared = stated.get("tail_rank", min(TAIL_RANK, 2 * known // 5)), {}
-        notes += [_OWN_BASE] if own_base else []
+        if own_base:
+            notes.append(_OWN_BASE)
+            declared["base_tokens"] = int(start.sum())
     tail_rank = tail_rank if reading.tail_rank is None else reading.tail_rank
     if not (isinstance(tail_rank, int) and 0 < tail_rank < len(base)):
         raise InputError(f"tail_rank must be a whole number below the {len(base):,} words")
@@ -139,8 +141,8 @@ def _human_base(
         named = listed.iloc[: _LISTED * len(counts)]
         rates += [named * once / (2 * named.sum())] if len(named) else []
         others = spellings[tally.totals() > 0].difference(pd.concat(rates).index)
-        # Chao's count of the unseen is a lower bound, and this is twice it.
-        size = max(min(once**2 // twice, 10 * once), 2 * len(others))
+        # Chao's estimate of how many are unseen.
+        size = max(min(once**2 // (2 * twice), 10 * once), 2 * len(others))
         pool = np.random.default_rng(0).permutation([*others, *[""] * (size - len(others))])
         rates.append(pd.Series(once / len(rates) / size, pool))
     else:

@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ...agents.counts import word_counts
 from ...agents.members.society import AgentClasses
 from ...agents.observe import observe
 from ...agents.simulate import simulate
 from ...inference.fit import COLLAPSE_LEVEL, fit_table
+from ...inference.words.fit import fit_words
 from ...model.errors import InputError, unknown_name
+from ...model.measures import WORD_COUNTS
 from ...model.mechanisms import JUDGED
 from ...model.scenario.settings import Scenario
 from ...report.validate import validation_page
@@ -22,8 +25,10 @@ from ...tables.results.validation import ValidationRecord
 from ...tables.writing.destination import REPORT_FILES, Destination
 from ...tables.writing.netcdf import write_netcdf
 from ...tables.writing.storage import resolve_seed, stamp, write_json
+from ...text.counting import Reading, count_words
 from ..runner import Runner
 from ..truth import measured_table, true_plateau, true_recovery, true_sizes, true_values
+from ..word_fit import live
 from .scoring import SCORED, Detection, Scored, Trial, score
 from .worlds import CASES
 
@@ -92,7 +97,12 @@ def make_world(
         run = simulate(scenario, seed=own_seed, agents=agents)
         path = run.isel(replicate=0)
         if case.keep is None or case.keep(path):
-            rows = observe(run, columns=case.plans[number % len(case.plans)], every=case.every)
+            plan = case.plans[number % len(case.plans)]
+            rows = (
+                word_counts(run)
+                if WORD_COUNTS in plan
+                else observe(run, columns=plan, every=case.every)
+            )
             path = path.sel(generation=slice(rows["generation"].max()))
             return scenario, own_seed, path, case.altered(rows, rng)
     raise InputError(
@@ -106,7 +116,11 @@ def try_world(
     """Fit one world, and set each answer beside the truth."""
     name, number = task
     scenario, own_seed, path, rows = make_world(name, number, seed, settings, agents)
-    result = fit_table(measured_table(rows, scenario), settings=CASES[name].known, seed=own_seed)
+    known = CASES[name].known | scenario.model_dump(include={*CASES[name].told}, exclude_none=True)
+    if "word" in rows:
+        result = fit_words(count_words(rows, Reading(), {}), live, settings=known, seed=own_seed)
+    else:
+        result = fit_table(measured_table(rows, scenario), settings=known, seed=own_seed)
     found, truth = FitRecord.from_attrs(result.attrs).summary, true_values(path)
     last = int(path["generation"][-1])
     plateau = min(true_plateau(scenario, last, own_seed, agents).values(), default=np.nan)

@@ -14,6 +14,7 @@ from ...inference.prior import Prior, Structure, make_prior
 from ...inference.quantities import natural
 from ...model import rules
 from ...model.lifetime import pruning_probability
+from ...model.measures import WORD_COUNTS
 from ...model.mechanisms import MECHANISMS
 from ...model.scenario.settings import Scenario
 from ...tables.table import read_table
@@ -140,6 +141,14 @@ def short(rng: np.random.Generator) -> World:
     return world | trainer | {"mediation_max": 1.0, "generations": 12}
 
 
+def steady(rng: np.random.Generator) -> World:
+    """Four corpora, with s and m held."""
+    drawn = from_prior(rng)
+    world = {key: drawn[key] for key in drawn if "alpha" not in key and "mediation" not in key}
+    shares = {"synthetic_share": rng.uniform(0.1, 0.9), "mediation": rng.uniform(0, 0.6)}
+    return world | shares | {"generations": 3}
+
+
 def late(rng: np.random.Generator) -> World:
     return from_prior(rng) | {"generations": 40 + _MISSED}
 
@@ -176,7 +185,7 @@ def leaves_its_bounds(run: xr.Dataset) -> bool:
 class Case(NamedTuple):
     """Attributes:
     plans: The sets of columns measured. Worlds take them in turn.
-    known: What the fit is told.
+    known: What the fit is told, and `told` the settings whose true values it is told too.
     keep: Which runs count, if not all. The others are drawn again.
     altered: What happens to the table between the agents and the fit.
     """
@@ -187,12 +196,21 @@ class Case(NamedTuple):
     known: dict[str, float] = _NO_DRIFT
     keep: Callable[[xr.Dataset], bool] | None = falls_tenfold
     every: int = 1
+    told: tuple[str, ...] = ()
     altered: Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame] = lambda rows, _: rows
 
 
 CASES = {
     "standard": Case(
         "Worlds from the prior: tail mass, m and s, drift declared absent.", from_prior
+    ),
+    "words": Case(
+        "The word counts of generations 0 to 3, with s, m and no leak declared.",
+        steady,
+        ((WORD_COUNTS,),),
+        {"leak": 0.0},
+        keep=None,
+        told=("synthetic_share", "mediation"),
     ),
     "six-points": Case("The same, measured every eighth generation.", from_prior, every=8),
     "drift-audit": Case("Drift is free, and w_H is audited.", drifting, (_AUDITED,), {}),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from ...model.measures import WORD_COUNTS
 from ...model.progress import progress_bar
 from ...model.rules import COLLAPSE_LEVEL
 from ...model.scenario.arms import ArmsLike
@@ -166,7 +167,7 @@ def _summarize(
         table=TableUse(
             name=corpora.name,
             rows=sum(len(run.generations) for run in corpora.runs),
-            used=["word_counts"],
+            used=[WORD_COUNTS],
             unused=list(corpora.unused),
         ),
         conditional_on={},

@@ -93,7 +93,7 @@ class Documents:
                 return {"text": ""} if source != self.source else {}  # one text is no lineage
             try:
                 batch = next(self._read(source))
-                headers, first = self._match(self.name, batch), batch.iloc[0].to_dict()
+                headers, first = self._match(self.name, batch), batch.head(1).to_dict("records")[0]
             except InputError:
                 break
             except StopIteration:
