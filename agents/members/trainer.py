@@ -102,15 +102,14 @@ class Trainer(Member):
         else:
             excess = self.human_dispersion(fresh_share)
             excess += settings.initial_clumping * (not world.generation)
-        if excess >= 0:
+        if excess > -_UNSCATTERED:
             growth = settings.burst_growth
             excess = rules.bursts(size * fresh, excess, growth) if excess and growth else excess
             fresh = self.scattered(fresh, excess, "bursts")
             return draws.multinomial(size, fresh_share, fresh, machine, stream)
-        generator = np.random.default_rng(stream)
-        human = urns.thinned(fresh, size / -excess, fresh_share * -excess, generator)
+        human = urns.thinned(fresh, size / -excess, fresh_share * -excess, stream ^ 1)
         if (missing := size - int(human.sum())) <= 0:
-            return urns.subsample(human, size, stream + 1)
+            return urns.subsample(human, size, stream)
         return human + draws.multinomial(missing, 0.0, fresh, machine, stream)
 
     def human_dispersion(self, share: float = 1.0) -> float:
@@ -134,8 +133,8 @@ class Trainer(Member):
         """Random shares around these, which add `dispersion` to a corpus's variance ÷ mean."""
         if np.max(dispersion) < _UNSCATTERED:
             return shares
-        generator = self.model.streams.generator(name, self.name, self.model.generation)
-        weights = urns.dirichlet(shares / dispersion, self.training_tokens, generator) * dispersion
+        stream = self.model.streams.number(name, self.name, self.model.generation)
+        weights = urns.dirichlet(shares / dispersion, self.training_tokens, stream) * dispersion
         return weights / weights.sum()
 
     @property
