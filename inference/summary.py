@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..model.measures import ALL_TRACK_B, DRIVERS, MEASURES
+from ..model.measures import ALL_TRACK_B, DRIVERS, MEASURES, WORD_COUNTS
 from ..model.quantities import OF_RATCHET, QUANTITIES
 from ..tables.results.answers import Answers, Change, Estimate
 from ..tables.results.base import UNKNOWN
@@ -27,6 +27,7 @@ from .verdicts.information import Information
 from .verdicts.mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
 from .verdicts.reliability import Reliability, size_matters
 
+_SHOWN_BY_WORDS = {"p": False, "floor": True, "alpha_star": True}  # whether it takes f
 _SAME_SIZE = 0.02  # samples this near in size differ by under 2% in the words that they find
 
 
@@ -48,7 +49,9 @@ def summarize(
         draws = posterior.quantities[index]
         judged, combinations = judge(information, index, draws, prior.quantities[index])
         quantities = {
-            name: _qualified(name, entry, reliability, problem, condition)
+            name: _qualified(
+                name, _or_words(name, entry, condition, problem), reliability, problem, condition
+            )
             for name, entry in judged.items()
         }
         if point.structure.mediation == "steady" and condition.fixed_mediation is None:
@@ -117,6 +120,19 @@ def summarize(
         conditional_on=assumed,
         notes=notes,
     )
+
+
+def _or_words(name: str, entry: Estimate, condition: Condition, problem: Problem) -> Estimate:
+    """With word counts among the remedies. They show p, and the floor once s and m are known."""
+    if entry.verdict not in ("weak", "unidentified") or name not in _SHOWN_BY_WORDS:
+        return entry
+    known = {
+        "synthetic_share": condition.course.synthetic_known,
+        "mediation": "mediation" in problem.measures or condition.fixed_mediation is not None,
+    }
+    needed = [each for each in known if _SHOWN_BY_WORDS[name] and not known[each]]
+    reason = f"{entry.reason} {wording.or_words(needed, _SHOWN_BY_WORDS[name])}"
+    return replace(entry, would_help=[*entry.would_help, [WORD_COUNTS, *needed]], reason=reason)
 
 
 def _qualified(

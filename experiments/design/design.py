@@ -14,7 +14,9 @@ from ...inference.design.preposterior import TARGETS
 from ...inference.design.search import Search
 from ...inference.fit import numerics
 from ...inference.results import load_fit
+from ...model.columns import COLUMNS
 from ...model.errors import InputError, check_range, unknown_name
+from ...model.measures import WORD_COUNTS
 from ...model.progress import progress_bar
 from ...model.scenario.settings import PRESETS, Scenario, ScenarioLike, load_scenario
 from ...report.design.page import write_design
@@ -23,14 +25,18 @@ from ...report.findings import findings_files
 from ...tables.results.design import Aim, Design, Plan, Rules, Study
 from ...tables.writing.destination import Destination
 from ...tables.writing.storage import resolve_seed, write_json
+from ..fitted import FittedEcology
+from ..forecast.changes import held
 from ..runner import Runner
 from .hypotheses import HYPOTHESES
 from .power import MAX_WORLDS, PowerAnalysis
 from .preregistration import FILE_NAME, freeze
-from .request import Request, of_fit, of_scenario
+from .request import FURTHER, Request, of_fit, of_scenario
 from .scenario import fitted_scenario
+from .words import word_plan
 
 _PLAN_FILES = (FILE_NAME, "plan.html")
+_FITTED_WORDS = "This is for a new lineage like the fitted one, which is taken as true."
 
 
 def design(
@@ -62,7 +68,7 @@ def design(
             `condition` is measured further.
         out: A folder for `report.html`, `summary.json`, `design.csv`, `plan.json` and `plan.html`.
         candidates: Columns that could be measured, with their `costs` and their `noise` as in
-            `observe`.
+            `observe`. "word_counts" asks how large a lineage a fit of its words would need.
         target, precision: The aim: this quantity identified, with the ends of its 90% interval
             within this ratio.
         start, generations: The first and last generation measured. By default a scenario's own,
@@ -80,10 +86,15 @@ def design(
     files = (*findings_files("design"), *(_PLAN_FILES if worlds else ()))
     destination = None if out is None else Destination("design", out, files, stale=_PLAN_FILES)
     runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
+    with_words = candidates is None or WORD_COUNTS in candidates
+    if with_words and candidates:
+        candidates = [name for name in candidates if name != WORD_COUNTS] or None
     request = Request(
         candidates, costs or {}, noise or {}, generations, start, series, known or {}, priors or {}
     )
-    world = _load(source, settings, condition)
+    world, notes = _load(source, settings, condition), []
+    if isinstance(world, xr.DataTree) and "words" in world.children:
+        world, notes = _from_words(FittedEcology(world, condition), generations), [_FITTED_WORDS]
     with numerics(), progress_bar("Designing", 5, progress) as advance:
         if isinstance(world, Scenario):
             setup = of_scenario(world, request, seed)
@@ -95,11 +106,16 @@ def design(
         expected = search.preposterior(chosen)
         ratio, verdict = round(expected.ratios[target], 2), expected.verdicts[target]
         scenario = world if isinstance(world, Scenario) else fitted_scenario(setup.experiment)
+        measurable = {*setup.experiment.candidates, *setup.experiment.source.measures}
+        if isinstance(world, Scenario):
+            measurable = {*setup.experiment.candidates}
+        told = measurable, setup.known, setup.priors
+        words = word_plan(scenario, *told, (target, precision), seed) if with_words else None
 
     experiment, plan = setup.experiment, None
     study = Study(
         source=str(source) if isinstance(source, str | Path) else "",
-        scenario={key: x for key, x in scenario.to_mapping().items() if key != "base"},
+        scenario={key: x for key, x in scenario.to_mapping().items() if key not in COLUMNS},
         condition=experiment.world.problem.conditions[experiment.index].name,
         generations=experiment.generations.tolist(),
         series=len(experiment.labels),
@@ -120,7 +136,8 @@ def design(
             rates = power.rates(worlds, runner)
         aim = Aim(target=target, precision=precision, ratio=ratio, verdict=verdict)
         plan = freeze(study, aim, planned, power.rules, rates, worlds)
-    made = Design(**dict(study), target=target, precision=precision, notes=setup.notes, plan=plan)
+    found = {"notes": notes + setup.notes, "plan": plan, "word_counts": words}
+    made = Design(**dict(study), target=target, precision=precision, **found)
     result.attrs = made.to_attrs()
     if destination:
         write_design(result, destination, partial(_write_plan, plan, destination))
@@ -139,6 +156,13 @@ def _load(
     if condition is not None:
         raise InputError("--condition picks one of a fit's conditions, and a scenario has none")
     return load_scenario(source, settings)
+
+
+def _from_words(fitted: FittedEcology, generations: int | None) -> Scenario:
+    if failure := fitted.record.summary.failure:
+        raise InputError(f"this fit is unreliable ({failure}): design for a scenario instead")
+    scenario = fitted.scenario()
+    return held(scenario, generations or scenario.generations + FURTHER)
 
 
 def _to_measure(search: Search) -> frozenset[str]:

@@ -34,7 +34,7 @@ DEFAULT_CANDIDATES = [
 MAX_CELLS = 1_500  # candidates × generations measured
 MAX_GENERATIONS = 300
 MAX_SERIES = 100
-_FURTHER = 10  # generations planned after a fit's last, by default
+FURTHER = 10  # generations planned after a fit's last, by default
 _PILOTED = ("tail_mass", "mediation", "synthetic_share", "admission", "novelty")
 _PILOTS = 9
 _POOR_PILOT = 1.5  # root mean square error of the pilot's exact values, in standard errors
@@ -174,7 +174,7 @@ def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
     if made.arms or made.settings.get("synthetic_share") == 1:  # its design fixes the drivers
         unread |= ({*DRIVERS} - {*table.measures}) | {"synthetic_share"}
     candidates = request.listed(table.measures, _usual_errors(table.rows, table.measures), unread)
-    times = request.schedule(seen + 1, seen + _FURTHER, 1, len(candidates))
+    times = request.schedule(seen + 1, seen + FURTHER, 1, len(candidates))
     if times[-1] < seen:
         raise InputError(f"the fit's table reaches generation {seen}: raise --generations to that")
     known = {k: v for k, v in made.settings.items() if k not in request.priors}

@@ -119,6 +119,12 @@ def of_estimate(name: str, entry: Estimate, narrow: float) -> str:
     return words
 
 
+def or_words(needed: list[str], takes_fresh_share: bool) -> str:
+    also = _listed([*needed, "the leak"]) if takes_fresh_share else ""
+    known = f", with {also} declared" if also else ""
+    return f"A fit of the words of a few successive corpora would fix it{known}."
+
+
 def if_size_is(tokens: float) -> str:
     return f"That is if a corpus has {tokens:,.0f} tokens, which nobody declared."
 

@@ -93,28 +93,6 @@ class Judge:
             grown_words=grown_words,
         )
 
-    @property
-    def _leak_hides_fresh(self) -> bool:
-        """Whether nothing but their sum is seen of the two."""
-        split = "leak_part" in self.mode.sites or self.mode.data.held["leak_part"]
-        own_base = "leak_steepening" in self.mode.sites and self.problem.corpora.simulated
-        return bool(split and not (own_base or self.mode.data.held["leak_steepening"]))
-
-    def _wanting(self, name: str) -> list[list[str]]:
-        """What must be known before any number of words can fix this. Each list would do."""
-        unknown = self.problem.knowns.unknown_factors
-        needed = ["leak"] * self._leak_hides_fresh
-        if name in ("alpha_star", "floor", "w_H", "g0"):
-            needed += [each for each in ("synthetic_share", "mediation") if each in unknown]
-            own = {"w_H": ["admission"], "g0": ["novelty"]}.get(name, ["admission", "novelty"])
-            if not {*own} & {*unknown}:
-                return []
-            if len(own) == 1 and {"admission", "novelty"} <= {*unknown}:
-                return [own, [*needed, *({"admission", "novelty"} - {*own})]]
-        elif name != "fresh_share":
-            return []
-        return [needed] if needed else []
-
     def _estimate(
         self, name: str, draws: np.ndarray | None, prior: np.ndarray | None, beyond: bool
     ) -> Estimate:
@@ -124,19 +102,20 @@ class Judge:
             return Estimate(**dict(UNKNOWN), verdict="not_applicable", reason=reason)
         entry = Estimate(**dict(interval(draws)), verdict="fixed")
         if prior is None or np.ptp(prior) > 1e-9:
-            own, wide = (_width(name, x) for x in (draws, prior))
-            narrowed, wanting = own < max(_NARROWED * wide, 1e-9), self._wanting(name)
+            own, wide = (log_width(name, x) for x in (draws, prior))
+            narrowed = own < max(_NARROWED * wide, 1e-9)
+            wanted = wanting(name, self.problem, self.mode)
             verdict = "identified" if own <= np.log(IDENTIFIED_RATIO) else "weak"
-            verdict = verdict if narrowed and not wanting else "unidentified"
-            needs = "another measurement" if wanting else "more data"
+            verdict = verdict if narrowed and not wanted else "unidentified"
+            needs = "another measurement" if wanted else "more data"
             entry = replace(
                 entry,
                 prior=UNKNOWN if prior is None else interval(prior),
                 verdict=verdict,
                 needs=None if verdict == "identified" else needs,
                 ratio=float(np.exp(own)),
-                confounded_with=wanting[-1] if wanting else [],
-                would_help=wanting,
+                confounded_with=wanted[-1] if wanted else [],
+                would_help=wanted,
             )
         obstacle = self.failure
         # A neural trainer's rule follows its number of words, and not their mass.
@@ -150,13 +129,16 @@ class Judge:
             and (name, obstacle) != ("outside_share", "no loop")
         ):
             reason = wording.of_obstacle(obstacle, self.faults, wording.TO_QUANTITIES)
-            return replace(entry, verdict="unidentified", reason=reason)
+            withdrawn = {"needs": None, "would_help": [], "verdict": "unidentified"}
+            return replace(entry, **withdrawn, reason=reason)
         return replace(entry, reason=wording.of_estimate(name, entry, IDENTIFIED_RATIO))
 
     def _mechanism(self, name: str, draws: Draws) -> Finding:
         mechanism, factor = JUDGED[name], self.factors.get(JUDGED[name].size)
         sizes, unknown = draws.get(mechanism.size), self.problem.knowns.unknown_factors
-        others = ["fresh_share"] if name == "leak" and self._leak_hides_fresh else []
+        others = (
+            ["fresh_share"] if name == "leak" and _leak_hides_fresh(self.problem, self.mode) else []
+        )
         if name in ("remapping", "opacity"):
             others = [each for each in unknown if each not in ("novelty", "admission")]
         is_shown = sizes is not None and not (others or self.failure)
@@ -186,7 +168,30 @@ class Judge:
         return lists[0], lists[1]
 
 
-def _width(name: str, draws: np.ndarray | None) -> float:
+def _leak_hides_fresh(problem: Problem, mode: Mode) -> bool:
+    """Whether nothing but their sum is seen of the two."""
+    split = "leak_part" in mode.sites or mode.data.held["leak_part"]
+    own_base = "leak_steepening" in mode.sites and problem.corpora.simulated
+    return bool(split and not (own_base or mode.data.held["leak_steepening"]))
+
+
+def wanting(name: str, problem: Problem, mode: Mode) -> list[list[str]]:
+    """What must be known before any number of words can fix this. Each list would do."""
+    unknown = problem.knowns.unknown_factors
+    needed = ["leak"] * _leak_hides_fresh(problem, mode)
+    if name in ("alpha_star", "floor", "w_H", "g0"):
+        needed += [each for each in ("synthetic_share", "mediation") if each in unknown]
+        own = {"w_H": ["admission"], "g0": ["novelty"]}.get(name, ["admission", "novelty"])
+        if not {*own} & {*unknown}:
+            return []
+        if len(own) == 1 and {"admission", "novelty"} <= {*unknown}:
+            return [own, [*needed, *({"admission", "novelty"} - {*own})]]
+    elif name != "fresh_share":
+        return []
+    return [needed] if needed else []
+
+
+def log_width(name: str, draws: np.ndarray | None) -> float:
     if draws is None:
         return np.inf
     return float(np.ptp(np.nanquantile(on_log_scale(name, draws), [0.05, 0.95])))

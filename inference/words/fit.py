@@ -153,7 +153,7 @@ def _summarize(
             mediation="steady",
             extras=["leak"] * mode.leaks,
             sites=sorted(mode.sites),
-            inflation=float(mode.data.inflation),
+            inflation=mode.data.inflation.mean(),
             loop_log_bayes_factor=np.nan,
             noise=[],
         ),

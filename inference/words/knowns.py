@@ -19,6 +19,7 @@ from .parameters import FACTORS, PARAMETERS, TOP_K, TOP_P, TRUNCATION
 
 _OTHER_NAMES = {"top_p": TOP_P, "top_k": TOP_K, "truncation": TRUNCATION}
 _OTHER_NAMES |= {f"trainer.{name}": name for name in ("data", "human_text")}
+SETTINGS = (*PARAMETERS, *FACTORS, TOP_K, TRUNCATION)
 _OF_TEXTS = ("types", "zipf_exponent", "tail_rank", "training_tokens", "pretrained_exponent")
 _ABSENT = ("drift", "key_tilt")  # they may be declared to be 0, which the model assumes
 
@@ -75,7 +76,7 @@ def check_knowns(
     designed = (design or "synthetic_share" in settings) and not corpora.simulated
     implied = implied_settings((), bool(designed), settings, ranges)
     settings = implied | changes.leaves(changes.nested(settings))
-    valid = {*PARAMETERS, *FACTORS, *_OF_TEXTS, *_ABSENT, TOP_K, TRUNCATION}
+    valid = {*SETTINGS, *_OF_TEXTS, *_ABSENT}
     for key, value in settings.items():
         if key not in valid and key.partition(".")[0] not in FACTORS:
             raise unknown_name("setting of a fit of words", key, valid)

@@ -50,7 +50,7 @@ class Data(NamedTuple):
         and which `fresh_level` it has. A step of supply 1 and lag NaN is a human corpus.
     middle: For each level, the known factors' mean.
     ends: The lags at which w_H is highest if it falls, and if it rises.
-    inflation: How many times more the counts stray from the model than it allows.
+    inflation: By step, how many times more the counts stray from the model than it allows.
     """
 
     cells: Cells

@@ -4,6 +4,7 @@ Every site is a function of a standard normal z. All models of one lineage share
 function, in which a site that is not fitted keeps its prior and has no effect.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -30,6 +31,7 @@ from .parameters import TOP_K, TOP_P
 from .problem import Problem
 
 _STEP = 1e-5  # in z, for the Hessian by differences of gradients
+_LEAST_GAIN = 0.01  # in log density: a step that gains less is within 0.2 standard deviations
 _STARTS = np.linspace(-2.5, 2.5, 11)  # in z, for a site that a model has just gained
 CLASSES = np.array([0, 1, 2, 3, 4, 6, 9, 14, 25, 100])  # of last counts, by the least in each
 
@@ -155,50 +157,59 @@ class Mode:
         return max(float(squares.mean()), 1.0) if enough.any() else 1.0
 
 
-def climb(data: Data, start: np.ndarray, gained: str = "") -> Mode:
-    """Newton's method within a trust region. A site just `gained` starts at the best of a few."""
+def _objective(data: Data) -> tuple[np.ndarray, Callable[[np.ndarray], tuple[float, np.ndarray]]]:
+    """The axes of z that are fitted, and over those the negative log posterior with its gradient."""
     names, placed = axis_names(data), jax.device_put(data)
     axes = np.flatnonzero([data.free[name] for name in names])
 
-    def whole(point: np.ndarray) -> np.ndarray:
-        z = np.zeros(len(names))
-        z[axes] = point
-        return z
-
     def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope = jax.device_get(_cost(whole(point), placed))
-        return (value, slope[axes]) if np.isfinite(value + slope.sum()) else (1e30, 0 * point)
+        value, slope = jax.device_get(_cost(point @ np.eye(len(names))[axes], placed))
+        return (
+            (float(value), slope[axes]) if np.isfinite(value + slope.sum()) else (1e30, 0 * point)
+        )
 
-    def hessian(point: np.ndarray) -> np.ndarray:
-        rows = np.array([cost(point + step)[1] for step in _STEP * np.eye(len(axes))])
-        rows = (rows.reshape(len(axes), len(axes)) - cost(point)[1]) / _STEP
-        return (rows + rows.T) / 2
+    return axes, cost
+
+
+def curvature(data: Data, z: np.ndarray) -> np.ndarray:
+    """The Hessian over the fitted axes."""
+    axes, cost = _objective(data)
+    here, *rows = (cost(z[axes] + step)[1] for step in _STEP * np.eye(len(axes) + 1, len(axes), -1))
+    rows = (np.reshape(rows, (len(axes), len(axes))) - here) / _STEP
+    return (rows + rows.T) / 2
+
+
+def climb(data: Data, start: np.ndarray, gained: str = "") -> Mode:
+    """Newton's method within a trust region. A site just `gained` starts at the best of a few."""
+    (axes, cost), last = _objective(data), np.inf
+    whole, is_new = np.eye(len(start))[axes], axis_names(data)[axes] == gained
 
     def settled(intermediate_result: Array) -> None:
         nonlocal last
         gain, last = last - intermediate_result.fun, intermediate_result.fun
-        if 0 < gain < 0.01:
+        if 0 < gain < _LEAST_GAIN:
             raise StopIteration
 
-    starts = [np.where(names[axes] == gained, x, start[axes]) for x in _STARTS[: 99 * bool(gained)]]
-    point, last = min([start[axes], *starts], key=lambda each: cost(each)[0]), np.inf
+    starts = [np.where(is_new, x, start[axes]) for x in _STARTS if is_new.any()]
+    point = min([start[axes], *starts], key=lambda each: cost(each)[0])
     if len(axes):
-        options = {"maxiter": 60, "initial_trust_radius": 0.5, "max_trust_radius": 4.0}
         point = minimize(
             cost,
             point,
             jac=True,
-            hess=hessian,
+            hess=lambda point: curvature(data, point @ whole),
             method="trust-exact",
             callback=settled,
-            options=options,
+            options={"maxiter": 60, "initial_trust_radius": 0.5, "max_trust_radius": 4.0},
         ).x
-    return Mode(data, whole(point), axes, float(cost(point)[0]), hessian(point))
+    return Mode(data, point @ whole, axes, cost(point)[0], curvature(data, point @ whole))
 
 
 def refitted(mode: Mode) -> Mode:
     """With the inflation that its own misfit calls for."""
-    return climb(mode.data._replace(inflation=np.float64(mode.inflation)), mode.z)
+    return climb(
+        mode.data._replace(inflation=np.full_like(mode.data.inflation, mode.inflation)), mode.z
+    )
 
 
 def choose(problem: Problem) -> tuple[Mode, dict[str, float]]:

@@ -117,7 +117,7 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
         level=np.maximum(condition, 0).astype(int) * own_levels,
         middle=by_arm if own_levels else by_arm.mean(keepdims=True),
         ends=np.array([-1 - middle, last - middle]),
-        inflation=np.float64(1),
+        inflation=np.ones((len(supply), 1)),
     )
     optional = tuple(
         name

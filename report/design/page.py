@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...tables.results.design import CHEAPEST, EVERY, ONLY_A, PRESENT, Design
+from ...tables.results.design import CHEAPEST, EVERY, ONLY_A, PRESENT, Design, WordPlan
 from ...tables.writing.destination import Destination
 from ..findings import publish
 from ..fit.answers import Answer
@@ -25,6 +25,8 @@ def design_answers(result: xr.Dataset) -> list[Answer]:
     found = [_cheapest(result, made), _best_additions(result, made.target)]
     if made.target != "split":
         found.append(_best_additions(result, "split"))
+    if made.word_counts:
+        found.append(_of_words(made.word_counts, made))
     for label in (PRESENT, ONLY_A):
         if label in result["set"]:
             found.append(_reach(result.sel(set=label), label, made))
@@ -130,6 +132,8 @@ def design_page(result: xr.Dataset) -> Page:
         "identify the quantity. It is the value at the last generation, so an interval can widen "
         "as the series grows.",
     )
+    if made.word_counts and made.word_counts.options and not made.word_counts.wanting:
+        _add_words(page, made.word_counts, target)
     if made.plan:
         page.heading("The preregistration").paragraph(
             "plan.html has the hypotheses, rules, measurements and priors. It plans "
@@ -165,6 +169,38 @@ def _cheapest(result: xr.Dataset, made: Design) -> Answer:
         detail += "Try other candidates, smaller errors, more generations or more series."
     answer = f"No set of these candidates fixes {symbol} to a factor of {made.precision:g}."
     return Answer("Cheapest", question, answer, detail, "bad")
+
+
+def _of_words(plan: WordPlan, made: Design) -> Answer:
+    symbol = SYMBOLS[made.target]
+    question = f"How large a lineage would word_counts need to fix {symbol} as well?"
+    told = f"The fit is told {listed(plan.told)}." if plan.told else ""
+    if least := plan.least:
+        answer = (
+            f"{least.seeds} seed{'s' * (least.seeds > 1)} of generations 0 to {least.generations}, "
+            f"with {least.words:,} words in each corpus."
+        )
+        detail = f"That gives {symbol}, for corpora of that size, to a factor of {least.ratio:.2f}."
+        return Answer("Words", question, answer, f"{detail} {told}", "good")
+    answer = f"A fit of words does not give {symbol} in this world."
+    if plan.wanting:
+        answer = f"None would do until {listed(plan.wanting)} can be declared too."
+    elif plan.options:
+        answer = "Larger than any that was tried."
+    return Answer("Words", question, answer, told, "unsure")
+
+
+def _add_words(page: Page, plan: WordPlan, target: str) -> None:
+    rows: dict[tuple[int, int], list[str]] = {}
+    for each in plan.options:
+        rows.setdefault((each.words, each.seeds), []).append(f"×{each.ratio:.2f}")
+    lengths = sorted({each.generations for each in plan.options})
+    page.heading("Word counts").table(
+        ["Words a corpus", "Seeds", *(f"Generations 0 to {last}" for last in lengths)],
+        [[f"{words:,}", seeds, *ratios] for (words, seeds), ratios in rows.items()],
+        f"The upper end of the 90% interval for {SYMBOLS[target]} over the lower, from a fit of "
+        "the words of a lineage of that size. It takes the place of the columns above.",
+    )
 
 
 def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
@@ -252,4 +288,6 @@ def _summary(result: xr.Dataset) -> dict[str, object]:
             "generations_needed": one["candidate_generations_needed"],
             **{v: described(one.sel(view=v), "candidate_") for v in one["view"].values.tolist()},
         }
-    return {"cheapest": sets.get(CHEAPEST), "sets": sets, "candidates": candidates}
+    words = Design.from_attrs(result.attrs).word_counts
+    found = {"cheapest": sets.get(CHEAPEST), "sets": sets, "candidates": candidates}
+    return found | {"word_counts": words and words.model_dump()}

@@ -105,12 +105,31 @@ class Plan(Study, frozen=True):
     versions: dict[str, str]
 
 
+class WordOption(Result, frozen=True):
+    """A lineage of so many `generations` after the first, and the target's expected interval."""
+
+    generations: int
+    seeds: int
+    words: int
+    ratio: Number
+
+
+class WordPlan(Result, frozen=True):
+    """For a fit of words that is `told` these. No lineage is enough while anything is `wanting`."""
+
+    told: list[str]
+    wanting: list[str]
+    least: WordOption | None
+    options: list[WordOption]
+
+
 class Design(Study, Record, frozen=True):
     kind = "design"
     target: str
     precision: float
     notes: list[str]
     plan: Plan | None
+    word_counts: WordPlan | None = None
 
 
 class Scored(Result, frozen=True):
