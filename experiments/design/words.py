@@ -1,12 +1,13 @@
 """Word counts as a candidate: how many generations, seeds and words a lineage needs."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ...agents.ecology import Ecology
+from ...inference.knowns import Priors
 from ...inference.words import planning
 from ...inference.words.knowns import SETTINGS, check_knowns
 from ...model.scenario.settings import Scenario
@@ -22,7 +23,7 @@ def word_plan(
     scenario: Scenario,
     measured: Collection[str],
     known: Mapping[str, Any],
-    priors: Mapping[str, Sequence[float]],
+    priors: Priors,
     aim: tuple[str, float],
     seed: int,
 ) -> WordPlan:

@@ -1,6 +1,6 @@
 """From the word counts of successive corpora to a posterior with its verdicts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from copy import replace
 from typing import Any, NamedTuple
 
@@ -23,7 +23,9 @@ from ...tables.results.fit import (
     TableUse,
 )
 from ...tables.writing.storage import resolve_seed
-from ..fit import DRAWS, check_options, numerics
+from ..fit import check_options, numerics
+from ..knowns import Priors
+from ..sampling.chains import DRAWS
 from ..verdicts import wording
 from .answers import Judge
 from .forward import MEASURED, Forward, Simulator, check_forward, run_forward
@@ -54,7 +56,7 @@ def fit_words(
     simulate: Simulator,
     *,
     settings: Mapping[str, Any] | None = None,
-    priors: Mapping[str, Sequence[float]] | None = None,
+    priors: Priors | None = None,
     arms: ArmsLike | None = None,
     seed: int | None = None,
     draws: int = DRAWS,
@@ -108,7 +110,7 @@ def _attempt(
     advance: Callable[..., None],
 ) -> Attempt:
     advance(1, "Sampling")
-    sampled = sample(mode, draws, rng)
+    sampled = sample(mode, draws, rng, advance)
     advance(1, "Running the fit forward")
     posterior = by_condition(problem, mode, sampled.z, rng)
     pairs = zip(problem.corpora.conditions, posterior, strict=True)

@@ -1,10 +1,11 @@
 """What the user declares to a fit of words, checked once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpyro.distributions import Distribution
 from pydantic import ValidationError
 
 from ...model.errors import InputError, unknown_name
@@ -13,7 +14,7 @@ from ...model.scenario.arms import Arm, ArmsLike, read_arms
 from ...model.scenario.settings import Scenario
 from ...model.traits import level
 from ...tables.corpora import Corpora
-from ..knowns import checked_range
+from ..knowns import Priors, checked_range
 from ..lineage import implied_settings
 from .parameters import FACTORS, PARAMETERS, TOP_K, TOP_P, TRUNCATION
 
@@ -60,7 +61,7 @@ def check_knowns(
     corpora: Corpora,
     arms: ArmsLike | None,
     settings: Mapping[str, Any],
-    priors: Mapping[str, Sequence[float]],
+    priors: Priors,
 ) -> Knowns:
     source = "model" if corpora.declared["source"] == "model" else "corpus"
     settings, priors = (
@@ -69,6 +70,8 @@ def check_knowns(
     if settings.get("human_text") == "redraw":
         settings["human_text"] = "fresh"
     design, settings = read_arms(arms, settings, corpora.conditions)
+    if odd := [name for name, x in priors.items() if isinstance(x, Distribution)]:
+        raise InputError(f"a fit of words takes the prior of {odd[0]} as a 90% range LOW,HIGH")
     ranges = {name: checked_range(name, x, PARAMETERS | FACTORS) for name, x in priors.items()}
     if both := {*ranges} & {*settings}:
         raise InputError(f"{min(both)} has both a known value and a prior: give one")

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from jax.scipy.special import gammaln, logsumexp
+from jax.scipy.special import logsumexp
 from numpyro import distributions, handlers
 from numpyro.distributions.transforms import AffineTransform, biject_to, constraints
 
@@ -208,10 +208,17 @@ class NextCount(distributions.Distribution):
 
     def log_prob(self, value: Array, intermediates: Any = None) -> Array:
         shape, spread = self.mean_count / self.excess, jnp.log1p(self.excess)
-        level = jnp.log(self.cells.chance + 1e-300) - gammaln(shape) - shape * spread
+        level = jnp.log(self.cells.chance + 1e-300) - _log_gamma(shape) - shape * spread
         shape, level, odds = (
             jnp.take_along_axis(x, self.cells.cell[None], axis=2)
             for x in (shape, level, jnp.log(self.excess) - spread)
         )
-        parts = level + gammaln(value + shape) + value * odds
-        return (logsumexp(parts, axis=0) if len(parts) > 1 else parts[0]) - gammaln(value + 1)
+        parts = level + _log_gamma(value + shape) + value * odds
+        return (logsumexp(parts, axis=0) if len(parts) > 1 else parts[0]) - _log_gamma(value + 1)
+
+
+def _log_gamma(x: Array) -> Array:
+    """Stirling's series, four steps on: within a millionth, and several times as fast as XLA's."""
+    y = x + 4
+    series = (y - 0.5) * jnp.log(y) - y + jnp.log(2 * jnp.pi) / 2 + (1 - 1 / (30 * y**2)) / (12 * y)
+    return series - jnp.log(x * (x + 1) * (x + 2) * (x + 3))

@@ -52,19 +52,13 @@ def axis_names(data: Data) -> np.ndarray:
     return np.repeat([*SCALES], [np.size(data.centre[name]) for name in SCALES])
 
 
-def _terms(z: Array, data: Data, cut: bool) -> tuple[Array, Array]:
-    """The log prior of z, and the log likelihood."""
+def log_posterior(z: Array, data: Data, cut: bool) -> Array:
     terms = compute_log_probs(WordModel((*SCALES,), cut), (data,), {}, sites_at(z, data))[0]
-    return terms["bounds"] - z @ z / 2, terms["next_count"] + terms["variety"]
+    return terms["next_count"] + terms["variety"] + terms["bounds"] - z @ z / 2
 
 
-_cost = jax.jit(jax.value_and_grad(lambda z, data: -sum(_terms(z, data, True))))
+_cost = jax.jit(jax.value_and_grad(lambda z, data: -log_posterior(z, data, True)))
 _rates = jax.jit(lambda z, data: WordModel((), True).rates(process(sites_at(z, data), data), data))
-
-
-@partial(jax.jit, static_argnames="cut")
-def log_densities(z: Array, data: Data, cut: bool) -> tuple[Array, Array]:
-    return jax.lax.map(lambda point: _terms(point, data, cut), z)
 
 
 @jax.jit

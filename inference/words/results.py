@@ -77,4 +77,6 @@ def to_tree(
         },
     }
     labels = {"condition": corpora.conditions, "last_count": CLASSES}
-    return as_tree(record, groups, labels, rows, None)
+    tree = as_tree(groups, labels, rows)
+    tree.attrs = record.to_attrs()
+    return tree
