@@ -1,7 +1,7 @@
 """Steps as arrays of one shape, with the words that are alike pooled.
 
 A cell is the words of one step that have nearly the same count in training and the same rate in
-human text. An entry is those of a cell that have nearly the same next count. A bin is under a
+human text. An entry is those of a cell that have nearly the same next count. A bin is at most a
 count's own standard deviation wide, so little is lost, and their number grows as the root of the
 text.
 """
@@ -15,7 +15,8 @@ import pandas as pd
 from ...model.rules import Array
 from .training import Step, Training
 
-_BINS_A_ROOT = 4, 3  # for each unit of √count: of the last count, and of the next
+_EXACT = 4  # counts up to this are never pooled
+_BINS_A_ROOT = 3, 2  # for each unit of √count: of the last count, and of the next
 _BAND = 0.4  # the width of a band of rare words' rates, on a log scale
 
 
@@ -46,10 +47,10 @@ def pooled(step: Step, base: np.ndarray, tail_rank: int) -> Cells:
     """One step, with the commoner in H0 first among equals."""
     seen, size, ranks = step.training.seen, step.following.sum(), np.arange(len(base))
     bands = np.floor(np.log(size * base) / _BAND + 2 * np.sqrt(size * base))
-    own = np.floor(_BINS_A_ROOT[0] * np.sqrt(seen))
-    reused = np.floor(2 * np.sqrt(size * step.human)) * (step.human is not base)
+    own = _binned(seen, _BINS_A_ROOT[0])
+    reused = _binned(size * step.human, 1) * (step.human is not base)
     cell = _numbered(bands, ranks >= tail_rank, own, reused)
-    entry = _numbered(cell, np.floor(_BINS_A_ROOT[1] * np.sqrt(step.following)))
+    entry = _numbered(cell, _binned(step.following, _BINS_A_ROOT[1]))
 
     def mean(values: np.ndarray, groups: np.ndarray = cell) -> np.ndarray:
         return np.bincount(groups, values) / np.bincount(groups)
@@ -63,6 +64,10 @@ def pooled(step: Step, base: np.ndarray, tail_rank: int) -> Cells:
         mean(step.following, entry),
         np.bincount(entry),
     )
+
+
+def _binned(counts: np.ndarray, bins_a_root: int) -> np.ndarray:
+    return np.floor(bins_a_root * np.sqrt(counts)) + np.minimum(counts, _EXACT).round()
 
 
 def _numbered(*keys: np.ndarray) -> np.ndarray:
