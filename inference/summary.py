@@ -4,8 +4,9 @@ from copy import replace
 from itertools import compress
 
 import numpy as np
+import xarray as xr
 
-from ..model.measures import ALL_TRACK_B, DRIVERS, MEASURES
+from ..model.measures import ALL_TRACK_B, DRIVERS, MEASURES, WORD_COUNTS
 from ..model.quantities import OF_RATCHET, QUANTITIES
 from ..tables.results.answers import Answers, Change, Estimate
 from ..tables.results.base import UNKNOWN
@@ -14,7 +15,8 @@ from ..tables.table import Table
 from .observation.noise import is_background
 from .observation.problem import Condition, Problem
 from .parameters import NAMES
-from .posterior import Draws, Sample
+from .pointwise import one_step_errors
+from .posterior import Draws
 from .quantities import STATE
 from .selection.laplace import Mode
 from .selection.rivals import Comparison, start_in_doubt
@@ -22,20 +24,30 @@ from .verdicts import wording
 from .verdicts.answers import alpha_bound, outlook, recovery
 from .verdicts.checks import check_fit
 from .verdicts.fates import Fates
-from .verdicts.identification import interval, judge
+from .verdicts.identification import interval, judge, prior_sensitivities
 from .verdicts.information import Information
 from .verdicts.mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
 from .verdicts.reliability import Reliability, size_matters
 
+_SHOWN_BY_WORDS = {"p": False, "floor": True, "alpha_star": True}  # whether it takes f
 _SAME_SIZE = 0.02  # samples this near in size differ by under 2% in the words that they find
 
 
 def summarize(
-    whole: Table, table: Table, comparison: Comparison, drawn: Draws, prior: Sample, level: float
+    whole: Table,
+    table: Table,
+    comparison: Comparison,
+    drawn: Draws,
+    tree: xr.DataTree,
+    level: float,
 ) -> Summary:
     """The answers for each condition of `table`, the fitted part of `whole`."""
-    point, posterior, diagnostics = comparison.best, drawn.posterior, drawn.diagnostics
-    checks = check_fit(point, posterior.errors(drawn.data), posterior.coordinates)
+    point, posterior, diagnostics = comparison.best, drawn.chains.derived, drawn.chains.diagnostics
+    errors, prior = one_step_errors(drawn)[posterior.thinned], drawn.prior
+    checks, sensitivity = (
+        check_fit(point, errors, posterior.coordinates, tree),
+        prior_sensitivities(tree),
+    )
     problem, seen, faults = point.problem, point.structure.loop, checks.faults
     unsound = "poor fit" if faults else None if diagnostics.converged else "unconverged"
     reliability = Reliability(
@@ -47,8 +59,12 @@ def summarize(
     def answer(index: int, condition: Condition) -> Answers:
         draws = posterior.quantities[index]
         judged, combinations = judge(information, index, draws, prior.quantities[index])
+        for name, values in sensitivity.items():
+            judged[name] = replace(judged[name], prior_sensitivity=float(values[index]))
         quantities = {
-            name: _qualified(name, entry, reliability, problem, condition)
+            name: _qualified(
+                name, _or_words(name, entry, condition, problem), reliability, problem, condition
+            )
             for name, entry in judged.items()
         }
         if point.structure.mediation == "steady" and condition.fixed_mediation is None:
@@ -117,6 +133,19 @@ def summarize(
         conditional_on=assumed,
         notes=notes,
     )
+
+
+def _or_words(name: str, entry: Estimate, condition: Condition, problem: Problem) -> Estimate:
+    """With word counts among the remedies. They show p, and the floor once s and m are known."""
+    if entry.verdict not in ("weak", "unidentified") or name not in _SHOWN_BY_WORDS:
+        return entry
+    known = {
+        "synthetic_share": condition.course.synthetic_known,
+        "mediation": "mediation" in problem.measures or condition.fixed_mediation is not None,
+    }
+    needed = [each for each in known if _SHOWN_BY_WORDS[name] and not known[each]]
+    reason = f"{entry.reason} {wording.or_words(needed, _SHOWN_BY_WORDS[name])}"
+    return replace(entry, would_help=[*entry.would_help, [WORD_COUNTS, *needed]], reason=reason)
 
 
 def _qualified(

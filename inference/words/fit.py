@@ -1,12 +1,13 @@
 """From the word counts of successive corpora to a posterior with its verdicts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from copy import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from ...model.measures import WORD_COUNTS
 from ...model.progress import progress_bar
 from ...model.rules import COLLAPSE_LEVEL
 from ...model.scenario.arms import ArmsLike
@@ -22,12 +23,15 @@ from ...tables.results.fit import (
     TableUse,
 )
 from ...tables.writing.storage import resolve_seed
-from ..fit import DRAWS, check_options, numerics
+from ..fit import check_options, numerics
+from ..knowns import Priors
+from ..sampling.chains import DRAWS
 from ..verdicts import wording
 from .answers import Judge
 from .forward import MEASURED, Forward, Simulator, check_forward, run_forward
 from .knowns import check_knowns
-from .modes import Mode, as_neural, axis_names, choose
+from .modes import Mode, axis_names, choose
+from .neural import as_neural
 from .parameters import TOP_K, TOP_P
 from .posterior import Draws, Sampled, by_condition, prior_draws, sample
 from .problem import Problem, make_problem
@@ -52,7 +56,7 @@ def fit_words(
     simulate: Simulator,
     *,
     settings: Mapping[str, Any] | None = None,
-    priors: Mapping[str, Sequence[float]] | None = None,
+    priors: Priors | None = None,
     arms: ArmsLike | None = None,
     seed: int | None = None,
     draws: int = DRAWS,
@@ -106,7 +110,7 @@ def _attempt(
     advance: Callable[..., None],
 ) -> Attempt:
     advance(1, "Sampling")
-    sampled = sample(mode, draws, rng)
+    sampled = sample(mode, draws, rng, advance)
     advance(1, "Running the fit forward")
     posterior = by_condition(problem, mode, sampled.z, rng)
     pairs = zip(problem.corpora.conditions, posterior, strict=True)
@@ -151,7 +155,7 @@ def _summarize(
             mediation="steady",
             extras=["leak"] * mode.leaks,
             sites=sorted(mode.sites),
-            inflation=float(mode.data.inflation),
+            inflation=mode.data.inflation.mean(),
             loop_log_bayes_factor=np.nan,
             noise=[],
         ),
@@ -165,7 +169,7 @@ def _summarize(
         table=TableUse(
             name=corpora.name,
             rows=sum(len(run.generations) for run in corpora.runs),
-            used=["word_counts"],
+            used=[WORD_COUNTS],
             unused=list(corpora.unused),
         ),
         conditional_on={},

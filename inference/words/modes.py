@@ -4,7 +4,8 @@ Every site is a function of a standard normal z. All models of one lineage share
 function, in which a site that is not fitted keeps its prior and has no effect.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -15,26 +16,23 @@ from scipy.optimize import minimize
 
 from ...model.mechanisms.record import DECISIVE
 from ...model.rules import Array, presence
-from ...model.variety import variety
 from .model import (
     SCALES,
     Data,
     Values,
     WordModel,
-    fresh_share,
     has_leak,
     past_bounds,
     process,
     to_natural,
     with_sites,
 )
-from .parameters import OF_VARIETY, TOP_K, TOP_P
+from .parameters import TOP_K, TOP_P
 from .problem import Problem
 
 _STEP = 1e-5  # in z, for the Hessian by differences of gradients
+_LEAST_GAIN = 0.01  # in log density: a step that gains less is within 0.2 standard deviations
 _STARTS = np.linspace(-2.5, 2.5, 11)  # in z, for a site that a model has just gained
-_NEARLY_ALL = 0.999
-_LEAST_WRITTEN = 0.2  # a corpus with less model text than this says little of that text
 CLASSES = np.array([0, 1, 2, 3, 4, 6, 9, 14, 25, 100])  # of last counts, by the least in each
 
 
@@ -54,19 +52,13 @@ def axis_names(data: Data) -> np.ndarray:
     return np.repeat([*SCALES], [np.size(data.centre[name]) for name in SCALES])
 
 
-def _terms(z: Array, data: Data, cut: bool) -> tuple[Array, Array]:
-    """The log prior of z, and the log likelihood."""
+def log_posterior(z: Array, data: Data, cut: bool) -> Array:
     terms = compute_log_probs(WordModel((*SCALES,), cut), (data,), {}, sites_at(z, data))[0]
-    return terms["bounds"] - z @ z / 2, terms["next_count"] + terms["variety"]
+    return terms["next_count"] + terms["variety"] + terms["bounds"] - z @ z / 2
 
 
-_cost = jax.jit(jax.value_and_grad(lambda z, data: -sum(_terms(z, data, True))))
+_cost = jax.jit(jax.value_and_grad(lambda z, data: -log_posterior(z, data, True)))
 _rates = jax.jit(lambda z, data: WordModel((), True).rates(process(sites_at(z, data), data), data))
-
-
-@partial(jax.jit, static_argnames="cut")
-def log_densities(z: Array, data: Data, cut: bool) -> tuple[Array, Array]:
-    return jax.lax.map(lambda point: _terms(point, data, cut), z)
 
 
 @jax.jit
@@ -159,50 +151,59 @@ class Mode:
         return max(float(squares.mean()), 1.0) if enough.any() else 1.0
 
 
-def climb(data: Data, start: np.ndarray, gained: str = "") -> Mode:
-    """Newton's method within a trust region. A site just `gained` starts at the best of a few."""
+def _objective(data: Data) -> tuple[np.ndarray, Callable[[np.ndarray], tuple[float, np.ndarray]]]:
+    """The axes of z that are fitted, and over those the negative log posterior with its gradient."""
     names, placed = axis_names(data), jax.device_put(data)
     axes = np.flatnonzero([data.free[name] for name in names])
 
-    def whole(point: np.ndarray) -> np.ndarray:
-        z = np.zeros(len(names))
-        z[axes] = point
-        return z
-
     def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope = jax.device_get(_cost(whole(point), placed))
-        return (value, slope[axes]) if np.isfinite(value + slope.sum()) else (1e30, 0 * point)
+        value, slope = jax.device_get(_cost(point @ np.eye(len(names))[axes], placed))
+        return (
+            (float(value), slope[axes]) if np.isfinite(value + slope.sum()) else (1e30, 0 * point)
+        )
 
-    def hessian(point: np.ndarray) -> np.ndarray:
-        rows = np.array([cost(point + step)[1] for step in _STEP * np.eye(len(axes))])
-        rows = (rows.reshape(len(axes), len(axes)) - cost(point)[1]) / _STEP
-        return (rows + rows.T) / 2
+    return axes, cost
+
+
+def curvature(data: Data, z: np.ndarray) -> np.ndarray:
+    """The Hessian over the fitted axes."""
+    axes, cost = _objective(data)
+    here, *rows = (cost(z[axes] + step)[1] for step in _STEP * np.eye(len(axes) + 1, len(axes), -1))
+    rows = (np.reshape(rows, (len(axes), len(axes))) - here) / _STEP
+    return (rows + rows.T) / 2
+
+
+def climb(data: Data, start: np.ndarray, gained: str = "") -> Mode:
+    """Newton's method within a trust region. A site just `gained` starts at the best of a few."""
+    (axes, cost), last = _objective(data), np.inf
+    whole, is_new = np.eye(len(start))[axes], axis_names(data)[axes] == gained
 
     def settled(intermediate_result: Array) -> None:
         nonlocal last
         gain, last = last - intermediate_result.fun, intermediate_result.fun
-        if 0 < gain < 0.01:
+        if 0 < gain < _LEAST_GAIN:
             raise StopIteration
 
-    starts = [np.where(names[axes] == gained, x, start[axes]) for x in _STARTS[: 99 * bool(gained)]]
-    point, last = min([start[axes], *starts], key=lambda each: cost(each)[0]), np.inf
+    starts = [np.where(is_new, x, start[axes]) for x in _STARTS if is_new.any()]
+    point = min([start[axes], *starts], key=lambda each: cost(each)[0])
     if len(axes):
-        options = {"maxiter": 60, "initial_trust_radius": 0.5, "max_trust_radius": 4.0}
         point = minimize(
             cost,
             point,
             jac=True,
-            hess=hessian,
+            hess=lambda point: curvature(data, point @ whole),
             method="trust-exact",
             callback=settled,
-            options=options,
+            options={"maxiter": 60, "initial_trust_radius": 0.5, "max_trust_radius": 4.0},
         ).x
-    return Mode(data, whole(point), axes, float(cost(point)[0]), hessian(point))
+    return Mode(data, point @ whole, axes, cost(point)[0], curvature(data, point @ whole))
 
 
 def refitted(mode: Mode) -> Mode:
     """With the inflation that its own misfit calls for."""
-    return climb(mode.data._replace(inflation=np.float64(mode.inflation)), mode.z)
+    return climb(
+        mode.data._replace(inflation=np.full_like(mode.data.inflation, mode.inflation)), mode.z
+    )
 
 
 def choose(problem: Problem) -> tuple[Mode, dict[str, float]]:
@@ -235,25 +236,3 @@ def choose(problem: Problem) -> tuple[Mode, dict[str, float]]:
             break
         best = refitted(rivals[name])
     return best, factors
-
-
-def as_neural(mode: Mode, problem: Problem) -> Mode:
-    """The same model, with a trainer whose variety follows its corpus's."""
-    sites, data = mode.sites | {*OF_VARIETY, "burst_rise"}, mode.data
-    sites -= problem.knowns.values.keys()
-    if "leak_part" in sites:  # such a trainer's own new words hide any fresh ones
-        data = data._replace(held={**data.held, "leak_part": np.float64(_NEARLY_ALL)})
-        sites -= {"leak_part", "admission_decay"}
-    mode = refitted(climb(with_sites(data, sites), mode.z))
-    # The vocabulary of the model's text alone, from how far the whole corpus's is from the fit's.
-    alone = replace(mode, data=mode.data._replace(supply=0 * data.supply))
-    measured, expected = (each[0].sum(axis=1) for each in mode.tallies[1:3])
-    value = jax.tree.map(lambda x: x[0], values_at(mode.z[None], mode.data))
-    weight = np.where(np.isnan(data.lag), 0, 1 - np.minimum(fresh_share(value, data), 1))
-    weight *= weight > _LEAST_WRITTEN
-    vocabulary = alone.tallies.expected[0].sum(axis=1)
-    vocabulary *= (measured / expected) ** (1 / np.maximum(weight, _LEAST_WRITTEN))
-    sizes = mode.tallies.measured[1].sum(axis=1)
-    written = [variety(*each, problem.corpora.base) for each in zip(vocabulary, sizes, strict=True)]
-    read = data.variety._replace(written=np.array(written), weight=weight)
-    return climb(mode.data._replace(variety=read), mode.z)

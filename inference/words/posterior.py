@@ -1,22 +1,28 @@
 """Draws of the sites, and of the settings and quantities that follow from them."""
 
-from copy import replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
 import numpy as np
+import numpyro
+from numpyro import distributions, handlers
 from scipy.special import softmax
 
 from ...model import rules
 from ...model.lifetime import pruning_probability
+from ...model.rules import Array
 from ...tables.results.fit import Diagnostics
-from ..sampling.chains import CHAINS, diagnose
-from ..sampling.jumps import jump_rounds
-from .modes import Mode, log_densities, values_at
+from ..sampling import chains
+from ..sampling.target import Target
+from .model import Data
+from .modes import Mode, log_posterior, values_at
 from .parameters import FACTORS, OF_VARIETY, PARAMETERS, TOP_K, TOP_P, TRUNCATION
 from .problem import Problem
 
-_BATCH = 256
+_GUESSES = 1024
+_BUDGET = 200  # evaluations for each draw asked of a chain: five times what most fits take
 _PRIOR_DRAWS, _CANDIDATES = 400, 20  # the latter for each draw that is chosen by its weight
 
 type Draws = dict[str, np.ndarray]  # by name, each over draws
@@ -30,22 +36,45 @@ class Sampled(NamedTuple):
     diagnostics: Diagnostics
 
 
-def sample(mode: Mode, draws: int, rng: np.random.Generator) -> Sampled:
-    data = jax.device_put(mode.data)
+@dataclass(frozen=True)
+class _Standardized:
+    """The model in the coordinates in which Laplace's approximation is a standard normal."""
 
-    def density(points: np.ndarray) -> np.ndarray:
-        z = mode.embedded(np.resize(points, (-(-len(points) // _BATCH), _BATCH, points.shape[1])))
-        return np.concatenate([sum(log_densities(each, data, mode.is_cut)) for each in z])[
-            : len(points)
-        ]
+    cut: bool
 
-    seeds = rng.standard_normal((2000, len(mode.axes)))
-    for points, stats in jump_rounds(density, seeds, (CHAINS, draws), rng):
-        stats["diverging"] = np.zeros((CHAINS, draws), bool)
-        diagnostics = replace(diagnose(points, stats), sampler="Metropolis")
-        if diagnostics.converged:
-            break
-    return Sampled(mode.embedded(points), stats, diagnostics)
+    def __call__(self, given: tuple[Data, Array, Array]) -> None:
+        data, centre, root = given
+        flat = distributions.ImproperUniform(distributions.constraints.real, (), root.shape[:1])
+        z = centre + numpyro.sample("standard", flat) @ root
+        with handlers.block():
+            density = log_posterior(z, data, self.cut)
+        numpyro.factor("posterior", density)
+
+
+class _Points(NamedTuple):
+    standard: np.ndarray
+
+    def watched(self) -> np.ndarray:
+        return self.standard[..., :0]  # the quantities are smooth in the sites
+
+
+def sample(
+    mode: Mode, draws: int, rng: np.random.Generator, advance: Callable[..., None]
+) -> Sampled:
+    size = len(mode.axes)
+    root = mode.embedded(np.eye(size)) - mode.z
+    target = Target(_Standardized(mode.is_cut), (mode.data, mode.z, root))
+    found = chains.sample(
+        target,
+        None,
+        {"standard": rng.standard_normal((_GUESSES, size))},
+        rng,
+        draws=draws,
+        budget=_BUDGET * draws,
+        derive=lambda sites: _Points(sites["standard"]),
+        advance=advance,
+    )
+    return Sampled(mode.embedded(found.derived.standard), found.stats, found.diagnostics)
 
 
 def prior_draws(mode: Mode, rng: np.random.Generator) -> np.ndarray:
@@ -60,7 +89,7 @@ def by_condition(
     """For each condition, the agents' settings and the quantities that need no run."""
     value = jax.device_get(values_at(z.reshape(-1, z.shape[-1]), mode.data))
     shared = {name: np.clip(value[name], *each.bounds) for name, each in PARAMETERS.items()}
-    for name in OF_VARIETY if not mode.is_neural else ("model_burstiness",):
+    for name in ("model_burstiness",) if mode.is_neural else (*OF_VARIETY, "burst_rise"):
         del shared[name]
     kept = {
         key: value[key].astype(int) for key in (TOP_K, TRUNCATION) if key in problem.knowns.values
