@@ -84,14 +84,15 @@ def forecast(
             answer = _solved(runs, changes, solve, keep, measure)
         applied = changes | ({answer.setting: answer.median} if answer else {})
         lived = np.array([runs.future(applied, run)[1:] for run in range(RUNS)])
-        course, typical = np.median(lived, axis=0), fitted.scenario()
+        past, course = np.median(runs.past, axis=0), np.median(lived, axis=0)
+        typical = fitted.scenario()
         strays = discrepancy(basis, runs.coordinates, runs.past, course)
-        doubts = [*trust.doubts(basis, applied, typical.leak, runs.past[:, 0], course[:, 0])]
+        doubts = [*trust.doubts(basis, applied, typical.leak, past[:, 0], course[:, 0])]
         if basis.point and runs.coordinates is not None:
             final = strays.cells.scale(lived[:, -1]) + strays.centre[:, -1]
             doubts[:0] = trust.prior_led(basis, basis.point, runs.coordinates, final)
         values = strays.applied(lived)
-        result = conclude(basis, runs.past, values, typical.types, changes, doubts, answer, rows)
+        result = conclude(basis, past, values, typical.types, changes, doubts, answer, rows)
     if destination:
         _write(result, destination)
     return result
@@ -103,7 +104,7 @@ def _solved(runs: Runs, changes: Changes, key: str, keep: float, measure: str | 
     ends = solvable_range(key, changes, lambda trial: runs.scenarios(trial, 0))
     columns = [basis.measures.index(name) for name in names]
     # The discrepancy of a measure that can be kept does not depend on its course.
-    level = np.broadcast_to(runs.past[-1], (len(basis.generations), len(basis.measures)))
+    level = np.broadcast_to(runs.past[0, -1], (len(basis.generations), len(basis.measures)))
     strays = discrepancy(basis, runs.coordinates, runs.past, level)
 
     def shares(run: int, value: float) -> np.ndarray:

@@ -18,7 +18,7 @@ from ...tables.results.forecast import Changes
 from ..fitted import FittedEcology
 from .changes import changed, held
 
-_PAST_RUNS = 15  # only their median is used
+_PAST_RUNS = 15  # only their averages are used
 
 
 class Runs:
@@ -30,9 +30,9 @@ class Runs:
 
     @cached_property
     def past(self) -> np.ndarray:
-        """The median course of the fitted generations: shape (generations, measures)."""
+        """The fitted generations in the first runs: shape (runs, generations, measures)."""
         scenarios = (self._before(run, {}, self.basis.last) for run in range(_PAST_RUNS))
-        return np.median([self._lived(run, x, x, 0) for run, x in enumerate(scenarios)], axis=0)
+        return np.array([self._lived(run, x, x, 0) for run, x in enumerate(scenarios)])
 
     def scenarios(self, changes: Changes, run: int) -> tuple[Scenario, Scenario]:
         """One run's, before the changes and after."""

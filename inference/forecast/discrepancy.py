@@ -14,7 +14,6 @@ from scipy.special import ndtri
 from ...model.measures import ALL_TRACK_B, DRIVERS, MEASURES
 from ..observation.noise import (
     DISCREPANCY_CAP,
-    UNCALIBRATED,
     Part,
     between_series,
     is_background,
@@ -58,7 +57,7 @@ class Discrepancy(NamedTuple):
 def discrepancy(
     basis: Basis, coordinates: np.ndarray | None, past: np.ndarray, future: np.ndarray
 ) -> Discrepancy:
-    """`past` and `future` are the agents' median courses, and `coordinates` each run's draw."""
+    """From each run's draw, the first runs' `past` and the median `future`."""
     names = basis.measures
     logged = np.array([name not in MEASURES or MEASURES[name].logged for name in names])
     cells = Cells(0, np.arange(len(names)), logged, np.full(len(names), _TINY))
@@ -70,14 +69,14 @@ def discrepancy(
     if basis.point and coordinates is not None:
         outputs = basis.point.run(basis.index, coordinates)
         for at, name in enumerate(names):
-            if ("offset", name) in [part[:2] for part in basis.point.noise.parts]:
+            if _has_free_level(basis.point, name):
                 levels[at] = basis.measured[name][0]
-            if found := _of_column(basis, basis.point, at, outputs, past[:, at], future[:, at]):
+            if found := _of_column(basis, basis.point, at, outputs, past[..., at], future[:, at]):
                 centre[..., at], variance[:, at], cells.shift[at] = found
     else:
         for at, name in enumerate(names):
             if (seen := AS_MEASURED.get(name, name)) in basis.measured:
-                pair = basis.measured[seen], past[:, names.index(seen)]
+                pair = basis.measured[seen], np.median(past[..., names.index(seen)], axis=0)
                 measured, lived = (cells.scale(each[:, None])[:, at] for each in pair)
                 centre[..., at], variance[:, at] = _like_the_gaps(basis, measured - lived)
     # Evenly spread scores, since the runs are few. The tail's measures stray as one.
@@ -119,7 +118,7 @@ def _of_column(
     both = Cells(times, np.full(len(times), column), cells.logged[own][0], cells.shift[own].min())
     unstated = np.r_[condition.unstated[own], np.ones(ahead)]
     joint = replace(condition, cells=both, unstated=unstated, overlap=np.eye(len(times)))
-    course = both.scale(np.r_[past[times[:seen]], future] / unit)
+    course = both.scale(np.r_[np.median(past, axis=0)[times[:seen]], future] / unit)
     total, old = np.zeros((len(times), len(times))), np.arange(len(times)) < seen
     for part, size in zip(noise.parts, noise.sizes, strict=True):
         if part.column == name:
@@ -137,12 +136,16 @@ def _of_column(
     if len(known):
         gain = cho_solve(cho_factor(noise.covariance(basis.index)[np.ix_(known, known)]), cross)
     centre = (noise.targets[basis.index] - cells.read(outputs))[:, known] @ gain
-    if name in UNCALIBRATED:  # the fit and the agents floor a lost type a little differently
-        origin = basis.origin
-        centre += both.scale(np.median(outputs[:, origin, column])) - both.scale(past[origin])
+    if _has_free_level(point, name):  # which was set against the expected course, not the agents
+        expected, lived = outputs[: len(past), basis.origin, column], past[:, basis.origin] / unit
+        centre += np.mean(both.scale(expected) - both.scale(lived))
     variance = np.maximum(np.diag(total)[seen:] - (gain * cross).sum(axis=0), 0)
     variance += np.interp(basis.generations, times[:seen], _between_runs(point, basis.index)[own])
     return centre, variance, both.shift * unit
+
+
+def _has_free_level(point: Mode, name: str) -> bool:
+    return any((part.kind, part.column) == ("offset", name) for part in point.noise.parts)
 
 
 def _recurs(problem: Problem, part: Part) -> bool:
