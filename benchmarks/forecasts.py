@@ -28,8 +28,11 @@ CHANGES = {
     "singletons kept": {"singleton_weight": 1.0},
     "T = 0.95": {"temperature": 0.95},
     "four times the corpus": {"training_tokens": 4_000_000},
+    "a sample of all corpora": {"trainer.data": "accumulate-subsample"},
+    "a reused pool": {"trainer.human_text": "reuse"},
 }
 MEASURES = ["tail_mass", "coverage", "mediation"]
+FORECAST = [*MEASURES, "vocabulary"]
 
 
 def branched(world: interlock.Ecology, change: dict[str, float]) -> pd.DataFrame:
@@ -38,13 +41,13 @@ def branched(world: interlock.Ecology, change: dict[str, float]) -> pd.DataFrame
     share = min(world.row["synthetic_share"], change.pop("synthetic_share.cap", 1))
     settings = {"synthetic_share": share, "generations": FITTED + AHEAD} | change
     if not (decay := change.get("admission_decay")):
-        return world.branch(settings).run().to_dataset()[MEASURES].isel(replicate=0).to_pandas()
+        return world.branch(settings).run().to_dataset()[FORECAST].isel(replicate=0).to_pandas()
     settings["admission_decay"], admission = 0.0, world.row["w_H"]
     for _ in range(AHEAD):
         admission *= 1 - decay
         world = world.branch(settings | {"admission": admission})
         world.step()
-    return world.to_dataset()[MEASURES].isel(replicate=0).to_pandas()
+    return world.to_dataset()[FORECAST].isel(replicate=0).to_pandas()
 
 
 def trial(seed: int) -> list[dict[str, object]]:
@@ -56,8 +59,8 @@ def trial(seed: int) -> list[dict[str, object]]:
     fit, rows = interlock.fit(table, seed=seed), []
     for name, change in CHANGES.items():
         result = interlock.forecast(fit, generations=AHEAD, settings=change)
-        truth = branched(world, change).loc[FITTED + 1 :, MEASURES]
-        low, median, high = (result[end].to_pandas()[MEASURES] for end in ("low", "median", "high"))
+        truth = branched(world, change).loc[FITTED + 1 :, FORECAST]
+        low, median, high = (result[end].to_pandas()[FORECAST] for end in ("low", "median", "high"))
         inside = (low - 1e-6 <= truth) & (truth <= high + 1e-6)
         rows.append({
             "world": seed,

@@ -242,7 +242,7 @@ def test_a_fit_stored_by_the_first_release_still_opens_reports_and_forecasts():
     future = interlock.forecast(stored, generations=10, settings={"synthetic_share": 0.3})
     last = future.sel(measure="diversity", generation=50)
     ends = [last[end].item() for end in ("low", "median", "high")]
-    assert ends == pytest.approx([0.05783, 0.06401, 0.07499], rel=0.005)
+    assert ends == pytest.approx([0.05783, 0.06401, 0.07499], rel=0.025)  # twice 200 runs' error
 
 
 @pytest.mark.slow

@@ -87,7 +87,7 @@ def forecast(
         past, course = np.median(runs.past, axis=0), np.median(lived, axis=0)
         typical = fitted.scenario()
         strays = discrepancy(basis, runs.coordinates, runs.past, course)
-        doubts = [*trust.doubts(basis, applied, typical.leak, past[:, 0], course[:, 0])]
+        doubts = [*trust.doubts(basis, applied, typical, past[:, 0], course[:, 0])]
         if basis.point and runs.coordinates is not None:
             final = strays.cells.scale(lived[:, -1]) + strays.centre[:, -1]
             doubts[:0] = trust.prior_led(basis, basis.point, runs.coordinates, final)

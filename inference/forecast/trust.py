@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from ...model.measures import DRIVERS
+from ...model.scenario.settings import Scenario
 from ..parameters import NAMES
 from ..selection.laplace import Mode
 from ..selection.rivals import DECISIVE
@@ -26,12 +27,13 @@ _NEEDS = dict.fromkeys(("synthetic_share", "mediation", "alpha"), ("fresh_share"
 
 
 def doubts(
-    basis: Basis, changed: Collection[str], leak: float, past: np.ndarray, ahead: np.ndarray
+    basis: Basis, changed: Collection[str], fitted: Scenario, past: np.ndarray, ahead: np.ndarray
 ) -> Iterator[str]:
     """What the forecast assumes. `past` and `ahead` are the median courses of diversity."""
     if basis.real_text and (decoding := {*changed} & {*_DECODING}):
         yield wording.rests_on_context(min(decoding))
-    if basis.real_text and leak > _PRETRAINED and (changed or basis.generations[-1] > basis.last):
+    pretrained = fitted.leak > _PRETRAINED or fitted.variety_kept is not None
+    if basis.real_text and pretrained and (changed or basis.generations[-1] > basis.last):
         yield wording.RESTS_ON_PRETRAINING
     if not (point := basis.point):
         yield from _of_supply(basis, changed)
