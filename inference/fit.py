@@ -37,6 +37,13 @@ def numerics() -> Iterator[None]:
         yield
 
 
+def check_options(draws: int, collapse_level: float) -> None:
+    if not 10 <= draws <= MAX_DRAWS:
+        raise InputError(f"draws must be from 10 to {MAX_DRAWS:,} for each chain, not {draws}")
+    if not 0 < collapse_level < 1:
+        raise InputError(f"collapse_level must be between 0 and 1, not {collapse_level}")
+
+
 def fit_table(
     table: Table,
     *,
@@ -50,10 +57,7 @@ def fit_table(
 ) -> xr.DataTree:
     """Choose among rival models, sample the preferred one, check it and judge each quantity."""
     seed, priors = resolve_seed(seed), dict(priors or {})
-    if not 10 <= draws <= MAX_DRAWS:
-        raise InputError(f"draws must be from 10 to {MAX_DRAWS:,} for each chain, not {draws}")
-    if not 0 < collapse_level < 1:
-        raise InputError(f"collapse_level must be between 0 and 1, not {collapse_level}")
+    check_options(draws, collapse_level)
     whole, table, design, settings = _declared(table, arms, settings or {}, priors)
     knowns = check_knowns(table, settings, priors)
     with numerics(), progress_bar("Fitting", 4, progress) as advance:
@@ -118,5 +122,5 @@ def _declared(
     """The whole table, its fitted part, the arms, and the settings with those that they imply."""
     whole = without_lone_periods(table)
     design, settings = read_arms(arms, dict(settings), list(whole.rows["condition"].unique()))
-    settings = implied_settings(whole, design, settings, priors) | settings
+    settings = implied_settings(whole.measures, bool(design), settings, priors) | settings
     return whole, fitted_part(whole, design, settings), design, settings

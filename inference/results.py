@@ -1,12 +1,13 @@
 """A fit as an ArviZ `DataTree`, and the way back from one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ..model.errors import InputError
@@ -94,19 +95,30 @@ def to_tree(table: Table, drawn: Draws) -> xr.DataTree:
         "cell": [" ".join(map(str, place)).strip() for place in places],
     }
     kept = posterior.thinned[: len(posterior.thinned) // posterior.chains]
+    tree = as_tree(groups, labels, table.rows, table.base)
+    tree["predictions"] = tree["predictions"].to_dataset().assign_coords(draw=kept)
+    return tree
+
+
+def as_tree(
+    groups: Mapping[str, Variables],
+    known: Mapping[str, Any],
+    rows: pd.DataFrame,
+    base: np.ndarray | None = None,
+) -> xr.DataTree:
+    """A fit by any route. Dimensions that have no `known` labels count from 0."""
     nodes = {}
     for name, variables in groups.items():
         node = xr.Dataset(variables)
-        known = labels | ({"draw": kept} if name == "predictions" else {})
         coords = {dim: known.get(str(dim), np.arange(size)) for dim, size in node.sizes.items()}
         lone = ["condition"] if node.sizes.get("condition") == 1 else []
         nodes[name] = node.assign_coords(coords).squeeze(lone, drop=True)
-    rows = {
+    columns = {
         name: ("row", values.to_numpy(str if values.dtype.kind == "O" else None))
-        for name, values in table.rows.items()
+        for name, values in rows.items()
     }
-    base = {} if table.base is None else {"base": ("rank", table.base)}
-    return xr.DataTree.from_dict(nodes | {"constant_data": xr.Dataset(rows | base)})
+    ranked = {} if base is None else {"base": ("rank", base)}
+    return xr.DataTree.from_dict(nodes | {"constant_data": xr.Dataset(columns | ranked)})
 
 
 def mode_record(point: Mode) -> StoredMode:
@@ -175,6 +187,7 @@ def stored_mode(fit: xr.DataTree) -> Mode:
     """The fitted model at its mode, with its noise. Call it within `numerics()`."""
     record = FitRecord.from_attrs(fit.attrs)
     table, mode = fitted_part(stored_table(fit), record.arms, record.settings), record.mode
+    assert mode, "a fit of words has no such model"
     problem = make_problem(table, check_knowns(table, record.settings, record.priors))
     structure = Structure(mode.mediation, frozenset(mode.extras), loop=mode.loop, held=mode.held)
     noise = replace(first_noise(problem), sizes=np.array(mode.noise))

@@ -82,6 +82,30 @@ def drift_factor(generation: Array, drift: Array) -> Array:
     return namespace(generation, drift).exp(drift * generation)
 
 
+def fading(diversity: Array, leak_fading: Array) -> Array:
+    """D^leak_fading. A model that sees few rare types expects few, the pretrained ones included."""
+    xp = namespace(diversity, leak_fading)
+    return xp.exp(leak_fading * xp.log(xp.maximum(diversity, 1e-9)))
+
+
+def bursts(expected: Array, burstiness: Array, burst_growth: Array) -> Array:
+    """Variance ÷ mean, less 1, of the count of a word that a whole corpus is expected to have so
+    often. Commoner words come in longer bursts."""
+    xp = namespace(expected, burstiness, burst_growth)
+    return burstiness * xp.exp(burst_growth * xp.log(xp.maximum(expected, 1e-9)))
+
+
+def pool_taken(pool_depletion: Array, rarest: Array) -> Array:
+    """The share of a pool that a corpus takes, given the expected count of the rarest type."""
+    return pool_depletion * namespace(pool_depletion, rarest).minimum(rarest, 0.5)
+
+
+def presence(mean: np.ndarray, dispersion: Array) -> np.ndarray:
+    """The chance of a count above 0, where its variance ÷ mean is 1 + `dispersion`."""
+    dispersion = np.where(dispersion, dispersion, 1e-300)
+    return -np.expm1(-mean * (np.log1p(dispersion) / dispersion))
+
+
 def fresh_share(
     synthetic_share: Array, mediation: Array, admission: Array, novelty: Array
 ) -> Array:

@@ -37,7 +37,7 @@ class Inputs(NamedTuple):
         synthetic_share: s, where `synthetic_known` is 1. Otherwise s is a logistic rise.
         sample: Tokens in the sample measured, or 0 for the whole.
         span: The last observed generation.
-        tokens: M. Where the coordinates change by generation, so does this.
+        tokens: M.
         ratchet: 1 if mediation answers diversity, 0 if it only follows time.
         loop: 0 for the rival in which no model text comes back at all.
         human_text: 1 if `machine_share` was measured on nominally human text.
@@ -122,7 +122,7 @@ class World:
         self.alphas = value["alpha"] * spread / spread.mean()
         # The pool holds its rarest type once, so that type's rate is the share a corpus takes.
         rarest = jnp.where(bands.types > 0, self.base, 1.0).min()
-        taken = value["pool_depletion"] * jnp.minimum(course.tokens * rarest, 0.5)
+        self.taken = taken = rules.pool_taken(value["pool_depletion"], course.tokens * rarest)
         self.bursts = value["burstiness"] - taken  # fresh text's variance ÷ mean, less 1
         fresh = drawn((course.tokens * self.base, self.bursts))
         self.fresh_tail_types = self.tail(1 - fresh.low[0])
@@ -154,7 +154,6 @@ class World:
             "drift": rules.drift_factor(course.clock + 1, value["drift"]),
             "influence": value["influence"] * (course.clock > 0),
             "sample": course.sample,
-            "next_tokens": jnp.broadcast_to(course.tokens, course.clock.shape),
         }
 
     def step(self, state: State, now: dict[str, Array], shock: Array) -> tuple[State, Generation]:
@@ -168,8 +167,7 @@ class World:
         tail_mass = self.tail(counts.mean) / course.tokens
         diversity = tail_mass / self.base_tail
         leak = value["leak"]
-        # A model that sees few rare types learns to expect few, the pretrained ones included.
-        faded = jnp.exp(value["leak_fading"] * jnp.log(jnp.maximum(diversity, 1e-9)))
+        faded = rules.fading(diversity, value["leak_fading"])
         pretrained = self._reweighted(self.pretrained, faded)
 
         def model(weight: Array) -> Array:
@@ -186,9 +184,9 @@ class World:
         share = self._if_loop(
             rules.fresh_share(synthetic, mediation, now["admission"], value["novelty"])
         )
-        tokens, leaked = now["next_tokens"], (1 - share) * leak
+        tokens, leaked = course.tokens, (1 - share) * leak
         arrivals = drawn(
-            (tokens * share * fresh, self.bursts * share),
+            (tokens * share * fresh, value["burstiness"] - self.taken * share),
             (tokens * leaked * pretrained, value["leak_mismatch"] * leaked),
         )
         gain = tokens * (1 - share) * jnp.maximum(1 - leak, 1e-9) * self.tilt / total

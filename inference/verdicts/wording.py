@@ -21,6 +21,10 @@ _TO_ANSWERS: dict[Obstacle, str] = {
     "untouched text), or number the generations from when the loop began.",
     "prior only": "Only the prior and the declared values point one way; the data add little.",
     "may tip": "D is still falling, and a ratchet that these data cannot rule out may tip it.",
+    "steady mediation": "A fit of words has no ratchet. To test for one, fit a table that measures "
+    "mediation.",
+    "words outlive": "Where data accumulate, a word outlives its corpus, so p and α* do not apply.",
+    "beyond the text": "That rests on how a neural trainer behaves beyond what these texts show.",
 }
 TO_QUANTITIES: dict[Obstacle, str] = {
     **_TO_ANSWERS,
@@ -33,11 +37,25 @@ TO_FORECASTS: dict[Obstacle, str] = {
     "ratchet in doubt": "It depends on whether mediation answers diversity, which these data "
     "cannot tell. Fix m with --set mediation=VALUE, or measure it while diversity moves.",
 }
+RESTS_ON_PRETRAINING = (
+    "These models bring words back from their pretraining. Such a model has learned more than the "
+    "agents keep, so it may answer otherwise. Run a few generations to check."
+)
 MISFITS = {
     "size": "{} strays from the model by more than its errors allow",
     "runs": "{} has a pattern that the model does not follow",
+    "ahead": "run forward from the first text, the model misses the measured {}",
     "bound": "the data need an impossible {}",
 }
+OF_NEURAL = (
+    "The trainer acts as a neural model does: it repeats itself more as its corpus grows blander. "
+    "Its vocabulary is fitted to follow its corpus's."
+)
+CUT_IN_CONTEXT = (
+    "The declared top-p or top-k does not cut off the rarest words, as is usual where it acts on "
+    "each context. Its effect is in the fitted trainer instead."
+)
+UNDECLARED = "Declaring how each arm was run, with --arms or --set, may mend the fit."
 _SUBJECTS: dict[tuple[Loss, ...], str] = {
     (): "the tail's mass or its number of words settles",
     ("mass",): "the tail's mass settles",
@@ -101,6 +119,12 @@ def of_estimate(name: str, entry: Estimate, narrow: float) -> str:
     return words
 
 
+def or_words(needed: list[str], takes_fresh_share: bool) -> str:
+    also = _listed([*needed, "the leak"]) if takes_fresh_share else ""
+    known = f", with {also} declared" if also else ""
+    return f"A fit of the words of a few successive corpora would fix it{known}."
+
+
 def if_size_is(tokens: float) -> str:
     return f"That is if a corpus has {tokens:,.0f} tokens, which nobody declared."
 
@@ -122,6 +146,20 @@ def rests_on_prior(parameters: list[str]) -> str:
     return (
         f"It rests on the prior for {', '.join(parameters)}, which these data do not identify. "
         "Measure that, or fit again with it declared by --set."
+    )
+
+
+def rests_on_context(setting: str) -> str:
+    return (
+        f"The agents apply {setting} to words' overall frequencies, and a real model applies it in "
+        "each context. Fit a few generations that were decoded in that way."
+    )
+
+
+def rests_on_design(setting: str) -> str:
+    return (
+        f"No fitted generation had another {setting}, and a table of measures cannot show whether "
+        "real models answer to that as the agents do. Run a few generations to check."
     )
 
 
