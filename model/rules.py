@@ -50,6 +50,11 @@ def count_weight(count: Array, temperature: Array, singleton_weight: Array) -> A
     return xp.where(count > 1, weight, count * singleton_weight)
 
 
+def learned_share(count: Array, half_learned: Array) -> Array:
+    """k/(k + h), for k above 0: a model that trains briefly takes in its rare words only in part."""
+    return count / (count + half_learned)
+
+
 def key_weight(key: Array, key_tilt: Array) -> Array:
     """The keyed tilt exp(δ·k), for a key k of ±1."""
     return namespace(key, key_tilt).exp(key_tilt * key)

@@ -26,20 +26,27 @@ def learned_variety(
     return log(variety_kept) + variety_memory * trained + variety_shift * human
 
 
+def leak_at(trained: Array, leak: Array, leak_decline: Array) -> Array:
+    """A model that found little variety in its data keeps less of its pretrained base."""
+    xp = rules.namespace(trained, leak, leak_decline)
+    return xp.minimum(leak * xp.exp(leak_decline * trained), xp.maximum(leak, 1))
+
+
 def after_batch(
     before: tuple[float, float],
     varieties: tuple[float, float],
     fresh_share: float,
     newest: float,
-    burst_rise: float,
+    power: float,
 ) -> tuple[float, float]:
     """The variety that a trainer finds in its data, and their human share, once a batch has become
     the share `newest` of them. `varieties` are those of the batch's human text and its model text.
 
-    It learns how much documents repeat themselves on average, which is exp(−burst_rise × variety).
+    It learns how many tokens a document spends on each new word, on average. That goes as the
+    length of its bursts over its leak, so as exp(−power × variety) with the sum of their powers.
     So human text mends a corpus's vocabulary more than it mends the next model's.
     """
-    power = max(burst_rise, 1e-3)
+    power = max(power, 1e-3)
     old, human, machine = np.exp(-power * np.array([before[0], *varieties]))
     repetition = rules.mixture(newest, rules.mixture(fresh_share, human, machine), old)
     return float(-np.log(repetition) / power), rules.mixture(newest, fresh_share, before[1])

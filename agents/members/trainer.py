@@ -81,7 +81,7 @@ class Trainer(Member):
                 (self.first_variety, self.written_variety),
                 fresh_share,
                 newest,
-                settings.burst_rise,
+                settings.burst_rise + settings.leak_decline,
             )
         learning = settings.variety_kept, settings.variety_memory, settings.variety_shift
         luck = world.streams.generator("variety", self.name, world.generation).standard_normal()
@@ -156,6 +156,8 @@ class Trainer(Member):
         learned = np.empty(counts.size)
         large = kernels.gather(counts, table, learned)
         learned[large] = rules.sharpened(counts[large], self.temperature)
+        if half := self.model.settings.half_learned:
+            learned *= rules.learned_share(counts, half)
         if not kernels.normalize(learned):
             learned[counts.argmax()] = 1.0  # no type survived, which is total collapse
         if self.carry_over and self.model.generation:
@@ -164,8 +166,10 @@ class Trainer(Member):
 
     def release(self, marked: np.ndarray) -> np.ndarray:
         """What the model writes: with the pretrained base leaking through, then cut short."""
-        if self.leak:
-            marked = rules.mixture(self.leak, self.remembered(), marked)
+        if leak := self.leak:
+            if not math.isnan(self.trained_variety):
+                leak = variety.leak_at(self.trained_variety, leak, self.model.settings.leak_decline)
+            marked = rules.mixture(leak, self.remembered(), marked)
         return _nucleus(marked, self.top_p, self.top_k) if self.top_p < 1 or self.top_k else marked
 
     def remembered(self) -> np.ndarray:
@@ -185,6 +189,8 @@ class Trainer(Member):
             return math.nan
         if self.truncation > 1 or self.top_p < 1 or self.top_k:
             return 1.0
+        if self.model.settings.half_learned:
+            return math.nan
         return float(_pruning(self.temperature, self.singleton_weight, self.training_tokens))
 
 

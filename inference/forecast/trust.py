@@ -17,6 +17,7 @@ _PRIOR_LED = 1.5  # a prior three times as wide makes the interval this many tim
 _MATERIAL = 0.25  # and adds this much to it, on the scale of the fit: about ± 12%
 _SAME_RANGE = 1.1
 _PRETRAINED = 0.02  # a leak above this is more than the few odd words of an n-gram lineage
+_SUPPLY = ("synthetic_share", "synthetic_share.cap", "mediation", "admission", "novelty", "leak")
 _DECODING = ("temperature", "trainer.top_p", "trainer.top_k")
 _NEEDS = dict.fromkeys(("synthetic_share", "mediation", "alpha"), ("fresh_share", "floor")) | {
     "admission": ("w_H", "g0"),
@@ -45,6 +46,16 @@ def doubts(
         yield wording.rests_on_prior(["key_tilt"])
     if size_matters(point.problem) or "training_tokens" in {*knowns.assumed} & {*changed}:
         yield wording.rests_on_size(knowns.training_tokens)
+
+
+def _of_words(basis: Basis, changed: Collection[str]) -> Iterator[str]:
+    """Other supplies of human text need its words, and its part in what arrived so far."""
+    answers = basis.record.summary.by_condition[basis.condition]
+    if {*changed} & {*_SUPPLY}:
+        if "base_tokens" in basis.record.table.declared:
+            yield wording.RESTS_ON_FIRST_CORPUS
+        if answers.quantities["floor"].verdict == "unidentified":
+            yield wording.rests_on_prior(answers.quantities["floor"].confounded_with or ["w_H·g₀"])
 
 
 def prior_led(basis: Basis, point: Mode, coordinates: np.ndarray, final: np.ndarray) -> list[str]:

@@ -23,7 +23,8 @@ _TO_ANSWERS: dict[Obstacle, str] = {
     "may tip": "D is still falling, and a ratchet that these data cannot rule out may tip it.",
     "steady mediation": "A fit of words has no ratchet. To test for one, fit a table that measures "
     "mediation.",
-    "words outlive": "Where data accumulate, a word outlives its corpus, so p and α* do not apply.",
+    "words outlive": "p and α* are those of a trainer that copies words from its last corpus "
+    "alone. They do not apply where data accumulate, or to a neural model.",
     "beyond the text": "That rests on how a neural trainer behaves beyond what these texts show.",
 }
 TO_QUANTITIES: dict[Obstacle, str] = {
@@ -54,6 +55,10 @@ OF_NEURAL = (
 CUT_IN_CONTEXT = (
     "The declared top-p or top-k does not cut off the rarest words, as is usual where it acts on "
     "each context. Its effect is in the fitted trainer instead."
+)
+RESTS_ON_FIRST_CORPUS = (
+    "It takes human text to be like the first corpus, whose rarest words are there by chance. Fit "
+    "again with more human text as --ranks."
 )
 UNDECLARED = "Declaring how each arm was run, with --arms or --set, may mend the fit."
 _SUBJECTS: dict[tuple[Loss, ...], str] = {

@@ -32,7 +32,7 @@ from .forward import MEASURED, Forward, Simulator, check_forward, run_forward
 from .knowns import check_knowns
 from .modes import Mode, axis_names, choose
 from .neural import as_neural
-from .parameters import TOP_K, TOP_P
+from .parameters import OF_VARIETY, SIGNS_OF_NEURAL, TOP_K, TOP_P
 from .posterior import Draws, Sampled, by_condition, prior_draws, sample
 from .problem import Problem, make_problem
 from .results import to_tree
@@ -93,8 +93,9 @@ def fit_words(
 
 
 def _candidates(problem: Problem, mode: Mode) -> Iterator[Mode]:
-    """A trainer is taken to be neural if its bursts grow, or if its counts alone fail to lead."""
-    if "burst_rise" not in mode.sites and "variety_kept" not in problem.knowns.values:
+    """A trainer is taken to be neural if it shows a sign of that, or if its counts fail to lead."""
+    declared = {*problem.knowns.values, *problem.knowns.priors}
+    if not (mode.sites | declared) & {*SIGNS_OF_NEURAL, *OF_VARIETY}:
         yield mode
         if problem.corpora.simulated or not mode.leaks:
             return

@@ -17,7 +17,7 @@ from numpyro.distributions.transforms import AffineTransform, biject_to, constra
 
 from ...model import rules
 from ...model.rules import Array
-from ...model.variety import learned_variety
+from ...model.variety import leak_at, learned_variety
 from .cells import Cells
 from .parameters import FACTORS, OF_LEAK, OF_VARIETY, PARAMETERS, TOP_K, TOP_P, TRUNCATION
 
@@ -119,13 +119,15 @@ class WordModel:
         trained = total(cells.count)
         weight = rules.count_weight(cells.count, value["temperature"], value["singleton_weight"])
         weight *= jnp.where(cells.count.round() == 2, value["doubleton_weight"], 1.0)
+        weight *= rules.learned_share(cells.count, value["half_learned"] + 1e-12)
         learned = weight * (cells.count >= value[TRUNCATION])
         learned /= total(learned) + 1e-9
 
         diversity = total(cells.in_tail * cells.count) / trained / total(cells.in_tail * cells.base)
         pretrained = cells.base * jnp.exp(-value["leak_steepening"] * cells.log_rank)
         pretrained *= rules.mixture(cells.in_tail, rules.fading(diversity, value["leak_fading"]), 1)
-        written = rules.mixture(value["leak"], pretrained / total(pretrained), learned)
+        leak = leak_at(data.variety.trained, value["leak"], value["leak_decline"])[:, None]
+        written = rules.mixture(leak, pretrained / total(pretrained), learned)
         if self.cut:
             kept = _kept(written, cells.words * cells.chance, value[TOP_P], value[TOP_K])
             written, learned = (x * kept / total(written * kept) for x in (written, learned))
@@ -138,7 +140,7 @@ class WordModel:
         of_human = rules.bursts(size * cells.human, value["burstiness"], value["burst_growth"])
         of_machine = rules.bursts(size * written, value["model_burstiness"], value["burst_growth"])
         of_machine *= jnp.exp(-value["burst_rise"] * data.variety.trained)[:, None]
-        copied = size * (1 - share) * (1 - value["leak"]) * learned / jnp.maximum(cells.count, 1)
+        copied = size * (1 - share) * (1 - leak) * learned / jnp.maximum(cells.count, 1)
         excess = is_new * of_human * human + of_machine * machine + copied**2 * cells.variance
         mean = jnp.maximum(human + machine, _LEAST_RATE)
         return mean, jnp.maximum(excess / mean, 0) + _LEAST_BURSTS

@@ -27,7 +27,7 @@ from .model import (
     to_natural,
     with_sites,
 )
-from .parameters import TOP_K, TOP_P
+from .parameters import SIGNS_OF_NEURAL, TOP_K, TOP_P
 from .problem import Problem
 
 _STEP = 1e-5  # in z, for the Hessian by differences of gradients
@@ -235,4 +235,6 @@ def choose(problem: Problem) -> tuple[Mode, dict[str, float]]:
         if factors[name := max(rivals, key=factors.__getitem__)] < DECISIVE:
             break
         best = refitted(rivals[name])
+        if name in SIGNS_OF_NEURAL:  # such a trainer has a model of its own
+            break
     return best, factors

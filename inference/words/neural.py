@@ -8,7 +8,7 @@ import numpy as np
 from ...model.variety import after_batch, variety
 from .model import Variety, fresh_share, with_sites
 from .modes import Mode, climb, refitted, values_at
-from .parameters import OF_VARIETY
+from .parameters import OF_NEURAL, OF_VARIETY
 from .problem import Problem
 
 _NEARLY_ALL = 0.999
@@ -18,7 +18,7 @@ _LEAST_WRITTEN = 0.2  # a corpus with less model text than this says little of t
 def as_neural(mode: Mode, problem: Problem) -> Mode:
     """The same model, with the variety of each step's model text as further readings."""
     sites, data = (
-        (mode.sites | {*OF_VARIETY, "burst_rise"}) - problem.knowns.values.keys(),
+        (mode.sites | {*OF_VARIETY, *OF_NEURAL}) - problem.knowns.values.keys(),
         mode.data,
     )
     if "leak_part" in sites:  # such a trainer's own new words hide any fresh ones
@@ -41,13 +41,14 @@ def _readings(mode: Mode, problem: Problem) -> Variety:
     alone *= (measured / expected) ** (1 / np.maximum(1 - fresh, _LEAST_WRITTEN))
     written = [variety(*each, problem.corpora.base) for each in zip(alone, sizes, strict=True)]
     found, first, places = [], 0.0, np.c_[problem.condition, problem.generation]
+    power = float(value["burst_rise"] + value["leak_decline"])
     for at, (condition, generation) in enumerate(places):
         if at and (places[at - 1] == (condition, generation - 1)).all():
             arm = arms[condition]
             newest = 1.0 if arm.data == "replace" else 1 / (generation + 1)
             share = 1 - arm.synthetic_share if arm.source == "model" else fresh[at - 1]
             batch = first, written[at - 1]
-            found.append(after_batch(found[-1], batch, share, newest, float(value["burst_rise"])))
+            found.append(after_batch(found[-1], batch, share, newest, power))
         else:
             found.append((first := data.variety.trained[at], 1.0))
     return Variety(*np.transpose(found), np.array(written), weight)

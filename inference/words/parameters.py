@@ -20,6 +20,7 @@ PARAMETERS = {
     "temperature": Parameter("T", "log", (0.85, 1.1), (0.1, 100.0), absent=1.0),
     "singleton_weight": OF_TABLES["singleton_weight"],
     "doubleton_weight": OF_TABLES["doubleton_weight"],
+    "half_learned": Parameter("the count that is half learned", "log", (0.3, 20.0), POSITIVE),
     "admission_decay": replace(OF_TABLES["admission_decay"], bounds=(-1.0, 1.0)),
     "leak": OF_TABLES["leak"],
     "leak_steepening": replace(OF_TABLES["leak_steepening"], prior=(-0.3, 0.3), bounds=_RATE),
@@ -32,6 +33,7 @@ PARAMETERS = {
     "burst_rise": Parameter(
         "the power of lost variety in a model's", "linear", (0, 4), (0.0, 10.0)
     ),
+    "leak_decline": Parameter("the same in its leak", "linear", (0, 2), (0.0, 10.0), 0.03),
     # These four hold the curves of GPT-2's and OPT-125m's published lineages.
     "variety_kept": Parameter("share of variety kept", "log", (0.74, 1.1), POSITIVE, absent=1.0),
     "variety_memory": Parameter("the power of its corpus's", "linear", (0.79, 1.05), (0.0, 10.0)),
@@ -41,7 +43,9 @@ PARAMETERS = {
     "pool_depletion": replace(OF_TABLES["pool_depletion"], prior=(0.3, 1.7)),
     TOP_P: Parameter("the share of its mass kept", "remainder", (0.6, 0.998), absent=1.0),
 }
-OF_LEAK = ("leak_steepening", "leak_fading", "burst_rise")
+SIGNS_OF_NEURAL = ("burst_rise", "leak_decline")
+OF_NEURAL = (*SIGNS_OF_NEURAL, "half_learned")  # and those of variety
+OF_LEAK = ("leak_steepening", "leak_fading", *OF_NEURAL)
 OF_VARIETY = ("variety_kept", "variety_memory", "variety_shift", "variety_noise")
 # What is fitted unless it is declared: always, in real text too, and if the evidence asks for it.
 ALWAYS = ("temperature", "singleton_weight", "leak", "admission_decay")

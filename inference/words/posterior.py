@@ -13,12 +13,13 @@ from scipy.special import softmax
 from ...model import rules
 from ...model.lifetime import pruning_probability
 from ...model.rules import Array
+from ...model.variety import leak_at
 from ...tables.results.fit import Diagnostics
 from ..sampling import chains
 from ..sampling.target import Target
 from .model import Data
 from .modes import Mode, log_posterior, values_at
-from .parameters import FACTORS, OF_VARIETY, PARAMETERS, TOP_K, TOP_P, TRUNCATION
+from .parameters import FACTORS, OF_VARIETY, PARAMETERS, SIGNS_OF_NEURAL, TOP_K, TOP_P, TRUNCATION
 from .problem import Problem
 
 _GUESSES = 1024
@@ -89,7 +90,7 @@ def by_condition(
     """For each condition, the agents' settings and the quantities that need no run."""
     value = jax.device_get(values_at(z.reshape(-1, z.shape[-1]), mode.data))
     shared = {name: np.clip(value[name], *each.bounds) for name, each in PARAMETERS.items()}
-    for name in ("model_burstiness",) if mode.is_neural else (*OF_VARIETY, "burst_rise"):
+    for name in ("model_burstiness",) if mode.is_neural else (*OF_VARIETY, *SIGNS_OF_NEURAL):
         del shared[name]
     kept = {
         key: value[key].astype(int) for key in (TOP_K, TRUNCATION) if key in problem.knowns.values
@@ -137,10 +138,14 @@ def _quantities(problem: Problem, mode: Mode, condition: str, draws: Draws) -> D
     fresh, tokens = rules.fresh_share(*factors), arm.training_tokens or runs[0].tokens[0]
     is_lost = (draws[TOP_P] < 1) | (draws.get(TRUNCATION, 1) > 1) | mode.is_cut
     p = pruning_probability(draws["temperature"], draws["singleton_weight"] * ~is_lost, tokens)
-    if arm.data != "replace":  # a word outlives its corpus, so the formula does not apply
+    if arm.data != "replace" or draws["half_learned"].any():  # the formula does not apply
         p = p * np.nan
+    trained = mode.data.variety.trained[
+        problem.condition == problem.corpora.conditions.index(condition)
+    ]
+    leak = leak_at(trained[-1], draws["leak"], draws.get("leak_decline", 0.0))
     return {
-        "outside_share": rules.mixture(fresh, 1.0, draws["leak"]),
+        "outside_share": rules.mixture(fresh, 1.0, leak),
         "fresh_share": fresh,
         "alpha_star": rules.threshold(p, np.maximum(admission, 1e-12), np.maximum(novelty, 1e-12)),
         "p": p,

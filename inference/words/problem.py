@@ -17,6 +17,7 @@ from .parameters import (
     IF_ASKED_FOR,
     IN_REAL_TEXT,
     PARAMETERS,
+    SIGNS_OF_NEURAL,
     TOP_K,
     TOP_P,
     TRUNCATION,
@@ -121,7 +122,7 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
     )
     optional = tuple(
         name
-        for name in (*IF_ASKED_FOR, *["burst_rise"] * (not corpora.simulated))
+        for name in (*IF_ASKED_FOR, *(() if corpora.simulated else SIGNS_OF_NEURAL))
         if name not in {*fitted, *values}
     )
     optional = tuple(name for name in optional if name != TOP_P or TOP_K not in values)

@@ -29,6 +29,8 @@ class TrainingSettings(Settings):
     """The weight of a type seen once: 0 loses it, 1 keeps it."""
     doubleton_weight: Share = 1.0
     """The same for a type seen twice."""
+    half_learned: Amount = 0.0
+    """h. A type seen k times has its weight scaled by k/(k + h)."""
     leak: Share = 0.0
     """The weight of the pretrained base in each trained model."""
     pretrained_exponent: Exponent | None = None
@@ -50,8 +52,11 @@ class TrainingSettings(Settings):
     """At 0, a model's vocabulary owes nothing to its training data's."""
     variety_shift: Steepening = 0.0
     """What training on human text adds to the log of that vocabulary."""
+    leak_decline: Exponent = 0.0
+    """A neural model's `leak` is scaled by its training data's vocabulary to this power."""
     burst_rise: Exponent = 2.5
-    """Text repeats itself as its vocabulary to minus this power, and a model learns the mean."""
+    """Its bursts grow as the same to minus this power. With `leak_decline`, that decides what it
+    makes of mixed data."""
     variety_noise: Share = 0.0
     """The standard deviation of that log from one training to another."""
     key_tilt: Annotated[Number, Field(ge=0, le=10)] = 0.0

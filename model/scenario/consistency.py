@@ -180,7 +180,13 @@ def _idle_in_trainers(scenario: Fields) -> Iterator[Idle]:
     if scenario.pretrained_base:
         yield "pretrained_exponent", None, "the pretrained base is your own frequencies"
     if scenario.variety_kept is None:
-        for key in ("variety_memory", "variety_shift", "variety_noise", "burst_rise"):
+        for key in (
+            "variety_memory",
+            "variety_shift",
+            "variety_noise",
+            "burst_rise",
+            "leak_decline",
+        ):
             yield key, "variety_kept", "no model is neural; set variety_kept too"
     else:
         yield "model_burstiness", None, "variety_kept decides it"
