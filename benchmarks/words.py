@@ -122,9 +122,10 @@ def speed(arguments):
             start, busy = time.perf_counter(), time.process_time()
             options = {"settings": {"leak": 0}, "ranks": Path(scratch, "human.txt"), "seed": 1}
             found = interlock.summary(interlock.fit(folder, out=Path(scratch, "fit"), **options))
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
             print(
                 f"{state}: {time.perf_counter() - start:.1f} s ({time.process_time() - busy:.1f} s "
-                f"of processor), {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB, "
+                f"of processor), {peak:.0f} MB, "
                 f"fit {found['fit']}, f = {found['quantities']['fresh_share']['median']:.4f}"
             )
 

@@ -12,7 +12,7 @@ starts again from the pretrained weights, trains for one epoch, and writes with 
     reuseNN      NN% of it is drawn again from corpus 0
     accumulate   it is all the model's, which trained on one corpus's worth of everything so far
 
-A generation takes a minute or two on one core. A GPU is used if there is one.
+A generation takes a few minutes on one core. A GPU is used if there is one.
 """
 
 import argparse
@@ -26,6 +26,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+PRECISION = torch.bfloat16 if DEVICE == "cuda" else torch.float32  # most processors lack the first
 LEARNING_RATE, BATCH = 1e-4, 16
 AT_ONCE = 256  # texts written together, which bounds the memory
 
@@ -60,11 +61,11 @@ def fine_tuned(pretrained, texts):
     opened = torch.nn.functional.pad(texts, (1, 0), value=model.config.eos_token_id)
     for batch in shuffled(opened).to(DEVICE).split(BATCH):
         optimizer.zero_grad()
-        with torch.autocast(DEVICE, torch.bfloat16):
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=DEVICE == "cuda"):
             loss = model(input_ids=batch, labels=batch).loss
         loss.backward()
         optimizer.step()
-    return model.eval().bfloat16()
+    return model.eval().to(PRECISION)
 
 
 def written(model, number, options):

@@ -51,7 +51,7 @@ def count_weight(count: Array, temperature: Array, singleton_weight: Array) -> A
 
 
 def learned_share(count: Array, half_learned: Array) -> Array:
-    """k/(k + h), for k above 0: a model that trains briefly takes in its rare words only in part."""
+    """k/(k + h), for k above 0: a model that trains briefly takes in rare words only in part."""
     return count / (count + half_learned)
 
 

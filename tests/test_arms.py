@@ -46,7 +46,7 @@ def texts_of(corpora, **labels):
 
 @pytest.fixture(scope="module")
 def corpora(human):
-    designs = {"replace": {}, "fresh0.3": {"fresh": 0.3}, "pile": {"accumulate": True}}
+    designs = {"replace": {}, "fresh0.3": {"fresh": 0.3}, "pile": {"data": "accumulate"}}
     return {
         name: lineage(human, order=1, size=SIZE, generations=10, seed=1, **design)
         for name, design in designs.items()

@@ -9,7 +9,9 @@ import pytest
 import xarray as xr
 from interlock import InputError
 from interlock.cli.app import app
+from interlock.experiments.forecast import forecast as forecasting
 from interlock.experiments.forecast.changes import changed, held
+from interlock.inference.forecast import basis, discrepancy, solving
 from interlock.model.traits import level, total
 from interlock.report.forecast.terminal import forecast_summary, terminal_summary
 from interlock.tables.writing.storage import RECORD
@@ -198,7 +200,10 @@ def test_change_that_rests_on_an_unidentified_quantity_names_it(fit):
     "fault",
     [{"fit": "poor", "checks": {"faults": ["x"]}}, {"converged": False}, {"loop": "no sign"}],
 )
-def test_unsound_fit_rules_nothing_out(studied, fault):
+def test_unsound_fit_rules_nothing_out(studied, fault, monkeypatch):
+    monkeypatch.setattr(solving, "SOLVED_RUNS", 3)
+    for module in (forecasting, basis, discrepancy):  # no interval is drawn from them
+        monkeypatch.setattr(module, "RUNS", 16)
     result = interlock.forecast(
         altered(studied, fault),
         generations=AHEAD,

@@ -15,8 +15,8 @@ from interlock.inference.parameters import INDEX
 from interlock.inference.prior import Structure, make_prior
 from interlock.inference.sampling.chains import sample
 from interlock.inference.sampling.mixture import Mixture, fit_mixture
-from interlock.inference.sampling.target import Target
-from interlock.inference.sampling.tempering import FAILED, Crowd
+from interlock.inference.sampling.target import Score, Target
+from interlock.inference.sampling.tempering import FAILED
 from numpyro import distributions
 from scipy import special, stats
 
@@ -31,16 +31,51 @@ def drawn(mixture, rng, count):
     return mixture.stride(mixture.centres[components], components, np.ones(count), rng)
 
 
-def cooled(log_likelihood, size, rng, steps=256):
-    """Draws under a normal prior with a standard deviation of 3, and guesses all at its centre."""
-    crowd = Crowd(
-        lambda x: (-(x**2).sum(axis=1) / 18, log_likelihood(x)),
-        3 * rng.standard_normal((1024, size)),
+class Plain:
+    """A likelihood under a normal prior with a standard deviation of 3, as a target."""
+
+    def __init__(self, log_likelihood):
+        self.log_likelihood, self.evaluations = log_likelihood, 0
+
+    def __call__(self, x):
+        self.evaluations += len(x)
+        return -(x**2).sum(axis=1) / 18, self.log_likelihood(x)
+
+    def points(self, values):
+        return values["x"]
+
+    def scores(self, x):
+        log_prior, log_likelihood = self(x)
+        return Score(log_prior, log_likelihood, {"x": x}, {"x": log_prior})
+
+
+@dataclass
+class Sites:
+    values: dict
+
+    def watched(self):
+        return np.dstack([*self.values.values()])
+
+
+def chains_of(target, prior, guesses, rng, budget=1e6, draws=500):
+    return sample(
+        target,
+        prior,
+        guesses,
         rng,
+        draws=draws,
+        budget=budget,
+        derive=Sites,
+        advance=lambda *_: None,
     )
-    powers = list(crowd.cool(0.1 * rng.standard_normal((128, size))))
-    assert powers == sorted(powers) and powers[-1] == 1
-    return crowd.walk(steps).points[:, ::8].reshape(-1, size)
+
+
+def cooled(log_likelihood, size, rng):
+    """Converged draws, from guesses that are all at the prior's centre."""
+    prior, guesses = 3 * rng.standard_normal((1024, size)), 0.1 * rng.standard_normal((128, size))
+    chains = chains_of(Plain(log_likelihood), {"x": prior}, {"x": guesses}, rng, draws=2000)
+    assert chains.diagnostics.converged
+    return chains.values["x"].reshape(-1, size)
 
 
 def test_a_mixture_has_the_density_of_its_own_draws():
@@ -56,7 +91,10 @@ def test_a_mixture_has_the_density_of_its_own_draws():
 def test_a_mixture_finds_two_clusters():
     rng = np.random.default_rng(0)
     points = rng.standard_normal((4000, 3)) + 8 * (np.arange(4000) < 1000)[:, None]
-    sums = drawn(fit_mixture(points, 170, rng), rng, 20_000).mean(axis=1)
+    mixture = None
+    for _ in range(3):
+        mixture = fit_mixture(points, mixture, rng)
+    sums = drawn(mixture, rng, 20_000).mean(axis=1)
     assert np.histogram(sums, [-3, 3, 5, 11])[0] / 20_000 == pytest.approx(
         [0.75, 0, 0.25], abs=0.02
     )
@@ -87,16 +125,8 @@ def test_a_far_mode_that_the_guesses_miss_gets_its_weight(seed):
         far = np.log(0.8) + stats.norm.logpdf(x, 3, 0.1).sum(axis=1)
         return np.logaddexp(near, far) + (x**2).sum(axis=1) / 18
 
-    draws = cooled(log_likelihood, 5, np.random.default_rng(seed), 128)
+    draws = cooled(log_likelihood, 5, np.random.default_rng(seed))
     assert (draws[:, 0] > 1.5).mean() == pytest.approx(0.8, abs=0.04)
-
-
-@dataclass
-class Nothing:
-    values: dict
-
-    def watched(self):
-        return self.values["rate"][..., None]
 
 
 def counts_model(data):
@@ -108,11 +138,8 @@ def counts_model(data):
 def sampled(roughness):
     rng, data = np.random.default_rng(0), {"counts": np.array([3, 5, 9]), "roughness": roughness}
     prior = {"rate": rng.gamma(2, size=1024)}
-    options = {"draws": 500, "budget": 4e4, "derive": Nothing, "advance": lambda *_: None}
     with numerics():
-        return sample(
-            Target(counts_model, data), prior, {"rate": prior["rate"][:128]}, rng, **options
-        )
+        return chains_of(Target(counts_model, data), prior, {"rate": prior["rate"][:128]}, rng, 4e4)
 
 
 def test_any_numpyro_model_is_sampled_on_its_own_support():

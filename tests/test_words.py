@@ -150,7 +150,9 @@ def test_the_pooled_likelihood_is_that_of_the_agents_rates_word_by_word():
     run, found, plain = corpora.runs[0], [], []
     for change in ({}, {"temperature": 0.95}, {"singleton_weight": 0.7}, {"leak": 0.2}):
         settings = WORLD | trainer | change
-        ecology = interlock.Ecology(settings=settings | {"start_counts": run.corpus(0)}, seed=1)
+        ecology = interlock.Ecology(
+            "recursion", settings=settings | {"start_counts": run.corpus(0)}, seed=1
+        )
         human, machine = 0.32 * ecology.base, 0.68 * ecology.trainers[0].distribution
         excess = 0.5 * machine / (human + machine)
         shape = 100_000 * (human + machine) / excess
@@ -236,7 +238,7 @@ def test_arms_that_accumulate_or_reuse_are_fitted_and_one_misdeclared_is_poor():
 @pytest.mark.slow
 def test_samples_of_a_models_output_give_its_trainer():
     ecology, rng = (
-        interlock.Ecology(settings=WORLD | {"mediation": 0}, seed=1),
+        interlock.Ecology("recursion", settings=WORLD | {"mediation": 0}, seed=1),
         np.random.default_rng(1),
     )
     parts = []

@@ -99,7 +99,7 @@ def _running_text(ranks: Any, vocabulary: Vocabulary, encoding: str) -> Ranking 
 
 
 def load_ranking(ranks: Any, vocabulary: Vocabulary, encoding: str = "utf-8") -> Ranking:
-    """`wordfreq` in the vocabulary's language, texts, or a list of words, in order or with counts."""
+    """`wordfreq` in the vocabulary's language, texts, or words, in order or with counts."""
     if isinstance(ranks, str) and ranks == "wordfreq":
         return Ranking(*wordfreq_ranking(vocabulary.language), WORDFREQ + vocabulary.language)
     if counted := _running_text(ranks, vocabulary, encoding):

@@ -205,7 +205,7 @@ def _weight_table(
 
 
 def _nucleus(distribution: np.ndarray, top_p: float, top_k: int | None) -> np.ndarray:
-    """Keep the fewest likeliest types that reach `top_p` or `top_k`. Ties go to the commoner in H0."""
+    """The fewest likeliest types that reach `top_p` or `top_k`. Ties go to the commoner in H0."""
     ranked = np.sort(distribution[distribution > 0])[::-1]
     size = min(int(np.searchsorted(ranked.cumsum(), top_p)) + 1, ranked.size, top_k or ranked.size)
     kept = distribution > ranked[size - 1]

@@ -50,16 +50,6 @@ def doubts(
         yield wording.rests_on_size(knowns.training_tokens)
 
 
-def _of_words(basis: Basis, changed: Collection[str]) -> Iterator[str]:
-    """Other supplies of human text need its words, and its part in what arrived so far."""
-    answers = basis.record.summary.by_condition[basis.condition]
-    if {*changed} & {*_SUPPLY}:
-        if "base_tokens" in basis.record.table.declared:
-            yield wording.RESTS_ON_FIRST_CORPUS
-        if answers.quantities["floor"].verdict == "unidentified":
-            yield wording.rests_on_prior(answers.quantities["floor"].confounded_with or ["w_H·g₀"])
-
-
 def prior_led(basis: Basis, point: Mode, coordinates: np.ndarray, final: np.ndarray) -> list[str]:
     """The parameters behind an interval whose width the prior sets, as in the fit's verdicts.
 

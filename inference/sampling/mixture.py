@@ -1,12 +1,15 @@
 """A mixture of Student's t distributions, fitted to draws so that it can propose more like them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 from scipy.special import softmax
 
-_ITERATIONS, _MOST_COMPONENTS = 10, 24  # more of either cost more time than they save
+_ITERATIONS, _MOST_COMPONENTS = 4, 24  # more of either cost more time than they save
+_DRAWS_AN_ENTRY = 5  # of a component's covariance: with fewer, it learns only where chains were
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,9 @@ class Mixture:
     def by_component(self, points: np.ndarray) -> np.ndarray:
         """Log densities up to one constant, of shape (components, points)."""
         whiteners, size = self._whiteners, points.shape[1]
-        steps = ((points - centre) @ w.T for centre, w in zip(self.centres, whiteners, strict=True))
-        distances = np.array([np.einsum("ni,ni->n", step, step) for step in steps])
+        steps = (whiteners.reshape(-1, size) @ points.T).reshape(len(whiteners), size, -1)
+        steps -= np.matvec(whiteners, self.centres)[..., None]
+        distances = np.einsum("kin,kin->kn", steps, steps)
         heights = np.log(self.shares) + np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
         return heights[:, None] - (self.freedom + size) / 2 * np.log1p(distances / self.freedom)
 
@@ -55,23 +59,31 @@ class Mixture:
         return np.linalg.inv(self.roots)
 
 
-def fit_mixture(points: np.ndarray, steps: int, rng: np.random.Generator) -> Mixture:
-    """Expectation–maximization, with each covariance shrunk toward their average.
+def joined(mixtures: Sequence[Mixture]) -> Mixture:
+    return Mixture(*map(np.concatenate, zip(*map(astuple, mixtures), strict=True)))
 
-    The points were taken from this many `steps` of Metropolis chains. A component needs about three
-    steps for each entry of its covariance: with fewer, it learns where the chains have been.
+
+def fit_mixture(points: np.ndarray, last: Mixture | None, rng: np.random.Generator) -> Mixture:
+    """Expectation–maximization from the `last` mixture, whose smallest components start afresh.
+
+    Each covariance is shrunk toward their average.
     """
     size = points.shape[1]
-    components = int(np.clip(min(steps, 2 * len(points)) / (3 * size**2), 1, _MOST_COMPONENTS))
+    count = int(np.clip(len(points) / (_DRAWS_AN_ENTRY * size**2), 1, _MOST_COMPONENTS))
     overall = np.cov(points.T).reshape(size, size) + 1e-6 * np.eye(size)
+    last = last or Mixture(
+        np.ones(1), points.mean(axis=0)[None], np.linalg.cholesky(overall)[None] / 3
+    )
+    heights = last.by_component(points)
+    kept = np.argsort(-softmax(heights, axis=0).sum(axis=1))[: ceil(count * 3 / 4)]
+    new = rng.choice(len(points), count - len(kept), replace=False)
+    roots = last.roots[np.r_[kept, heights[:, new].argmax(axis=0)]]
     mixture = Mixture(
-        np.full(components, 1 / components),
-        rng.choice(points, components, replace=False),
-        np.tile(np.linalg.cholesky(overall) / 3, (components, 1, 1)),
+        np.full(count, 1 / count), np.vstack([last.centres[kept], points[new]]), roots
     )
     for _ in range(_ITERATIONS):
         belonging = softmax(mixture.by_component(points), axis=0)
-        members = belonging.sum(axis=1)
+        members = belonging.sum(axis=1) + 1e-9
         centres = belonging @ points / members[:, None]
         scatters = np.array([(points.T * weights) @ points for weights in belonging])
         scatters -= members[:, None, None] * centres[:, :, None] * centres[:, None]

@@ -11,14 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import zscore
 
-from .mixture import Mixture, fit_mixture
+from .mixture import fit_mixture, joined
 
 WALKERS = 128
 FAILED = -1e30  # the log density where there is none
-_STAGE_STEPS = 16
 _KEPT = 0.3  # the share of a stage's draws that stay effective under the next one's weights
-_WARM_UP = (24, 32)  # steps at full power, each under a mixture learned from the last
+# A stage is walks of this many steps, until the walkers have forgotten their starts or at most:
+_STEPS, _MOST_WALKS = 12, 8
+_FORGOTTEN = 0.4  # a correlation, among 128 walkers well above chance for any of fifty axes
 _LESSON = 4096  # the most draws of a walk that a mixture learns from
 
 type Density = Callable[[np.ndarray], Sequence[np.ndarray]]  # log prior, then log likelihood
@@ -42,53 +44,65 @@ class Path(NamedTuple):
 class Crowd:
     """Walkers under the prior times the likelihood to some `power`. They start among `draws`.
 
+    Each half steps by a mixture that was learned from the other. One learned from a walker's own
+    path makes it easy to leave a rare place and hard to come back, which empties a ridge's arms.
+
     Attributes:
         jumping: The share of steps that are jumps. The rest are strides of up to `reach`.
+        lessons: For each half, its latest draws.
     """
 
     def __init__(
         self, density: Density, draws: np.ndarray, rng: np.random.Generator, power: float = 0.0
     ) -> None:
         self.density, self.rng, self.power = density, rng, power
-        self.jumping, self.reach, self.lesson = 0.5, 1.0, draws[:0]
+        self.jumping, self.reach, self.mixtures = 0.5, 1.0, [None, None]
+        self.lessons = [draws[:0]] * 2
         parts = draws, *density(draws), np.ones(len(draws))
         self.path = Path(*(part.reshape(WALKERS, -1, *part.shape[1:]) for part in parts))
 
     def cool(self, guesses: np.ndarray) -> Iterator[float]:
         """Raise the power to 1, and give each stage's. Every stage also proposes near `guesses`."""
-        while self.power < 1:
-            flat = Path(*(part.reshape(-1, *part.shape[2:]) for part in self.path))
-            rise = _next_rise(flat.log_likelihood, 1 - self.power)
-            weights, self.power = softmax(rise * flat.log_likelihood), self.power + rise
+        while True:
+            rise = _next_rise(self.path.log_likelihood.ravel(), 1 - self.power)
+            self.power += rise
             yield self.power
-            lesson = flat.points[_resampled(weights, len(weights), self.rng)]
-            mixture = fit_mixture(np.vstack([lesson, guesses]), len(lesson), self.rng)
-            chosen = self.rng.permutation(_resampled(weights, WALKERS, self.rng))
-            self.path = self._walk(Path(*(part[chosen] for part in flat)), mixture, _STAGE_STEPS)
-        for steps in _WARM_UP:
-            self.walk(steps)
+            # Each half is resampled by itself, so that the two stay independent.
+            weights = softmax(rise * self.path.log_likelihood.reshape(2, -1), axis=1)
+            chosen = [_resampled(own, self.rng) + at * len(own) for at, own in enumerate(weights)]
+            self.path = Path(
+                *(x.reshape(-1, *x.shape[2:])[chosen].reshape(x.shape) for x in self.path)
+            )
+            start, self.lessons = self.path.points[:, -1], np.split(guesses, 2)
+            for _ in range(_MOST_WALKS):
+                if _correlation(start, self.walk(_STEPS).points[:, -1]) < _FORGOTTEN:
+                    break
+            if self.power == 1:
+                return
 
     def walk(self, steps: int) -> Path:
-        """Go on at this power. The mixture is fixed meanwhile, so each walker is an exact chain."""
+        """Go on at this power, under fixed mixtures, so that each walker is an exact chain."""
         _, before, size = self.path.points.shape
-        lesson = self.path.points[:, :: ceil(WALKERS * before / _LESSON)].reshape(-1, size)
-        mixture = fit_mixture(np.vstack([self.lesson, lesson]), WALKERS * before, self.rng)
-        self.lesson = lesson
-        self.path = self._walk(Path(*(part[:, -1] for part in self.path)), mixture, steps)
-        return self.path
+        for at, half in enumerate(np.split(self.path.points, 2)):
+            lesson = half[:, :: ceil(len(half) * before / _LESSON)].reshape(-1, size)
+            both, self.lessons[at] = np.vstack([self.lessons[at], lesson]), lesson
+            self.mixtures[at] = fit_mixture(both, self.mixtures[at], self.rng)
+        mixture = joined(self.mixtures[::-1])
+        owner = np.repeat([0, 1], [len(each.shares) for each in self.mixtures[::-1]])
+        allowed = np.where(owner[:, None] == np.arange(WALKERS) * 2 // WALKERS, 0, -np.inf)
 
-    def _walk(self, now: Path, mixture: Mixture, steps: int) -> Path:
         rng, states, tally = self.rng, [], np.zeros((2, 2))
-        heights = mixture.by_component(now.points)
+        now = Path(*(part[:, -1] for part in self.path))
+        heights = mixture.by_component(now.points) + allowed
         for _ in range(steps):
             jumping = rng.random(WALKERS) < self.jumping
             # A jump is a whole stride within a component chosen without regard to the point.
-            odds = np.where(jumping, np.log(mixture.shares)[:, None], heights)
+            odds = np.where(jumping, np.log(mixture.shares)[:, None] + allowed, heights)
             component = np.argmax(odds + rng.gumbel(size=odds.shape), axis=0)
             strides = np.where(jumping, 1.0, self.reach * rng.uniform(0.2, 1, WALKERS))
             points = mixture.stride(now.points, component, strides, rng)
             log_prior, log_likelihood = self.density(points)
-            new_heights = mixture.by_component(points)
+            new_heights = mixture.by_component(points) + allowed
             # Both moves leave the mixture itself unchanged, so only the weights' ratio is left.
             gain = log_prior - now.log_prior + self.power * (log_likelihood - now.log_likelihood)
             gain += np.logaddexp.reduce(heights) - np.logaddexp.reduce(new_heights)
@@ -106,7 +120,8 @@ class Crowd:
         # Both adapt between walks: jumps as they succeed, strides toward the usual acceptance.
         self.jumping = float(np.clip(3 * of_jumps, 0.1, 0.7))
         self.reach = min(self.reach * np.exp(2 * (of_strides - 0.3)), 1.0)
-        return Path(*(np.stack(part, axis=1) for part in zip(*states, strict=True)))
+        self.path = Path(*(np.stack(part, axis=1) for part in zip(*states, strict=True)))
+        return self.path
 
 
 def _next_rise(log_likelihood: np.ndarray, most: float) -> float:
@@ -118,5 +133,11 @@ def _next_rise(log_likelihood: np.ndarray, most: float) -> float:
     return float(rise)
 
 
-def _resampled(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    return weights.cumsum()[:-1].searchsorted((np.arange(count) + rng.random()) / count)
+def _resampled(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    evenly = (np.arange(len(weights)) + rng.random()) / len(weights)
+    return rng.permutation(weights.cumsum()[:-1].searchsorted(evenly))
+
+
+def _correlation(before: np.ndarray, after: np.ndarray) -> float:
+    """The largest over the axes."""
+    return float((zscore(before) * zscore(after)).mean(axis=0).max())

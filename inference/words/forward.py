@@ -1,4 +1,4 @@
-"""The fit, many steps ahead: the agents run from each first corpus, and never see the later ones."""
+"""The fit, many steps ahead: the agents run from each first corpus, and see no later one."""
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
@@ -30,7 +30,7 @@ _OF_AGENTS = 0.2
 
 
 class Generation(NamedTuple):
-    """The training corpus, what its model would write, and the new text as a study would save it."""
+    """The training corpus, what its model would write, and the new text as a study saves it."""
 
     corpus: np.ndarray
     model: np.ndarray

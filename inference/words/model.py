@@ -1,6 +1,6 @@
 """The NumPyro model: given corpus n, a word's next count has the mean M·(f·H0 + (1 − f)·P).
 
-P is the trainer's rule applied to corpus n. Words come in bursts, so the count is negative binomial.
+P is the trainer's rule applied to corpus n. Words come in bursts, so counts are negative binomial.
 """
 
 from collections.abc import Mapping, Set
@@ -171,7 +171,7 @@ def fresh_share(value: Values, data: Data) -> Array:
 
 
 def past_bounds(value: Values, data: Data) -> Array:
-    """Soft walls, two softnesses past each bound, so that a truth on one lies inside its interval."""
+    """Soft walls, two softnesses past each bound, so that a truth on one is in its interval."""
     highest = jnp.log(value["fresh_level"])[:, None] + data.ends * jnp.log1p(
         -value["admission_decay"]
     )

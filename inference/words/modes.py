@@ -152,7 +152,7 @@ class Mode:
 
 
 def _objective(data: Data) -> tuple[np.ndarray, Callable[[np.ndarray], tuple[float, np.ndarray]]]:
-    """The axes of z that are fitted, and over those the negative log posterior with its gradient."""
+    """The axes of z that are fitted, and over those the negative log posterior and its slope."""
     names, placed = axis_names(data), jax.device_put(data)
     axes = np.flatnonzero([data.free[name] for name in names])
 
