@@ -17,8 +17,11 @@ from .observation.problem import Cells
 from .selection.laplace import DEGREES_OF_FREEDOM
 
 _CANDIDATES = 128  # for each draw of a prior, whose probabilities are then off by under 0.01
-_RANGES = {"linear": constraints.real, "log": constraints.positive}
-_RANGES["remainder"] = constraints.less_than(1.0)
+SUPPORTS = {
+    "linear": constraints.real,
+    "log": constraints.positive,
+    "remainder": constraints.less_than(1.0),
+}
 
 
 def pooled_normal(parameter: Parameter, mean: Array, sd: Array) -> Distribution:
@@ -27,7 +30,7 @@ def pooled_normal(parameter: Parameter, mean: Array, sd: Array) -> Distribution:
     if mean.ndim:
         root = np.linalg.cholesky(parameter.pooling + (1 - parameter.pooling) * np.eye(len(mean)))
         normal = distributions.MultivariateNormal(mean, scale_tril=sd[0] * root)
-    return distributions.TransformedDistribution(normal, biject_to(_RANGES[parameter.scale]))
+    return distributions.TransformedDistribution(normal, biject_to(SUPPORTS[parameter.scale]))
 
 
 class Walled(Distribution):

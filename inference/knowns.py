@@ -20,7 +20,7 @@ from .parameters import PARAMETERS
 _SIZES = {"types": 50_000, "training_tokens": 1_000_000, "tail_rank": 20_000}
 _SIZE_LIMITS = {"types": 10**7, "training_tokens": 10**13, "tail_rank": 10**7}
 _CONSTANTS = ("synthetic_share", "mediation")
-_MEASURED_BASE_EXPONENT = (-0.15, 0.15)
+_MEASURED_BASE_EXPONENT = (-0.15, 0.15)  # a ranking from other text is seldom further off
 
 type Priors = Mapping[str, Sequence[float] | Distribution]
 

@@ -18,7 +18,7 @@ _BY_DESIGN = {"mediation": 0.0, "admission": 1.0, "novelty": 1.0, "drift": 0.0}
 _OF_MEDIATION = ("alpha", "mediation")
 _WELL_COUNTED = 5  # from this count up, a word's rate is near enough its count
 _LONGER = 30  # words past this many times the list's length hold too little to matter
-_MOST_TYPES = 5_000_000
+_MOST_TYPES = 5_000_000  # which bounds the memory
 
 
 def implied_settings(

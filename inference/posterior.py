@@ -16,7 +16,7 @@ from .sampling.chains import CHAINS, Chains, sample
 from .sampling.target import Target
 from .selection.laplace import Mode
 
-PRIOR_DRAWS = 400
+PRIOR_DRAWS = 400  # enough for the ends of a 90% interval
 COURSE_DRAWS = 50  # for each chain: draws whose whole courses are kept
 _STARTS, _GUESSES = 1024, 128  # for the sampler, from the prior and from the pilot estimate
 _MOST_EVALUATIONS = 2_000  # for each draw asked of a chain: about a minute at the paper's size

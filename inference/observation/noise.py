@@ -19,8 +19,8 @@ from ..process.smoothing import smooth_kernel
 from .problem import Condition, Problem
 from .process_noise import ProcessNoise, process_covariance
 
-DISCREPANCY_CAP = 0.04
-_FIRST_SIZE = 0.03
+DISCREPANCY_CAP = 0.04  # twice the bands' own error. More would stand in for a mechanism.
+_FIRST_SIZE = 0.03  # generous, so that the first search is not caught by a narrow mode
 UNCALIBRATED = tuple(name for name, measure in MEASURES.items() if measure.own_scale)
 
 

@@ -13,7 +13,7 @@ from ..process.counts import EXACT
 from ..process.dynamics import TypeStates
 
 _UNSAMPLED = 50  # a distribution read whole is taken as a sample of this many corpora
-_LOST_COUNT = 0.5
+_LOST_COUNT = 0.5  # a type that is absent scores as half a count, and not as impossible
 _TINY = 1e-30
 _RECALLS = ("benchmark", *(f"recall_{band}" for band in rules.PROBE_BANDS))
 

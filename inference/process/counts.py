@@ -13,7 +13,7 @@ import numpy as np
 
 from ...model.rules import MOST_RARE_COUNT, Array
 
-EXACT = 4
+EXACT = 4  # one past the highest count that a trainer may truncate
 
 
 class Counts(NamedTuple):

@@ -14,7 +14,7 @@ from .target import Sites, Target
 from .tempering import WALKERS, Crowd
 
 CHAINS, DRAWS = 4, 500
-MAX_R_HAT, MIN_ESS = 1.01, 400
+MAX_R_HAT, MIN_ESS = 1.01, 400  # as Vehtari et al. (2021) advise
 _THINNING = 4  # steps for each draw kept, at first: most posteriors need no more
 _LEAST_MIXING = 5  # independent draws from each walker, or a ridge's thin arm keeps a chance weight
 

@@ -15,7 +15,7 @@ from scipy.stats import zscore
 
 from .mixture import fit_mixture, joined
 
-WALKERS = 128
+WALKERS = 128  # enough to fill each core's batch, and few enough for each to walk far
 FAILED = -1e30  # the log density where there is none
 _KEPT = 0.3  # the share of a stage's draws that stay effective under the next one's weights
 # A stage is walks of this many steps, until the walkers have forgotten their starts or at most:

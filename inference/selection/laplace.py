@@ -1,6 +1,6 @@
 """The posterior's mode and its Gaussian approximation, by damped Gauss–Newton steps.
 
-It compares rival models, sets the noise, tells what is identified and shapes the sampler's steps.
+It compares rival models, sets the noise, tells what is identified and gives the sampler guesses.
 """
 
 from dataclasses import dataclass, replace
@@ -72,15 +72,6 @@ class Mode:
         """Minus the errors' derivatives by z. Its Gram matrix is the data's information."""
         jacobians = self.linearized.jacobians
         return np.vstack([*map(np.matmul, self.noise.whiteners, jacobians, strict=True)])
-
-    @cached_property
-    def inert(self) -> np.ndarray:
-        """The axes of z that reach no measured cell, as most do in a model with no loop."""
-        moves = self.prior.loading.any(axis=0)
-        seen = (moves & self.sensitivities.any(axis=0)).any(axis=1) | self.structure.loop
-        # The parameters of one curve hide each other at a flat point, and share walls.
-        families = [name.split("_")[0] for name in NAMES]
-        return ~moves[np.isin(families, np.compress(seen, families))].any(axis=0)
 
     @property
     def misfit(self) -> float:

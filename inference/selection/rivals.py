@@ -12,13 +12,14 @@ from ...model.mechanisms import EXTRAS
 from ...model.mechanisms.record import DECISIVE, Mediation
 from ..observation.noise import first_noise, is_background
 from ..observation.problem import SOME_MODEL_TEXT, Problem
-from ..parameters import HEAD_TILTS, INDEX, NAMES, PARAMETERS
+from ..parameters import HEAD_TILTS, INDEX, PARAMETERS
 from ..prior import Structure, possible_extras
 from .laplace import Mode, climb, moved_to, with_fitted_noise
 from .search import search, with_extra
 
-_OVERWHELMING, _HOPELESS = 10.0, 150.0
-_LEAST_PRUNING = 0.02
+_OVERWHELMING = 10.0  # a log Bayes factor that drift alone did not reach in validation
+_HOPELESS = 150.0  # one too far behind to be worth searching again
+_LEAST_PRUNING = 0.02  # less is within the bands' error of none
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 
 
@@ -100,7 +101,7 @@ def compare_rivals(problem: Problem, *known: Mode) -> Comparison:
     seen = loop_seen(problem, loop) and not (_is_dated_text(problem) and _runs_backwards(best))
     if not seen and problem.knowns.mechanisms is None:
         best, runners_up, other_forms = unlooped, [], []
-    return Comparison(_with_nuisances_held(best), ratchet, loop, extras, runners_up, other_forms)
+    return Comparison(_with_keys_held(best), ratchet, loop, extras, runners_up, other_forms)
 
 
 def _needed(problem: Problem, extra: str) -> float:
@@ -126,24 +127,19 @@ def may_sit_at_a_bound(steady: Mode) -> bool:
     return True
 
 
-def _with_nuisances_held(point: Mode) -> Mode:
-    """Hold at the mode what bears on no answer and would slow the sampler a hundredfold.
+def _with_keys_held(point: Mode) -> Mode:
+    """Hold at the mode the keys of the commonest types after the first.
 
-    Those are the keys of the commonest types after the first, which stand in for one another, and,
-    with no loop, the timing of a rise, without which that model is linear. Their doubt, to first
-    order, joins the noise: the keys together can pass for sharpening.
+    They stand in for one another, bear on no answer and would slow the sampler a hundredfold. Their
+    doubt, to first order, joins the noise, since together they can pass for sharpening.
     """
-    timing = [name for name in NAMES if name.endswith(("_midpoint", "_steepness"))]
-    held = {
-        name: point.coordinates[:, INDEX[name]].tolist()
-        for name in (HEAD_TILTS[1:] if point.structure.loop else timing)
-        if point.prior.loading[:, INDEX[name], ~point.inert].any()
-    }
-    if not held:
+    names = [name for name in HEAD_TILTS[1:] if point.prior.free[:, INDEX[name]].any()]
+    if not (names and point.structure.loop):
         return point
-    axes = point.prior.loading[:, [INDEX[name] for name in held]].any(axis=(0, 1))
+    held = {name: point.coordinates[:, INDEX[name]].tolist() for name in names}
+    axes = point.prior.loading[:, [INDEX[name] for name in names]].any(axis=(0, 1))
     doubt = tuple(slopes[:, axes] @ slopes[:, axes].T for slopes in point.linearized.jacobians)
-    noise = replace(point.noise, nuisance=doubt if point.structure.loop else ())
+    noise = replace(point.noise, nuisance=doubt)
     return climb(moved_to(replace(point, noise=noise), replace(point.structure, held=held)))
 
 

@@ -12,7 +12,7 @@ from ..parameters import INDEX, NAMES, with_values
 from ..prior import Structure, make_prior
 from .laplace import Mode, climb, locate, moved_to, with_fitted_noise
 
-_STARTS = 4
+_STARTS = 4  # the sampler finds what these miss, at the cost of a second search
 _CLEARLY = 2.0  # in log density: a climb along a flat ridge can stop up to about 1 short
 _MAKESHIFTS = ("temperature", "singleton_weight", "admission", "novelty")
 

@@ -17,7 +17,7 @@ from ..selection.laplace import DEGREES_OF_FREEDOM, Mode
 from .wording import MISFITS
 
 _PAST_BOUND = 6.0  # softnesses: a parameter pushed this far is doing a missing mechanism's work
-_OUTLIER = 6.0
+_OUTLIER = 6.0  # standard deviations, which one cell in 40,000 reaches by chance
 
 
 def check_fit(

@@ -18,14 +18,15 @@ from ..parameters import INDEX, NAMES, Z_90
 from ..quantities import at_rest, courses_of, fresh_tail, thresholds
 from ..selection.laplace import Mode, climb, locate, moved_to
 
-WIDENING = 3.0
+WIDENING = 3.0  # far past any physical range, and near enough for the model to stay linear
 ENDLESS = 1000.0  # this many times the data stands for "any amount"
 # Measurements that could be added, with the error assumed: relative for w_H and g₀.
 CANDIDATES = {"admission": 0.05, "novelty": 0.05, "synthetic_share": 0.01, "mediation": 0.01}
+# Smaller values of these cannot be told from 0, so their logs are lifted by this much.
 _NEAR_ZERO = {"p": 0.02, "alpha_star": 0.02, "pruning": 0.2} | dict.fromkeys(
     (*PLATEAUS, *SHARES), 0.02
 )
-_FINE = 1e-4
+_FINE = 1e-4  # of finite differences, above the tolerance to which a plateau is found
 
 
 def on_log_scale(name: str, values: np.ndarray) -> np.ndarray:

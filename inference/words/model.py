@@ -18,11 +18,11 @@ from numpyro.distributions.transforms import AffineTransform, biject_to, constra
 from ...model import rules
 from ...model.rules import Array
 from ...model.variety import leak_at, learned_variety
+from ..distributions import SUPPORTS
 from .cells import Cells
 from .parameters import FACTORS, OF_LEAK, OF_VARIETY, PARAMETERS, TOP_K, TOP_P, TRUNCATION
 
-_SUPPORTS = {"log": constraints.positive, "remainder": constraints.less_than(1.0)}
-_SUPPORTS |= {"logit": constraints.unit_interval, "linear": constraints.real}
+_SUPPORTS = SUPPORTS | {"logit": constraints.unit_interval}
 SCALES = {name: str(each.scale) for name, each in PARAMETERS.items()}
 SCALES |= {"fresh_level": "log", "leak_part": "logit"}
 _FREEDOM = 5.0  # one training in a few goes astray
