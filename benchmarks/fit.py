@@ -1,4 +1,4 @@
-"""The fit beside default NUTS and pyABC: uv run --group bench python benchmarks/fit.py
+"""The fit beside NUTS and pyABC: uv run --group bench python benchmarks/fit.py [--no-abc]
 
 Times are CPU seconds, so that parallel chains earn nothing. Each side runs in a new process,
 whose peak memory is given.
@@ -6,26 +6,21 @@ whose peak memory is given.
 
 import logging
 import resource
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from datetime import timedelta
+from itertools import product
 from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 
 import interlock
 import jax
 import numpy as np
-import numpyro
-from arviz_stats import ess
-from interlock.inference.fit import numerics
-from interlock.inference.likelihood import gather, observe
-from interlock.inference.parameters import NAMES
-from interlock.inference.quantities import thresholds
-from interlock.inference.results import stored_mode
-from interlock.inference.sampling.flow import LOOSE
-from numpyro import distributions
-from numpyro.infer import MCMC, NUTS, init_to_median
+from arviz_stats import ess, mcse
+from numpyro.infer import MCMC, NUTS
 
+COMPARED = ("alpha_star", "floor", "alpha", "temperature")
 WORLD = ("ratchet", {"admission": 0.7, "novelty": 0.6, "singleton_weight": 0.5})
 SEEDS = (2, 3, 4)
 ABC_ALLOWANCE = 40  # pyABC starts no new population after this many times our time
@@ -63,30 +58,20 @@ def table(seed):
     return interlock.observe(interlock.simulate(WORLD[0], settings=WORLD[1], seed=seed))
 
 
-def fresh_mcmc(fit):
-    with numerics():
-        return timed(default_nuts, stored_mode(fit))
-
-
-def default_nuts(point):
-    """The same posterior, each parameter a site of its own, with NumPyro's defaults."""
-    data, layout = gather(point, LOOSE)
-    prior, free = point.prior, np.flatnonzero(point.prior.free[0])
-    centre, spread = prior.centre[0, free], prior.loading[0, free].sum(axis=1)
-
-    def model():
-        sites = zip(free, centre, spread, strict=True)
-        values = [numpyro.sample(NAMES[i], distributions.Normal(m, s)) for i, m, s in sites]
-        z = (jax.numpy.stack(values) - centre) / spread
-        numpyro.factor("bounds and peaks", prior.favour(z) - prior.penalty(z))
-        observe(data, layout, prior.coordinates(z), data.error_sizes)
-
-    kernel = NUTS(model, init_strategy=init_to_median)
-    mcmc = MCMC(kernel, num_warmup=1000, num_samples=1000, progress_bar=False)
+def default_nuts(rows):
+    """NumPyro's defaults on the public model, which is the posterior that the fit samples."""
+    model = interlock.numpyro_model(rows, settings={"drift": 0})
+    mcmc = MCMC(NUTS(model), num_warmup=1000, num_samples=1000, progress_bar=False)
     mcmc.run(jax.random.key(1))
-    coordinates = np.tile(prior.centre[0], (1000, 1))
-    coordinates[:, free] = np.stack([mcmc.get_samples()[NAMES[i]] for i in free], axis=1)
-    return thresholds(coordinates, point.courses[0], np.zeros(1))["alpha_star"][None]
+    return {name: np.asarray(mcmc.get_samples(group_by_chain=True)[name]) for name in COMPARED}
+
+
+def gaps(fit, theirs):
+    """Between the two samplers' 5%, 50% and 95% points, in Monte Carlo standard errors."""
+    for name, level in product(COMPARED, (0.05, 0.5, 0.95)):
+        pair = fit["posterior"][name].to_numpy(), theirs[name]
+        errors = [mcse(draws, method="quantile", prob=level) for draws in pair]
+        yield np.subtract(*(np.quantile(draws, level) for draws in pair)) / np.hypot(*errors)
 
 
 def abc(rows, seconds):
@@ -128,8 +113,9 @@ def main():
     draws = [fit["posterior"]["alpha_star"].to_numpy() for fit, _, _ in fits]
     each = np.mean([seconds for _, seconds, _ in fits])
     rate = np.mean([ess(one) for one in draws]) / each
-    theirs, baseline, megabytes = apart(fresh_mcmc, fits[0][0])
-    their_rate = ess(theirs) / baseline
+    runs = [apart(timed, default_nuts, table(seed)) for seed in SEEDS]
+    baseline, megabytes = np.mean([run[1:] for run in runs], axis=0)
+    their_rate = np.mean([ess(run[0]["alpha_star"]) for run in runs]) / baseline
     print(f"interlock: {each:.1f} s a table, {first:.0f} s for its first, {fits[-1][2]:.0f} MB")
     print(f"a fresh MCMC with default NUTS: {baseline:.0f} s, {megabytes:.0f} MB")
     print(f"a further table: {baseline / each:.0f}×")
@@ -137,7 +123,13 @@ def main():
         f"effective draws of α* a second: {rate:.0f} against {their_rate:.1f}, "
         f"{rate / their_rate:.0f}×; {ess(draws[0]) / first / their_rate:.0f}× if ours compiles too"
     )
-    print(f"  90% intervals: default NUTS {ends(theirs)}, interlock {ends(draws[0])}")
+    for (fit, *_), (theirs, *_), own in zip(fits, runs, draws, strict=True):
+        print(
+            f"  α*: default NUTS {ends(theirs['alpha_star'])}, interlock {ends(own)}. "
+            f"Largest gap {np.abs([*gaps(fit, theirs)]).max():.1f} standard errors"
+        )
+    if "--no-abc" in sys.argv:
+        return
     truth = float(interlock.simulate(WORLD[0], settings=WORLD[1], seed=1)["alpha_star"][0, -1])
     for seed, one in zip(SEEDS, draws, strict=True):
         (reached, runs), spent, megabytes = apart(timed, abc, table(seed), ABC_ALLOWANCE * each)
