@@ -1,4 +1,4 @@
-"""What a fit of words needs from outside the inference: its texts read, and the agents to run."""
+"""The agents, as the simulator that a fit of words runs forward."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

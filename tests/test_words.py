@@ -86,6 +86,13 @@ def test_a_text_file_of_ranks_is_running_text_unless_it_has_a_word_a_line(tmp_pa
     assert [*listed.runs[0].tokens] == [2000, 2000]
 
 
+def test_a_table_of_texts_ranks_words_as_its_running_text_does(tmp_path, human):
+    texts, table = as_texts([human[:2000], human[2000:4000]]), EXAMPLES / "addresses.csv"
+    (tmp_path / "text.txt").write_text("\n".join(pd.read_csv(table)["text"]), encoding="utf-8")
+    one, other = (count_words(texts, Reading(ranks=x), {}) for x in (table, tmp_path / "text.txt"))
+    np.testing.assert_array_equal(one.base, other.base)
+
+
 def test_what_could_be_a_table_is_read_as_one(tmp_path):
     texts = pd.DataFrame({"generation": [0, 1, 2], "text": "some words"})
     for generation in range(3):
@@ -263,6 +270,9 @@ def test_two_steps_of_bigrams_foresee_an_arm_with_fresh_text(tmp_path, human):
     fit = interlock.fit(as_texts(marked), out=tmp_path, seed=1, **options)
     found, page = interlock.summary(tmp_path), (tmp_path / "report.html").read_text("utf-8")
     assert (found["fit"], found["outlook"]) == ("ok", "collapses")
+    survival = fit["survival"].to_dataset().sel(last_count=[1, 2, 3])
+    np.testing.assert_allclose(survival["fitted"], survival["measured"], rtol=0.08)
+    assert "is 0 (the data show no leak)" in page
     gone = found["lost_words"][0]
     assert marked[0].count(gone["word"]) == gone["first"] and gone["word"] not in marked[2]
     assert gone["word"] not in page and gone["word"].replace("<b>", "&lt;b&gt;") in page

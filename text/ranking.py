@@ -84,7 +84,8 @@ def _running_text(ranks: Any, vocabulary: Vocabulary, encoding: str) -> Ranking 
     """The ranking of a folder or file of texts, or None if it is a list of words."""
     documents = Documents.pooled(ranks, encoding)
     if not (isinstance(documents.source, Path) and documents.source.is_dir()):
-        start = next(read_records(documents.source, (), encoding), pd.DataFrame())
+        known = spellings({**HEADERS, **_HEADERS}, {})
+        start = next(read_records(documents.source, known, encoding), pd.DataFrame())
         headers = {header_key(header): header for header in start.columns}
         texts = [headers[key] for key in HEADERS["text"] if key in headers]
         if not texts or {*headers} & {*_HEADERS["count"], "word", "rank"}:

@@ -76,20 +76,18 @@ def fit_words(
             if not found.checks.faults:
                 break
         prior = by_condition(problem, found.mode, prior_draws(found.mode, rng), rng)
-        summary = _summarize(problem, found, prior, factors, collapse_level)
-    record = FitRecord(
-        seed=seed,
-        settings=knowns.settings,
-        priors=knowns.priors,
-        arms={name: knowns.arms[name] for name in knowns.design},
-        draws=draws,
-        summary=summary,
-        table=TableSource.model_validate(corpora, from_attributes=True),
-        mode=None,
-    )
-    return to_tree(
-        record, problem, found.mode, found.sampled, found.posterior, prior, found.forwards
-    )
+        record = FitRecord(
+            seed=seed,
+            settings=knowns.settings,
+            priors=knowns.priors,
+            arms={name: knowns.arms[name] for name in knowns.design},
+            draws=draws,
+            summary=_summarize(problem, found, prior, factors, collapse_level),
+            table=TableSource.model_validate(corpora, from_attributes=True),
+            mode=None,
+        )
+        parts = found.mode, found.sampled, found.posterior, prior, found.forwards
+        return to_tree(record, problem, *parts)
 
 
 def _candidates(problem: Problem, mode: Mode) -> Iterator[Mode]:

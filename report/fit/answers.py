@@ -119,6 +119,8 @@ def course_answers(fit: ConditionFit) -> list[Answer]:
 
 def _arrivals(fit: ConditionFit) -> Answer:
     answer = f"The share of words from outside the last corpus is {stated(fit, 'outside_share')}."
+    if fit.answers.mechanisms["leak"].log_bayes_factor is not None:
+        answer = answer.replace("(declared)", "(the data show no leak)")
     fresh = fit.quantities["fresh_share"]
     reason = _reason(fit, fresh.reason) * (fresh.verdict not in ("identified", "fixed"))
     detail = f"The fresh share f is {stated(fit, 'fresh_share')}. {reason}".strip()
