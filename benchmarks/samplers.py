@@ -93,10 +93,10 @@ def race(name, point):
     marks = np.quantile(ours(point, target, 0, 5000), LEVELS, axis=0)
 
     def part(x, which):
-        return jnp.nan_to_num(score(x, data, model)[which], nan=-1e30)
+        return jnp.nan_to_num(score(x, target.data, model)[which], nan=-1e30)
 
     def energy(x):
-        return -jnp.nan_to_num(sum(score(x, data, model)[:2]), nan=-1e30)
+        return -jnp.nan_to_num(sum(score(x, target.data, model)[:2]), nan=-1e30)
 
     def library(run):
         return lambda seed: run(jax.random.key(seed), np.roll(starts, 64 * seed, axis=0))
@@ -116,7 +116,7 @@ def race(name, point):
         seconds, errors = [], []
         for seed in range(1, RUNS + 1):
             began = time.perf_counter()
-            draws = np.reshape(run(seed), (-1, 1, starts.shape[1]))
+            draws = np.asarray(run(seed)).reshape(-1, 1, starts.shape[1])
             seconds.append(time.perf_counter() - began)
             errors.append((draws < marks).mean(axis=0).T - LEVELS)
         effective, each = (

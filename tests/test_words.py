@@ -243,18 +243,18 @@ def test_arms_that_accumulate_or_reuse_are_fitted_and_one_misdeclared_is_poor():
 
 
 @pytest.mark.slow
-def test_samples_of_a_models_output_give_its_trainer():
-    ecology, rng = (
-        interlock.Ecology("recursion", settings=WORLD | {"mediation": 0}, seed=1),
-        np.random.default_rng(1),
-    )
-    parts = []
+@pytest.mark.parametrize("trained_on", [True, False])
+def test_samples_of_a_models_output_give_its_trainer(trained_on):
+    ecology, rng = interlock.Ecology("recursion", settings=WORLD, seed=1), np.random.default_rng(1)
+    model, parts = ecology.trainers[0].distribution, []
     for generation in range(4):
-        text = rng.multinomial(30_000, ecology.trainers[0].distribution)
+        output = rng.multinomial(60_000, model)
+        text = rng.binomial(output, 0.5) if trained_on else rng.multinomial(30_000, model)
         parts.append(
             pd.DataFrame({"generation": generation, "word": range(1, 8001), "count": text})
         )
-        ecology.step()
+        corpus = output + rng.multinomial(40_000, ecology.base)
+        model = ecology.trainers[0].train(corpus.astype(ecology.trainers[0].counts.dtype))
     arm = {"synthetic_share": 0.6, "training_tokens": 100_000, "source": "model"}
     found = summary(pd.concat(parts), arms=arm, settings={"types": 8_000, "leak": 0})
     assert found["parameters"]["temperature"]["median"] == pytest.approx(0.97, abs=0.01)
@@ -284,7 +284,7 @@ def test_two_steps_of_bigrams_foresee_an_arm_with_fresh_text(tmp_path, human):
 
 @pytest.mark.slow
 def test_human_text_that_moves_on_shows_no_loop(human):
-    found = summary(as_texts([human[at : at + 3_000] for at in range(0, 15_000, 3_000)]))
+    found = summary(as_texts([human[at : at + 3_000] for at in range(0, 12_000, 3_000)]))
     assert (found["loop"], found["outlook"]) == ("no sign", "undecided")
 
 

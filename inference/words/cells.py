@@ -15,7 +15,7 @@ import pandas as pd
 from ...model.rules import Array
 from .training import Step, Training
 
-_EXACT = 4  # counts up to this are never pooled
+_EXACT = 12  # counts up to this are never pooled, since a top-p cut falls among them
 _BINS_A_ROOT = 3, 2  # for each unit of √count: of the last count, and of the next
 _BAND = 0.4  # the width of a band of rare words' rates, on a log scale
 
@@ -55,7 +55,8 @@ def pooled(step: Step, base: np.ndarray, tail_rank: int) -> Cells:
     def mean(values: np.ndarray, groups: np.ndarray = cell) -> np.ndarray:
         return np.bincount(groups, values) / np.bincount(groups)
 
-    training = Training(mean(seen), step.training.taken, mean(step.training.unseen))
+    _, taken, unseen, doubt = step.training
+    training = Training(mean(seen), taken, mean(unseen), mean(doubt + 0 * unseen))
     return Cells(
         np.bincount(cell),
         *map(mean, (base, step.human, np.log1p(ranks), ranks >= tail_rank)),
@@ -80,15 +81,15 @@ def _numbered(*keys: np.ndarray) -> np.ndarray:
 
 def _mixture(training: Training) -> np.ndarray:
     """Shape (3, parts, cells): each part's chance, and the count's mean and variance in it."""
-    seen, taken, unseen = training
+    seen, taken, unseen, doubt = training
     if taken == 1 and not unseen.any():
         return np.array([[np.ones_like(seen)], [seen], [np.zeros_like(seen)]])
     left, mean = max(1 - taken, 1e-9), training.mean
-    none = left**seen * np.exp(-unseen)
-    one = none * (seen * taken / left + unseen)
+    none = left**seen * training.none_unseen
+    one = none * (seen * taken / left + unseen / (1 + doubt))
     more = np.maximum(1 - none - one, 1e-9)
     count = np.maximum((mean - one) / more, 2)
-    square = (seen * taken * left + unseen + mean**2 - one) / more
+    square = (seen * taken * left + unseen * (1 + doubt) + mean**2 - one) / more
     zero = np.zeros_like(mean)
     spread = np.maximum(square - count**2, 0)
     return np.array([[none, one, more], [zero, zero + 1, count], [zero, zero, spread]])

@@ -30,7 +30,7 @@ from ..verdicts import wording
 from .answers import Judge
 from .forward import MEASURED, Forward, Simulator, check_forward, run_forward
 from .knowns import check_knowns
-from .modes import Mode, axis_names, choose
+from .modes import Mode, axis_names, choose, least_cost
 from .neural import as_neural
 from .parameters import OF_VARIETY, SIGNS_OF_NEURAL, TOP_K, TOP_P
 from .posterior import Draws, Sampled, by_condition, prior_draws, sample
@@ -68,8 +68,11 @@ def fit_words(
     seed, knowns = resolve_seed(seed), check_knowns(corpora, arms, settings or {}, priors or {})
     rng = np.random.default_rng(seed)
     with numerics(), progress_bar("Fitting the words", 4, progress) as advance:
-        problem = make_problem(corpora, knowns)
         advance(1, "Comparing rival models")
+        problem = make_problem(corpora, knowns)
+        if any(arm.source == "model" for arm in knowns.arms.values()):
+            # Studies train on the samples that they save, or on others. The counts tell which.
+            problem = min(problem, make_problem(corpora, knowns, apart=True), key=least_cost)
         mode, factors = choose(problem)
         for each in _candidates(problem, mode):
             found = _attempt(problem, each, draws, simulate, rng, advance)

@@ -79,7 +79,8 @@ def measured_course(problem: Problem, run: Run) -> np.ndarray:
 
 def first_corpus(problem: Problem, run: Run, rng: np.random.Generator) -> np.ndarray:
     """What the model that wrote the second text was trained on."""
-    _, training = next(trainings(run, problem.knowns.arms[run.condition], problem.corpora.base))
+    arm = problem.knowns.arms[run.condition]
+    _, training = next(trainings(run, arm, problem.corpora.base, problem.apart))
     return training.draw(rng).astype(float)
 
 

@@ -199,6 +199,10 @@ def climb(data: Data, start: np.ndarray, gained: str = "") -> Mode:
     return Mode(data, point @ whole, axes, cost(point)[0], curvature(data, point @ whole))
 
 
+def least_cost(problem: Problem) -> float:
+    return climb(problem.data, np.zeros(len(axis_names(problem.data)))).cost
+
+
 def refitted(mode: Mode) -> Mode:
     """With the inflation that its own misfit calls for."""
     return climb(

@@ -35,6 +35,7 @@ class Problem:
     condition, generation: Of each step's model. They are −1 for a step that is a human corpus.
     middle: The generation from which lags count.
     optional: The sites that the plainest model, that of `data`, may gain.
+    apart: Whether samples of a model's output were drawn apart from what the next one trained on.
     """
 
     corpora: Corpora
@@ -44,6 +45,7 @@ class Problem:
     generation: np.ndarray
     middle: float
     optional: tuple[str, ...]
+    apart: bool
 
     def prior(self, name: str) -> tuple[float, float]:
         return _normal(name, self.knowns)
@@ -56,14 +58,14 @@ def _normal(name: str, knowns: Knowns) -> tuple[float, float]:
     return float(ends.mean()), float(np.ptp(ends) / (2 * Z_90))
 
 
-def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
+def make_problem(corpora: Corpora, knowns: Knowns, apart: bool = False) -> Problem:
     base, names = corpora.base, corpora.conditions
     if (count := sum(len(run.generations) for run in corpora.runs)) > MOST_STEPS:
         raise InputError(f"{count:,} corpora are over the limit of {MOST_STEPS:,}: use --where")
     cells, places, starts = [], [], set()
     for run in corpora.runs:
         arm = knowns.arms[run.condition]
-        for step in steps(run, arm, base):
+        for step in steps(run, arm, base, apart):
             cells.append(pooled(step, base, corpora.tail_rank))
             # A model's output has no human text in it yet.
             supply = knowns.known_supply(run.condition, step.generation) * (arm.source != "model")
@@ -127,4 +129,4 @@ def make_problem(corpora: Corpora, knowns: Knowns) -> Problem:
     )
     optional = tuple(name for name in optional if name != TOP_P or TOP_K not in values)
     where = condition.astype(int), generation.astype(int)
-    return Problem(corpora, knowns, with_sites(data, fitted), *where, middle, optional)
+    return Problem(corpora, knowns, with_sites(data, fitted), *where, middle, optional, apart)

@@ -7,24 +7,31 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.errors import InputError
+from ...model.rules import presence
 from ...model.scenario.arms import Arm
 from ...tables.corpora import Run
 
 
 class Training(NamedTuple):
-    """A word's count is a binomial share `taken` of those `seen`, plus a Poisson count `unseen`."""
+    """A word's count is a binomial share `taken` of those `seen`, plus a count with the mean
+    `unseen`, whose variance ÷ mean is 1 + `doubt` since its rate is not known."""
 
     seen: np.ndarray
     taken: float
     unseen: np.ndarray
+    doubt: np.ndarray | float = 1e-9
 
     @property
     def mean(self) -> np.ndarray:
         return self.seen * self.taken + self.unseen
 
     @property
+    def none_unseen(self) -> np.ndarray:
+        return 1 - presence(self.unseen, self.doubt)
+
+    @property
     def vocabulary(self) -> float:
-        return float((1 - (1 - self.taken) ** self.seen * np.exp(-self.unseen)).sum())
+        return float((1 - (1 - self.taken) ** self.seen * self.none_unseen).sum())
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         return rng.binomial(self.seen.astype(np.int64), self.taken) + rng.poisson(self.unseen)
@@ -53,8 +60,13 @@ def _holds(earlier: np.ndarray, later: np.ndarray) -> bool:
     return bool((later >= earlier).all() and later.sum() > earlier.sum())
 
 
-def trainings(run: Run, arm: Arm, base: np.ndarray) -> Iterator[tuple[np.ndarray, Training]]:
-    """Each text, and what the model that wrote the next one was trained on."""
+def trainings(
+    run: Run, arm: Arm, base: np.ndarray, apart: bool
+) -> Iterator[tuple[np.ndarray, Training]]:
+    """Each text, and what the model that wrote the next one was trained on.
+
+    A sample of a model's output is part of that, unless it was drawn `apart` from it.
+    """
     texts, archive = batches(run, arm), np.zeros(len(base))
     for count, text in enumerate(texts, start=1):
         size = arm.training_tokens or text.sum()
@@ -62,11 +74,12 @@ def trainings(run: Run, arm: Arm, base: np.ndarray) -> Iterator[tuple[np.ndarray
         written = size * (arm.synthetic_share if arm.source == "model" else 1.0)
         archive = text if arm.data == "replace" else archive + text
         corpora = count if arm.data == "accumulate" else 1
-        unread = max(written - text.sum(), 0) * corpora
-        unseen = (size - written) * corpora * base
-        if unread:
-            unseen = unseen + unread * _rates(archive, base)
-        yield text, Training(archive, min(written * corpora / archive.sum(), 1.0), unseen)
+        read = 0 if apart and arm.source == "model" else min(written, text.sum())
+        unread = (written - read) * corpora
+        human, model = (size - written) * corpora * base, unread * _rates(archive, base)
+        doubt = unread / archive.sum() * model / np.maximum(human + model, 1e-300) + 1e-9
+        taken = min(written * corpora / archive.sum(), 1.0) if read else 0.0
+        yield text, Training(archive, taken, human + model, doubt)
 
 
 def _rates(counts: np.ndarray, base: np.ndarray) -> np.ndarray:
@@ -77,14 +90,14 @@ def _rates(counts: np.ndarray, base: np.ndarray) -> np.ndarray:
     return rates / rates.sum()
 
 
-def steps(run: Run, arm: Arm, base: np.ndarray) -> Iterator[Step]:
+def steps(run: Run, arm: Arm, base: np.ndarray, apart: bool) -> Iterator[Step]:
     """Between each two generations that follow one another."""
     reused = arm.human_text == "reuse" and arm.source != "model" and arm.synthetic_share < 1
     if reused and run.generations[0]:
         raise InputError(f"{run.condition or 'an arm'} reuses generation 0, which is missing")
     human, last = run.corpus(0) / run.tokens[0] if reused else base, None
     for generation, (text, training) in zip(
-        run.generations, trainings(run, arm, base), strict=True
+        run.generations, trainings(run, arm, base, apart), strict=True
     ):
         if last and last[0] == generation - 1:
             yield Step(*last, text, human)
