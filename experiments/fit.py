@@ -73,7 +73,12 @@ def fit(
     """
     inputs = [table, arms, ranks]
     destination = None if out is None else Destination("fit", out, FIT_FILES, inputs)
-    of_texts = {"source": source, "ranks": ranks, "tail_rank": tail_rank, "baseline": baseline}
+    of_texts: dict[str, Any] = {
+        "source": source,
+        "ranks": ranks,
+        "tail_rank": tail_rank,
+        "baseline": baseline,
+    }
     of_texts |= {"freeze": freeze or None, "language": language, "tokens": tokens}
     of_texts = {key: x for key, x in (of_texts | {"encoding": encoding}).items() if x is not None}
     common = {"seed": seed, "draws": draws, "collapse_level": collapse_level, "progress": progress}

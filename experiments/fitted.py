@@ -138,7 +138,7 @@ class FittedEcology:
         columns = {name: rows[(draw or 0) % len(rows)] for name, rows in self._columns.items()}
         rows = self.table.rows
         sizes = {
-            "generations": int(rows["generation"][rows["condition"] == self.condition].max()),
+            "generations": int(rows.loc[rows["condition"] == self.condition, "generation"].max()),
             "training_tokens": columns["start_counts"].array.sum(),
         }
         known = self.table.declared | sizes | self.record.settings | columns

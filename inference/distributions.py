@@ -48,7 +48,7 @@ class Walled(Distribution):
         super().__init__(event_shape=prior.event_shape)
 
     @property
-    def support(self) -> constraints.Constraint:  # pyright: ignore[reportIncompatibleVariableOverride]
+    def support(self) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
         return self._support
 
     def log_prob(self, value: Array, intermediates: Any = None) -> Array:
@@ -141,7 +141,7 @@ class Measurements(Distribution):
     On the scale on which cells are compared, the one-step-ahead errors are independent Student's.
     """
 
-    support = constraints.real_vector
+    support: Any = constraints.real_vector  # pyright: ignore[reportIncompatibleMethodOverride]
 
     def __init__(self, expected: Array, errors: Array, cells: Cells, whitening: Whitening) -> None:
         self.cells, self.whitening = cells, whitening

@@ -58,8 +58,9 @@ def fit_table(
     """Choose among rival models, sample the preferred one, check it and judge each quantity."""
     seed, priors = resolve_seed(seed), dict(priors or {})
     check_options(draws, collapse_level)
-    whole, table, design, settings = _declared(table, arms, settings or {}, priors)
-    knowns = check_knowns(table, settings, priors)
+    whole, table, design, declared = _declared(table, arms, settings or {}, priors)
+    knowns = check_knowns(table, declared, priors)
+    checked: dict[str, Any] = vars(knowns) | knowns.values
     with numerics(), progress_bar("Fitting", 4, progress) as advance:
         problem = make_problem(table, knowns)
         advance(0, "Comparing rival models")
@@ -74,10 +75,7 @@ def fit_table(
         tree = to_tree(whole, drawn)
         tree.attrs = FitRecord(
             seed=seed,
-            settings={
-                key: knowns.values.get(key, getattr(knowns, key, value))
-                for key, value in settings.items()
-            },
+            settings={key: checked.get(key, value) for key, value in declared.items()},
             priors={name: knowns.priors[name] for name in priors},
             distributions={name: type(one).__name__ for name, one in knowns.distributions.items()},
             # Defaults are stored too, so that a change in one cannot alter an old fit.
@@ -118,9 +116,11 @@ def numpyro_model(
 
 def _declared(
     table: Table, arms: ArmsLike | None, settings: Mapping[str, Any], priors: Priors
-) -> tuple[Table, Table, dict[str, Arm], Mapping[str, Any]]:
+) -> tuple[Table, Table, dict[str, Arm], dict[str, Any]]:
     """The whole table, its fitted part, the arms, and the settings with those that they imply."""
     whole = without_lone_periods(table)
     design, settings = read_arms(arms, dict(settings), list(whole.rows["condition"].unique()))
-    settings = implied_settings(whole.measures, bool(design), settings, priors) | settings
-    return whole, fitted_part(whole, design, settings), design, settings
+    declared: dict[str, Any] = (
+        implied_settings(whole.measures, bool(design), settings, priors) | settings
+    )
+    return whole, fitted_part(whole, design, declared), design, declared

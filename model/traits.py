@@ -159,11 +159,13 @@ _Drawn = Annotated[Distribution, _TABLE]
 ShareTrait = Annotated[Annotated[Share, _VALUE] | _Drawn, _BY_FORM]
 AmountTrait = Annotated[Annotated[Amount, _VALUE] | _Drawn, _BY_FORM]
 TemperatureTrait = Annotated[Annotated[Temperature, _VALUE] | _Drawn, _BY_FORM]
-_Rate, _LIST, _SOME = Annotated[Number, Field(ge=-1, le=1)], Tag("<list>"), Field(min_length=1)
+_Rate = Annotated[Number, Field(ge=-1, le=1)]
+_LIST, _SOME = Tag("<list>"), Field(min_length=1)
 _Shares = Annotated[Share, _VALUE] | Annotated[tuple[Share, ...], _SOME, _LIST]
 _OR_LIST = Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<value>")
 Shares = Annotated[_Shares, _OR_LIST]
-Rates = Annotated[Annotated[_Rate, _VALUE] | Annotated[tuple[_Rate, ...], _SOME, _LIST], _OR_LIST]
+_Rates = Annotated[_Rate, _VALUE] | Annotated[tuple[_Rate, ...], _SOME, _LIST]
+Rates = Annotated[_Rates, _OR_LIST]
 Schedule = Annotated[_Shares | Annotated[Logistic, _TABLE], Discriminator(_form)]
 Choice = Annotated[Annotated[str, _VALUE] | Annotated[dict[str, Amount], _TABLE], _BY_FORM]
 Noise = Annotated[Annotated[Share, _VALUE] | Annotated[dict[str, Share], _TABLE], _BY_FORM]

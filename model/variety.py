@@ -13,7 +13,7 @@ _BINS_A_UNIT = 16  # of log rate. Pooling rates within 6% moves a vocabulary by 
 _BURSTS = np.geomspace(1e-3, 1e4, 71)
 
 
-def variety(vocabulary: float, tokens: float, base: np.ndarray) -> float:
+def variety(vocabulary: Array, tokens: float, base: np.ndarray) -> float:
     """The log of a text's vocabulary over that of as many independent human words."""
     return float(np.log(vocabulary / -np.expm1(-tokens * base).sum()))
 

@@ -286,6 +286,8 @@ def test_two_steps_of_bigrams_foresee_an_arm_with_fresh_text(tmp_path, human):
 def test_human_text_that_moves_on_shows_no_loop(human):
     found = summary(as_texts([human[at : at + 3_000] for at in range(0, 12_000, 3_000)]))
     assert (found["loop"], found["outlook"]) == ("no sign", "undecided")
+    looped = summary(as_texts(lineage(human, order=2, size=3_000, generations=3, seed=0)))
+    assert looped["loop"] == "seen"
 
 
 @pytest.mark.slow

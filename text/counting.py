@@ -64,7 +64,9 @@ def count_words(
         raise InputError(
             f"{documents.name} has no words{' in the rows chosen' * bool(reading.where)}"
         )
-    stated = {key: pd.to_numeric(first.get(key), errors="coerce") for key in OF_BASE if numbered}
+    stated: dict[str, Any] = {
+        key: pd.to_numeric(first.get(key), errors="coerce") for key in OF_BASE if numbered
+    }
     stated = {key: value for key, value in stated.items() if pd.notna(value)}
     stated |= {key: settings[key] for key in OF_BASE if key in settings}
     notes, kept = [*documents.notes, *tally.notes], np.ones(len(vocabulary), bool)
@@ -132,7 +134,7 @@ def _human_base(
     if ranking is not None:
         listed = pd.Series(ranking.probabilities, list(ranking.words))
         if ranking.tokens:  # it may hold the first corpora, so the counts are not added
-            counts = counts.combine(listed * ranking.tokens, max, 0.0).round()
+            counts = pd.concat([counts, listed * ranking.tokens], axis=1).max(axis=1).round()
     counts = counts.loc[counts > 0].drop(spellings[~kept], errors="ignore")
     once, twice = (int((counts == count).sum()) + 1 for count in (1, 2))
     rates = [counts - once / (len(counts) + 2)]
@@ -148,7 +150,7 @@ def _human_base(
     else:
         rates.append(pd.Series(0.5, spellings[kept].difference(counts.index)))
     rates.append(pd.Series(_ENDLESS, [""]))
-    base = pd.concat(rates).sort_values(ascending=False, kind="stable")
+    base = pd.Series(pd.concat(rates)).sort_values(ascending=False, kind="stable")
     if not 10 <= len(base) <= MOST_TYPES:
         raise InputError(f"a fit takes 10 to {MOST_TYPES:,} distinct words, not {len(base):,}")
     return base.index.to_numpy(object), base.to_numpy() / base.sum(), len(counts)

@@ -51,8 +51,9 @@ def solvable_range(
     if key in changes:
         raise InputError(f"{key} is both set and solved for: leave it out of --set")
     low, high = _ENDS.get(key, (0.0, 1.0))
+    given: Any = changes
     if key in _BOUNDS:
-        low, high = changes.get("mediation_min", low), changes.get("mediation_max", high)
+        low, high = given.get("mediation_min", low), given.get("mediation_max", high)
     attempt(check_changes(changes | {key: high}))
     if key not in _ENDS:
         try:

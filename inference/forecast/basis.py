@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -102,8 +103,8 @@ def _of_table(point: Mode, index: int) -> _Measurements:
 
 def _of_words(record: FitRecord, table: Table, name: str) -> _Measurements:
     rows, arm = table.rows[table.rows["condition"] == name], record.arms.get(name)
-    means = rows.groupby("generation")[[*table.measures]].mean()
-    means = means.reindex(range(int(rows["generation"].max()) + 1))
+    means: Any = rows.groupby("generation")[[*table.measures]].mean()
+    means = means.reindex(range(means.index.max() + 1))
     # The agents measure whole training corpora, and some studies save other texts.
     source = (arm and arm.source) or table.declared.get("source")
     other = source == "model" or (arm and (arm.data == "accumulate" or arm.training_tokens))

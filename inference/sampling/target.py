@@ -25,7 +25,7 @@ _THREADS = 4 if (os.process_cpu_count() or 1) >= 4 else 2
 _TRACING = Lock()  # NumPyro keeps one stack of handlers for all threads
 _POOL = ThreadPoolExecutor(_THREADS)
 
-type Sites = dict[str, np.ndarray]
+type Sites = dict[str, Array]
 
 
 class Score(NamedTuple):

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
-from scipy.stats import zscore
 
-from .mixture import fit_mixture, joined
+from .mixture import Mixture, fit_mixture, joined
 
 WALKERS = 128  # enough to fill each core's batch, and few enough for each to walk far
 FAILED = -1e30  # the log density where there is none
@@ -56,8 +55,8 @@ class Crowd:
         self, density: Density, draws: np.ndarray, rng: np.random.Generator, power: float = 0.0
     ) -> None:
         self.density, self.rng, self.power = density, rng, power
-        self.jumping, self.reach, self.mixtures = 0.5, 1.0, [None, None]
-        self.lessons = [draws[:0]] * 2
+        self.jumping, self.reach, self.lessons = 0.5, 1.0, [draws[:0]] * 2
+        self.mixtures: dict[int, Mixture] = {}
         parts = draws, *density(draws), np.ones(len(draws))
         self.path = Path(*(part.reshape(WALKERS, -1, *part.shape[1:]) for part in parts))
 
@@ -86,9 +85,10 @@ class Crowd:
         for at, half in enumerate(np.split(self.path.points, 2)):
             lesson = half[:, :: ceil(len(half) * before / _LESSON)].reshape(-1, size)
             both, self.lessons[at] = np.vstack([self.lessons[at], lesson]), lesson
-            self.mixtures[at] = fit_mixture(both, self.mixtures[at], self.rng)
-        mixture = joined(self.mixtures[::-1])
-        owner = np.repeat([0, 1], [len(each.shares) for each in self.mixtures[::-1]])
+            self.mixtures[at] = fit_mixture(both, self.mixtures.get(at), self.rng)
+        others = self.mixtures[1], self.mixtures[0]
+        mixture = joined(others)
+        owner = np.repeat([0, 1], [len(each.shares) for each in others])
         allowed = np.where(owner[:, None] == np.arange(WALKERS) * 2 // WALKERS, 0, -np.inf)
 
         rng, states, tally = self.rng, [], np.zeros((2, 2))
@@ -126,11 +126,10 @@ class Crowd:
 
 def _next_rise(log_likelihood: np.ndarray, most: float) -> float:
     """The largest rise in power that keeps enough draws effective."""
-    for rise in most * 0.8 ** np.arange(200):
-        weights = softmax(rise * log_likelihood)
-        if 1 / (weights @ weights) >= _KEPT * (log_likelihood > FAILED).sum():
-            break
-    return float(rise)
+    rise, enough = most, _KEPT * (log_likelihood > FAILED).sum()
+    while rise > 1e-20 and (softmax(rise * log_likelihood) ** 2).sum() * enough > 1:
+        rise *= 0.8
+    return rise
 
 
 def _resampled(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -140,4 +139,4 @@ def _resampled(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _correlation(before: np.ndarray, after: np.ndarray) -> float:
     """The largest over the axes."""
-    return float((zscore(before) * zscore(after)).mean(axis=0).max())
+    return float(np.corrcoef(before.T, after.T).diagonal(before.shape[1]).max())

@@ -6,7 +6,7 @@ from copy import replace
 
 import numpy as np
 import xarray as xr
-from arviz_stats import loo_pit
+from arviz_stats.loo import loo_pit
 from scipy import special, stats
 
 from ...model.measures import MEASURES

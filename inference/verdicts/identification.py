@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import xarray as xr
-from arviz_stats import psense
+from arviz_stats.psense import psense
 
 from ...model.quantities import COMBINATIONS, QUANTITIES
 from ...tables.results.answers import Estimate, Verdict

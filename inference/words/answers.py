@@ -50,7 +50,7 @@ class Judge:
         now = {name: interval(state[name][:, last]) for name in STATE[:2]}
         synthetic, mediation, *_ = factors_at(self.problem, condition, last, draws)
         now |= {"mediation": interval(mediation), "synthetic_share": interval(synthetic)}
-        lived = dict(zip(PLATEAUS, forward.plateaus.T, strict=True))
+        lived: Draws = dict(zip(PLATEAUS, forward.plateaus.T, strict=True))
         lived["pruning"] = np.nanmean(state["pruning"], axis=1)
         beyond = (
             self.mode.is_neural and lived[PLATEAUS[1]].min() < _SEEN_GROUND * now["richness"].median
@@ -63,7 +63,8 @@ class Judge:
             loss: _chance_below(lived[name], self.level)
             for loss, name in zip(("mass", "types"), PLATEAUS, strict=True)
         }
-        chance, lost = max(chances.values()), [loss for loss in chances if chances[loss] >= SURE]
+        chance = max(chances.values())
+        lost: list[Loss] = [loss for loss in chances if chances[loss] >= SURE]
         obstacle: Obstacle | None = "unsure" if 1 - SURE < chance < SURE else None
         obstacle = "beyond the text" if beyond and now["richness"].high > self.level else obstacle
         obstacle = self.failure or obstacle
@@ -141,12 +142,12 @@ class Judge:
         )
         if name in ("remapping", "opacity"):
             others = [each for each in unknown if each not in ("novelty", "admission")]
-        is_shown = sizes is not None and not (others or self.failure)
+        status = "undecided"
+        if sizes is not None and not (others or self.failure):
+            status = status_of(mechanism, sizes, factor, by_factor=False)
         return Finding(
             **dict(UNKNOWN if sizes is None else interval(sizes)),
-            status=status_of(mechanism, sizes, factor, by_factor=False)
-            if is_shown
-            else "undecided",
+            status=status,
             measure=mechanism.size,
             log_bayes_factor=None if factor is None else np.clip(factor, -999, 999),
             confounded_with=others,
@@ -163,7 +164,7 @@ class Judge:
             ranks = [
                 rank for rank in np.argsort(-scores, kind="stable")[:_LISTED] if scores[rank] > 0
             ]
-            words = self.problem.corpora.words
+            words = self.problem.corpora.words.tolist()
             lists.append([WordChange(word=words[r], first=first[r], last=last[r]) for r in ranks])
         return lists[0], lists[1]
 

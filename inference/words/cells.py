@@ -57,14 +57,16 @@ def pooled(step: Step, base: np.ndarray, tail_rank: int) -> Cells:
 
     _, taken, unseen, doubt = step.training
     training = Training(mean(seen), taken, mean(unseen), mean(doubt + 0 * unseen))
-    return Cells(
-        np.bincount(cell),
+    of_cells = (
         *map(mean, (base, step.human, np.log1p(ranks), ranks >= tail_rank)),
         *_mixture(training),
+    )
+    of_entries = (
         mean(cell, entry).round().astype(int),
         mean(step.following, entry),
         np.bincount(entry),
     )
+    return Cells._make((np.bincount(cell), *of_cells, *of_entries))
 
 
 def _binned(counts: np.ndarray, bins_a_root: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from ...model.measures import WORD_COUNTS
 from ...model.progress import progress_bar
 from ...model.rules import COLLAPSE_LEVEL
 from ...model.scenario.arms import ArmsLike
+from ...model.variety import variety
 from ...tables.corpora import Corpora
 from ...tables.results.fit import (
     Checks,
@@ -28,7 +29,7 @@ from ..knowns import Priors
 from ..sampling.chains import DRAWS
 from ..verdicts import wording
 from .answers import Judge
-from .forward import MEASURED, Forward, Simulator, check_forward, run_forward
+from .forward import Forward, Simulator, check_forward, run_forward
 from .knowns import check_knowns
 from .modes import Mode, axis_names, choose, least_cost
 from .neural import as_neural
@@ -38,7 +39,7 @@ from .problem import Problem, make_problem
 from .results import to_tree
 
 _ALL_NEW = 0.98  # with this share of its words from outside, a corpus owes nothing to the last
-_THINNED = 0.9  # human text by the year keeps more of its vocabulary, though its topics recur
+_THINNED = 0.8  # under 1 in 100 stretches of the State of the Union addresses fall so, and this far
 
 
 class Attempt(NamedTuple):
@@ -74,10 +75,11 @@ def fit_words(
             # Studies train on the samples that they save, or on others. The counts tell which.
             problem = min(problem, make_problem(corpora, knowns, apart=True), key=least_cost)
         mode, factors = choose(problem)
-        for each in _candidates(problem, mode):
-            found = _attempt(problem, each, draws, simulate, rng, advance)
-            if not found.checks.faults:
-                break
+        attempts = (
+            _attempt(problem, x, draws, simulate, rng, advance) for x in _candidates(problem, mode)
+        )
+        found = next(attempts)
+        found = next(attempts, found) if found.checks.faults else found
         prior = by_condition(problem, found.mode, prior_draws(found.mode, rng), rng)
         record = FitRecord(
             seed=seed,
@@ -130,7 +132,7 @@ def _summarize(
     corpora, knowns, mode = problem.corpora, problem.knowns, found.mode
     seen = any(np.quantile(each["outside_share"], 0.95) < _ALL_NEW for each in found.posterior)
     if not corpora.simulated and "synthetic_share" in knowns.unknown_factors:
-        seen &= any(map(_has_thinned, found.forwards))
+        seen &= any(_has_thinned(corpora, name) for name in corpora.conditions)
     soundness = Soundness(
         converged=found.sampled.diagnostics.converged,
         fit="poor" if found.checks.faults else "ok",
@@ -138,7 +140,7 @@ def _summarize(
     )
     judge = Judge(problem, mode, factors, soundness.failure, found.checks.faults, level)
     parts = zip(corpora.conditions, found.posterior, prior, found.forwards, strict=True)
-    conditions = {name: judge.answers(name, *own) for name, *own in parts}
+    conditions = {own[0]: judge.answers(*own) for own in parts}
     notes = [*corpora.notes, *[wording.OF_NEURAL] * mode.is_neural]
     if not mode.is_cut and (knowns.values.get(TOP_P, 1) < 1 or TOP_K in knowns.values):
         notes.append(wording.CUT_IN_CONTEXT)
@@ -179,9 +181,16 @@ def _summarize(
     )
 
 
-def _has_thinned(forward: Forward) -> bool:
-    vocabulary = np.ma.masked_invalid(forward.measured[..., MEASURED.index("vocabulary")]).mean(
-        axis=0
+def _has_thinned(corpora: Corpora, condition: str) -> bool:
+    """Whether the vocabulary, allowing for size, fell at once and stayed down, as in a loop."""
+    runs = [run for run in corpora.runs if run.condition == condition]
+    rows = range(min(len(run.generations) for run in runs))
+    texts = ([run.corpus(row) for run in runs] for row in rows)
+    found = np.array(
+        [
+            np.mean([variety(np.count_nonzero(x), x.sum(), corpora.base) for x in own])
+            for own in texts
+        ]
     )
-    first, *_, last = vocabulary.compressed()
-    return bool(last < _THINNED * first)
+    steady = (np.diff(found[:4]) < 0).all() and (found[1:] < found[0]).all()
+    return bool(steady and found[-1] - found[0] < np.log(_THINNED))

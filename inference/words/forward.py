@@ -62,7 +62,7 @@ def measures(counts: np.ndarray, corpora: Corpora) -> np.ndarray:
     tail = present >= corpora.tail_rank
     weights = Weights(tail, tail / (len(counts) - corpora.tail_rank), np.nan)
     return np.array(
-        plug_in([*map(MEASURES.get, MEASURED)], counts[present] / counts.sum(), weights)
+        plug_in([MEASURES[name] for name in MEASURED], counts[present] / counts.sum(), weights)
     )
 
 
@@ -129,7 +129,7 @@ def _state(now: Generation, corpora: Corpora, healthy: tuple[float, float]) -> n
 
 
 def _settled(states: Iterator[np.ndarray]) -> np.ndarray:
-    before = np.inf
+    before = now = np.full(2, np.inf)
     for windows in count(1):
         now = np.mean([next(states) for _ in range(_WINDOW)], axis=0)
         # A slow fall must go on for as long again, so the gap that is allowed narrows with time.

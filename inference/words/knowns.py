@@ -105,5 +105,8 @@ def check_knowns(
         values.setdefault("admission_decay", 0.0)  # a known w_H is known throughout
     plain = Arm(synthetic_share=1.0, training_tokens=values.get("training_tokens"))
     every = {name: design.get(name, plain) for name in corpora.conditions}
-    every = {n: Arm(**dict(arm) | {"source": arm.source or source}) for n, arm in every.items()}
+    every = {
+        n: Arm.model_validate(dict(arm) | {"source": arm.source or source})
+        for n, arm in every.items()
+    }
     return Knowns(design, every, settings, values, ranges)

@@ -202,7 +202,7 @@ def _kept(written: Array, words: Array, top_p: Array, top_k: Array) -> Array:
 class NextCount(distributions.Distribution):
     """For each entry, a negative binomial for each part of its cell's count in training."""
 
-    support = constraints.nonnegative  # pyright: ignore[reportAssignmentType]
+    support: Any = constraints.nonnegative  # pyright: ignore[reportIncompatibleMethodOverride]
 
     def __init__(self, mean: Array, excess: Array, cells: Cells) -> None:
         self.mean_count, self.excess, self.cells = mean, excess, cells

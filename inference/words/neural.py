@@ -51,4 +51,4 @@ def _readings(mode: Mode, problem: Problem) -> Variety:
             found.append(after_batch(found[-1], batch, share, newest, power))
         else:
             found.append((first := data.variety.trained[at], 1.0))
-    return Variety(*np.transpose(found), np.array(written), weight)
+    return Variety._make((*np.transpose(found), np.array(written), weight))

@@ -48,7 +48,7 @@ def to_tree(
         return {name: ((*_DRAW, *_CELLS), values[..., at]) for at, name in enumerate(names)}
 
     generations = np.arange(forwards[0].state.shape[1])
-    means = rows.groupby([*_CELLS])[[*MEASURED]].mean().to_xarray()
+    means = xr.Dataset.from_dataframe(pd.DataFrame(rows.groupby([*_CELLS])[[*MEASURED]].mean()))
     means = means.reindex(condition=corpora.conditions, generation=generations)
     tallies, members = mode.tallies, problem.condition == np.arange(len(forwards))[:, None]
     counted = {

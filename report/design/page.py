@@ -289,5 +289,9 @@ def _summary(result: xr.Dataset) -> dict[str, object]:
             **{v: described(one.sel(view=v), "candidate_") for v in one["view"].values.tolist()},
         }
     words = Design.from_attrs(result.attrs).word_counts
-    found = {"cheapest": sets.get(CHEAPEST), "sets": sets, "candidates": candidates}
-    return found | {"word_counts": words and words.model_dump()}
+    return {
+        "cheapest": sets.get(CHEAPEST),
+        "sets": sets,
+        "candidates": candidates,
+        "word_counts": words and words.model_dump(),
+    }
