@@ -18,7 +18,7 @@ from ..model.columns import COLUMNS, Column, column
 from ..model.errors import InputError, unknown_name
 from ..model.mechanisms import MECHANISMS
 from ..model.scenario.arms import Arm
-from ..model.scenario.changes import leaves, nested
+from ..model.scenario.changes import SettingValues, leaves, nested
 from ..model.scenario.settings import Scenario
 from ..tables.results.fit import FitRecord
 
@@ -57,7 +57,7 @@ def table_scenario(
     # A draw may have w_H or g₀ a little past 1, which the other factor must then make up for.
     last = rules.remapped_admission(span, raw["admission"], raw["admission_decay"])
     shift = max(raw["admission"], last, 1) / max(raw["novelty"], 1)
-    settings: dict[str, Any] = value | {
+    settings: SettingValues = value | {
         "admission": min(raw["admission"] / shift, 1.0),
         "novelty": min(raw["novelty"] * shift, 1.0),
         "generations": span,

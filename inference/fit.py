@@ -13,6 +13,7 @@ from ..model.errors import InputError
 from ..model.progress import progress_bar
 from ..model.rules import COLLAPSE_LEVEL
 from ..model.scenario.arms import Arm, ArmsLike, read_arms
+from ..model.scenario.changes import SettingValues
 from ..tables.results.fit import FitRecord, TableSource
 from ..tables.table import Table, read_table
 from ..tables.writing.storage import resolve_seed
@@ -60,7 +61,7 @@ def fit_table(
     check_options(draws, collapse_level)
     whole, table, design, declared = _declared(table, arms, settings or {}, priors)
     knowns = check_knowns(table, declared, priors)
-    checked: dict[str, Any] = vars(knowns) | knowns.values
+    checked: SettingValues = vars(knowns) | knowns.values
     with numerics(), progress_bar("Fitting", 4, progress) as advance:
         problem = make_problem(table, knowns)
         advance(0, "Comparing rival models")
@@ -116,11 +117,11 @@ def numpyro_model(
 
 def _declared(
     table: Table, arms: ArmsLike | None, settings: Mapping[str, Any], priors: Priors
-) -> tuple[Table, Table, dict[str, Arm], dict[str, Any]]:
+) -> tuple[Table, Table, dict[str, Arm], SettingValues]:
     """The whole table, its fitted part, the arms, and the settings with those that they imply."""
     whole = without_lone_periods(table)
     design, settings = read_arms(arms, dict(settings), list(whole.rows["condition"].unique()))
-    declared: dict[str, Any] = (
+    declared: SettingValues = (
         implied_settings(whole.measures, bool(design), settings, priors) | settings
     )
     return whole, fitted_part(whole, design, declared), design, declared

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from ..model.errors import InputError, unknown_name
 from ..model.measures import SOURCE_PREFIX
 from ..model.progress import progress_bar
+from ..model.scenario.changes import SettingValues
 from ..model.scenario.settings import Scenario
 from ..tables.corpora import OF_BASE, Corpora, Run
 from .measure import baseline_periods, in_order
@@ -64,7 +65,7 @@ def count_words(
         raise InputError(
             f"{documents.name} has no words{' in the rows chosen' * bool(reading.where)}"
         )
-    stated: dict[str, Any] = {
+    stated: SettingValues = {
         key: pd.to_numeric(first.get(key), errors="coerce") for key in OF_BASE if numbered
     }
     stated = {key: value for key, value in stated.items() if pd.notna(value)}

@@ -8,7 +8,7 @@ import numpy as np
 from ...inference.knowns import checked_number
 from ...model import rules
 from ...model.errors import InputError
-from ...model.scenario.changes import leaves, nested
+from ...model.scenario.changes import SettingValues, leaves, nested
 from ...model.scenario.settings import Scenario
 from ...model.traits import level
 from ...tables.results.forecast import Changes
@@ -84,7 +84,7 @@ def changed(before: Scenario, changes: Changes, first: int, share_error: float) 
 
     `share_error` is this run's part of the doubt about a measured s.
     """
-    new: dict[str, Any] = dict(changes)
+    new: SettingValues = dict(changes)
     earlier = range(first)
     if not any(key.startswith("synthetic_share") and key != _CAP for key in new):
         path = np.add(np.asarray(before.synthetic_share), share_error)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from ...model import rules
 from ...model.compiled.streams import Streams
 from ...model.measures import ALL_TRACK_B, MEASURES
 from ...model.scenario import casting
+from ...model.scenario.changes import SettingValues
 from ...model.scenario.settings import Scenario
 from ...tables.results.forecast import Changes
 from ..fitted import FittedEcology
@@ -51,7 +51,7 @@ class Runs:
         scenario = held(self.fitted.scenario(self.basis.draws[run]), generations)
         # The fit's scores, like real ones, do not let a lost type outweigh all the rest.
         floors = ("probes.perplexity_floor", "probes.quality_floor")
-        extra: dict[str, Any] = dict.fromkeys(floors, 0.5 / scenario.training_tokens)
+        extra: SettingValues = dict.fromkeys(floors, 0.5 / scenario.training_tokens)
         if any(key.startswith("writers.") for key in changes):  # a branch cannot add writers
             extra["writers.count"] = changes.get("writers.count", casting.USUAL_WRITERS)
         return scenario.changed(extra)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ...model.errors import InputError, unknown_name
 from ...model.scenario import changes
 from ...model.scenario.arms import Arm, ArmsLike, read_arms
+from ...model.scenario.changes import SettingValues
 from ...model.scenario.settings import Scenario
 from ...model.traits import level
 from ...tables.corpora import Corpora
@@ -35,8 +36,8 @@ class Knowns:
 
     design: dict[str, Arm]
     arms: dict[str, Arm]
-    settings: dict[str, Any]
-    values: dict[str, Any]
+    settings: SettingValues
+    values: SettingValues
     priors: dict[str, tuple[float, float]]
 
     @property

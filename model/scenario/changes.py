@@ -10,6 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, unknown_name
 
+type SettingValues = dict[str, Any]  # by key, in any form that a scenario's file may give
+
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
     """{"a.b": 1} as {"a": {"b": 1}}. Keys further in are not split: a name may be "gpt-3.5"."""
