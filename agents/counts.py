@@ -27,7 +27,7 @@ def word_counts(run: xr.Dataset, *, agents: AgentClasses = None) -> pd.DataFrame
     """Each corpus of a simulated run, as `generation`, `word` and `count`.
 
     Several replicates add a column `series`, and several trainers a `condition`. If the base is
-    Zipf's, the first row of each corpus also has `types`, `zipf_exponent` and `tail_rank`.
+    Zipf's, every row also has `types`, `zipf_exponent` and `tail_rank`.
     The run is lived again, so one of your own agents that was read from disk needs `agents`.
     """
     scenario, agents = Origin.of(run).history[-1][1], agents or run.encoding.get("agents")
@@ -44,6 +44,5 @@ def word_counts(run: xr.Dataset, *, agents: AgentClasses = None) -> pd.DataFrame
                 part |= {"count": trainer.counts[ranks].astype(np.int64)}
                 part |= {"condition": trainer.name} if len(ecology.trainers) > 1 else {}
                 part |= {"series": replicate} if run.sizes["replicate"] > 1 else {}
-                once = {key: pd.Series([value]).convert_dtypes() for key, value in declared.items()}
-                parts.append(pd.DataFrame(part).assign(**once))
+                parts.append(pd.DataFrame(part | declared))
     return pd.concat(parts, ignore_index=True)

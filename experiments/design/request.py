@@ -194,7 +194,9 @@ def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
 
 def _plain_values(scenario: Scenario) -> dict[str, float]:
     """What the pilot need not estimate, where no agent has a rule of its own for it."""
-    values = {} if isinstance(scenario.drift, tuple) else {"drift": scenario.drift}
+    values: dict[str, float] = (
+        {} if isinstance(scenario.drift, tuple) else {"drift": scenario.drift}
+    )
     if scenario.start == "healthy":
         values["initial_diversity"] = 1.0
     if not (scenario.trainers or scenario.trainer.model_fields_set):
