@@ -64,7 +64,9 @@ def test_the_agents_counts_come_back_on_their_own_base(tmp_path):
     file, command = tmp_path / "counts.csv", ["simulate", "recursion", "--seed=1", *options]
     assert CliRunner().invoke(app, [*command, f"--counts={file}", "--replicates=2"]).exit_code == 0
     assert [*pd.read_csv(file)][:3] == ["generation", "word", "count"]
-    pd.read_csv(file).sample(frac=1, random_state=0).to_csv(file, index=False)
+    pd.read_csv(file).sample(frac=1, random_state=0).rename(columns=str.title).to_csv(
+        file, index=False
+    )
     corpora = count_words(file, Reading(), {})
     np.testing.assert_allclose(corpora.base, rules.zipf(8_000, 1.2))
     assert (len(corpora.runs), corpora.tail_rank, corpora.unused) == (2, 3_200, ())

@@ -16,6 +16,7 @@ from ..model.progress import progress_bar
 from ..model.scenario.changes import SettingValues
 from ..model.scenario.settings import Scenario
 from ..tables.corpora import OF_BASE, Corpora, Run
+from ..tables.files.headers import header_key
 from .measure import baseline_periods, in_order
 from .ranking import TAIL_RANK, Ranking, load_ranking
 from .reading.documents import Documents
@@ -54,8 +55,8 @@ def count_words(
     if reading.source not in SOURCE_PREFIX:
         raise unknown_name("source", reading.source, SOURCE_PREFIX)
     documents = Documents(texts, reading.columns, reading.where, reading.period, reading.encoding)
-    first = documents.first_record()
-    numbered = str(first.get("word")).isdecimal() and reading.tokens == "letters"
+    first = {header_key(name): value for name, value in documents.first_record().items()}
+    numbered = str(first.get("word")).strip().isdecimal() and reading.tokens == "letters"
     vocabulary = Vocabulary(reading.language, "alphanumeric" if numbered else reading.tokens)
     own = reading.ranks is None or (isinstance(reading.ranks, str) and reading.ranks == "baseline")
     ranking = None if own else load_ranking(reading.ranks, vocabulary, reading.encoding)
@@ -66,7 +67,9 @@ def count_words(
             f"{documents.name} has no words{' in the rows chosen' * bool(reading.where)}"
         )
     stated: SettingValues = {
-        key: pd.to_numeric(first.get(key), errors="coerce") for key in OF_BASE if numbered
+        key: pd.to_numeric(first.get(header_key(key)), errors="coerce")
+        for key in OF_BASE
+        if numbered
     }
     stated = {key: value for key, value in stated.items() if pd.notna(value)}
     stated |= {key: settings[key] for key in OF_BASE if key in settings}
@@ -100,7 +103,9 @@ def count_words(
         word = list(vocabulary.index)[lost[0]]
         raise InputError(f"{documents.name}: '{word}' is not a rank from 1 to {len(base):,}")
     runs = _runs(tally, keys, documents, np.where(kept, named[places], -1), len(base))
-    unused = tuple(name for name in documents.unused if name not in stated)
+    unused = tuple(
+        name for name in documents.unused if header_key(name) not in map(header_key, stated)
+    )
     declared |= {"types": len(base), "tail_rank": tail_rank, "source": reading.source}
     name = Path(documents.name).name
     return Corpora(
