@@ -60,7 +60,8 @@ def summarize(
         draws = posterior.quantities[index]
         judged, combinations = judge(information, index, draws, prior.quantities[index])
         for name, values in sensitivity.items():
-            judged[name] = replace(judged[name], prior_sensitivity=float(values[index]))
+            if judged[name].verdict != "fixed":
+                judged[name] = replace(judged[name], prior_sensitivity=float(values[index]))
         quantities = {
             name: _qualified(
                 name, _or_words(name, entry, condition, problem), reliability, problem, condition

@@ -96,8 +96,11 @@ def test_arviz_draws_a_stored_fit(studied):
 
 
 @pytest.mark.slow
-def test_compare_prefers_the_true_declaration(fit):
-    wrong = interlock.fit(table(), settings=NO_DRIFT | {"alpha": 1.3, "alpha_spread": 0}, seed=1)
+def test_compare_prefers_the_true_declaration(fit, tmp_path):
+    wrong = interlock.fit(
+        table(), settings=NO_DRIFT | {"alpha": 1.3, "alpha_spread": 0}, seed=1, out=tmp_path
+    )
+    assert "prior_sensitivity" not in interlock.summary(tmp_path)["quantities"]["alpha"]
     ranked = az.compare({"wrong": wrong, "right": fit})
     assert ranked.index[0] == "right" and abs(ranked.loc["wrong", "elpd_diff"]) > 4
 

@@ -33,10 +33,10 @@ class Estimate(Interval, frozen=True):
     prior: Interval = UNKNOWN
     verdict: Verdict
     needs: Literal["more data", "another measurement"] | None = None
-    ratio: float = nan
-    data_ratio: float = nan
-    contraction: float = nan
-    prior_sensitivity: float = nan
+    ratio: Number = nan
+    data_ratio: Number = nan
+    contraction: Number = nan
+    prior_sensitivity: Number = nan
     profile_rise: list[float] | None = None
     confounded_with: list[str] = []
     credit: list[str] = []

@@ -29,7 +29,7 @@ class Diagnostics(Result, frozen=True):
 class ColumnCheck(Result, frozen=True):
     size_p: float
     runs_p: float
-    loo_pit_p: float = nan
+    loo_pit_p: Number = nan
 
 
 class Outlier(Result, frozen=True):
