@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from interlock.experiments.design.hypotheses import HYPOTHESES, RECALLS, arms_of, score
 from interlock.experiments.design.plan_scores import Analysis, score_plan
-from interlock.experiments.design.power import PowerAnalysis
+from interlock.experiments.design.power import PowerAnalysis, _capped
 from interlock.experiments.design.preregistration import digest, freeze, read_plan
 from interlock.experiments.runner import Runner
 from interlock.report.fit.plan_scores import add_plan_scores
@@ -204,3 +204,7 @@ def test_a_file_that_is_no_plan_is_refused(text, tmp_path):
     (tmp_path / "plan.json").write_text(text)
     with pytest.raises(interlock.InputError, match=r"plan\.json"):
         interlock.fit(AS_PLANNED, plan=tmp_path / "plan.json")
+
+
+def test_a_cap_applies_to_a_share_given_by_generation():
+    assert _capped((0.2, 0.9), 0.45) == [0.2, 0.45] and _capped(0.9, 0.45) == 0.45

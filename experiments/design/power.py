@@ -143,7 +143,7 @@ def _changed(scenario: Scenario, **settings: Any) -> Scenario:
 def _capped(schedule: Any, cap: float) -> Any:
     if isinstance(schedule, Logistic):
         return schedule.model_copy(update={"cap": min(schedule.cap, cap)})
-    return None if schedule is None else min(schedule, cap)
+    return None if schedule is None else np.minimum(schedule, cap).tolist()
 
 
 def _in_step(run: xr.Dataset) -> xr.Dataset:
