@@ -294,6 +294,16 @@ def test_human_text_that_moves_on_shows_no_loop(human):
 
 
 @pytest.mark.slow
+def test_a_forecast_of_fresh_text_says_that_it_knows_only_the_first_corpus(human):
+    texts = as_texts(lineage(human, order=2, size=3_000, generations=2, seed=0))
+    fit = interlock.fit(texts, settings={"synthetic_share": 1}, seed=1)
+    for changes, verdict in ({}, "supported"), ({"synthetic_share": 0.7}, "conditional"):
+        found = interlock.forecast_summary(interlock.forecast(fit, generations=3, settings=changes))
+        assert found["verdict"] == verdict
+    assert "like the first corpus" in found["reasons"][0]
+
+
+@pytest.mark.slow
 def test_a_design_asks_for_a_lineage_that_a_fit_bears_out():
     options = {"candidates": ["tail_mass", *SUPPLY, "word_counts"], "precision": 1.2, "worlds": 0}
     result = interlock.design("recursion", settings=WORLD, seed=1, **options)

@@ -18,7 +18,6 @@ _PRIOR_LED = 1.5  # a prior three times as wide makes the interval this many tim
 _MATERIAL = 0.25  # and adds this much to it, on the scale of the fit: about ± 12%
 _SAME_RANGE = 1.1
 _PRETRAINED = 0.02  # a leak above this is more than the few odd words of an n-gram lineage
-_SUPPLY = ("synthetic_share", "synthetic_share.cap", "mediation", "admission", "novelty", "leak")
 _DECODING = ("temperature", "trainer.top_p", "trainer.top_k")
 _NEEDS = dict.fromkeys(("synthetic_share", "mediation", "alpha"), ("fresh_share", "floor")) | {
     "admission": ("w_H", "g0"),
@@ -76,6 +75,8 @@ def _of_supply(basis: Basis, changed: Collection[str]) -> Iterator[str]:
     """Words show how much arrives from outside. A change may depend on what that is made of."""
     quantities = basis.record.summary.by_condition[basis.condition].quantities
     needed = {name for key in changed for name in _NEEDS.get(key.partition(".")[0], ())}
+    if needed and "base_tokens" in basis.record.table.declared:
+        yield wording.RESTS_ON_FIRST_CORPUS
     if unknown := sorted(name for name in needed if quantities[name].verdict == "unidentified"):
         yield wording.rests_on_prior(unknown)
 
