@@ -78,7 +78,7 @@ class Recorder:
     def record(self) -> None:
         """Measure this generation. With several trainers, a row is their market-weighted mean."""
         ecology = self.ecology
-        # As `collect` would, for batch_run. Its copying of each value would slow a run by a third.
+        # As `collect` would, for batch_run. It copies every value, which a fast run cannot afford.
         self.collector._collection_steps.append(ecology.generation)
         writers, alpha, g0 = self._of_writers()
         rows = [self._of_trainer(index, alpha, g0) for index in range(len(ecology.trainers))]

@@ -19,7 +19,7 @@ from ..process.smoothing import smooth_kernel
 from .problem import Condition, Problem
 from .process_noise import ProcessNoise, process_covariance
 
-DISCREPANCY_CAP = 0.04  # twice the bands' own error. More would stand in for a mechanism.
+DISCREPANCY_CAP = 0.04  # small, so that it cannot stand in for a missing mechanism
 _FIRST_SIZE = 0.03  # generous, so that the first search is not caught by a narrow mode
 UNCALIBRATED = tuple(name for name, measure in MEASURES.items() if measure.own_scale)
 

@@ -17,9 +17,9 @@ from ..prior import Structure, possible_extras
 from .laplace import Mode, climb, moved_to, with_fitted_noise
 from .search import search, with_extra
 
-_OVERWHELMING = 10.0  # a log Bayes factor that drift alone did not reach in validation
+_OVERWHELMING = 10.0  # the log Bayes factor needed with no model text measured to back it
 _HOPELESS = 150.0  # one too far behind to be worth searching again
-_LEAST_PRUNING = 0.02  # less is within the bands' error of none
+_LEAST_PRUNING = 0.02  # a trainer that prunes less is taken to prune nothing
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 
 
