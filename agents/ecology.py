@@ -17,7 +17,7 @@ from .history import checkpoint
 from .history.recording import Recorded, Trajectory
 from .members.curator import curate
 from .members.provenance import FRESH, HUMAN, MEDIATED, SYNTHETIC, Lot, Offer, Reception
-from .members.society import ROLES, AgentClasses
+from .members.society import ROLES, AgentClasses, agent_classes
 from .members.trainer import Trainer
 from .members.world import Member
 from .results import dataset
@@ -45,8 +45,9 @@ class Ecology(Recorded):
         agents: AgentClasses = None,
         **changes: Any,
     ) -> None:
-        chosen = load_scenario(scenario, {**(settings or {}), **changes})
-        self.assemble(chosen, resolve_seed(seed), replicate, agents)
+        kinds = [*agent_classes(agents).values()]
+        chosen = load_scenario(scenario, {**(settings or {}), **changes}, kinds)
+        self.assemble(chosen, resolve_seed(seed), replicate, kinds)
         self._live()
 
     def step(self) -> None:

@@ -1,8 +1,13 @@
 """A user's agent class, named on the command line. No data file can name one."""
 
+import dis
 import runpy
+from hashlib import blake2b
+from itertools import takewhile
 from pathlib import Path
 from traceback import extract_tb
+from types import CodeType, FunctionType
+from typing import Any
 
 from ..model.errors import InputError, unknown_name
 from .members.society import ROLES
@@ -31,3 +36,23 @@ def _line(error: BaseException, file: str) -> str:
         places.append((error.filename or "", error.lineno))
     lines = [line for name, line in places if line and Path(name) == Path(file)]
     return f", line {lines[-1]}" if lines else ""
+
+
+def fingerprint(kind: type) -> str:
+    """A digest of a user's class that survives a restart, and changes when it is edited."""
+
+    def describe(part: Any) -> Any:
+        if isinstance(part, FunctionType):
+            return describe(part.__code__)
+        if isinstance(part, CodeType):
+            return [(step.opname, describe(step.argval)) for step in dis.get_instructions(part)]
+        return part if isinstance(part, int | float | str) else None
+
+    own = takewhile(lambda parent: parent not in ROLES, kind.__mro__)
+    parts = [
+        (name, describe(part))
+        for parent in own
+        for name, part in sorted(vars(parent).items())
+        if isinstance(part, FunctionType) or not name.startswith("__")
+    ]
+    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()

@@ -41,8 +41,8 @@ def simulate(
     names a checkpoint to write, which `resume` continues. `workers` above 1 forks that many
     processes, which start at once; for a cluster, or beside JAX, use `sweep`.
     """
-    scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
     kinds = list(agent_classes(agents).values())
+    scenario, seed = load_scenario(scenario, settings, kinds), resolve_seed(seed)
     numbers = _replicate_numbers(replicates, scenario)
 
     def world(number: int) -> Ecology:

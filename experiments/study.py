@@ -47,7 +47,7 @@ def study(
         known: Further values declared to the fit.
     """
     destination = None if out is None else _destination(Path(out), scenario)
-    scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
+    scenario, seed = load_scenario(scenario, settings, agents), resolve_seed(seed)
     run = simulate(scenario, seed=seed, agents=agents, progress=progress)
     rows = observe(run)
     told = {} if scenario.drift or "drift" in (priors or {}) else {"drift": 0.0}

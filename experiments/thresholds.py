@@ -48,7 +48,7 @@ def thresholds(
     A threshold is infinite where no α up to 1,000 is enough. It is NaN where the tail outlives
     α = 0 (a leak, accumulated data, writers who never mediate), since nothing is then trapped.
     """
-    scenario, seed = load_scenario(scenario, settings), resolve_seed(seed)
+    scenario, seed = load_scenario(scenario, settings, agents), resolve_seed(seed)
     check_range("replicates", replicates, 1, MOST_REPLICATES)
     held(scenario, "healthy")  # refuse here, not on a worker
     kinds = list(agent_classes(agents).values())

@@ -74,7 +74,7 @@ def restore[E: Recorded](
     """The ecology of a snapshot, under `settings` from its next generation."""
     history = [(since, load_scenario(given)) for since, given in snapshot["history"]]
     generation, before = snapshot["generation"], history[-1][1]
-    after = settings if isinstance(settings, Scenario) else before.changed(settings)
+    after = settings if isinstance(settings, Scenario) else load_scenario(before, settings, agents)
     _refuse_new_structure(before, after)
     ecology = _assembled(kind, after, snapshot["seed"], snapshot["replicate"], agents)
     for saved, given in zip(snapshot["classes"], ecology.kinds.values(), strict=True):
@@ -89,7 +89,9 @@ def restore[E: Recorded](
             continue
         reset = _changed(agent, former)
         vars(agent).update({name: _plain(x) for name, x in state.items() if name not in reset})
-    ecology.history = history if after is before else [*history, (generation + 1, after)]
+    ecology.history = (
+        history if after is before or not settings else [*history, (generation + 1, after)]
+    )
     ecology.move_clock(generation)
     ecology.running = generation < after.generations
     ecology.fresh = snapshot["fresh"].copy()

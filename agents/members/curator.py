@@ -15,6 +15,7 @@ _USUAL = {HUMAN: 1.0, MEDIATED: 1.0, SYNTHETIC: 1.0, MARKED: 0.0}  # the shares 
 class Curator(Member):
     """The curator of one trainer, whose `name` it shares."""
 
+    _table = "curator"
     admission: float | tuple[float, ...]
     admission_decay: float
     granularity: str

@@ -16,6 +16,7 @@ _TESTED = 500  # the residue is read off this many of the commonest types
 class Keyholder(Member):
     """The owner of the key, and of the trainers named in `trainers` (None: all of them)."""
 
+    _table = "keyholder"
     key_tilt: float
     key: str
     contexts: int

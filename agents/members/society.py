@@ -1,6 +1,7 @@
 """The world with its agents in it: all the state that records and checkpoints read."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import mesa
 import numpy as np
@@ -9,6 +10,7 @@ from ...model.compiled.streams import Streams
 from ...model.errors import InputError
 from ...model.instruments import Instruments
 from ...model.scenario import casting
+from ...model.scenario.agent_settings import declared_by, of_agent, shared_key
 from ...model.scenario.settings import Scenario
 from .curator import Curator
 from .keyholder import Keyholder
@@ -37,18 +39,25 @@ class Society(World):
         self.found(settings, streams := Streams(seed, int(replicate)))
         self.history = [(0, settings)]  # each scenario, and the first generation that it governed
         self.kinds = kinds = agent_classes(agents)
+        own = partial(of_agent, settings.agent_settings)
+        declared = declared_by(kinds.values())
+        if missing := [key for key in settings.agent_settings if shared_key(key) not in declared]:
+            raise InputError(f"{missing[0]} is a setting of an agent of your own: give its class")
         self.instruments = Instruments(settings, self.base)
         self.trainers: list[Trainer] = []
         self.curators: list[Curator] = []
         for name in casting.trainer_names(settings):
+            place = f"trainers.{name}"
             traits = drawn(casting.trainer_traits(settings, name), streams, "trainer", name)
-            self.trainers.append(kinds[Trainer](self, name, traits))
+            self.trainers.append(kinds[Trainer](self, name, traits | own("trainer", place)))
             traits = drawn(casting.curator_traits(settings, name), streams, "curator", name)
+            traits |= own("curator", f"{place}.curator")
             self.curators.append(kinds[Curator](self, name, traits))
-        traits = {**vars(settings.keyholder), "key_tilt": settings.key_tilt}
+        traits = {**vars(settings.keyholder), "key_tilt": settings.key_tilt} | own("keyholder")
         self.keyholder: Keyholder = kinds[Keyholder](self, "keyholder", traits)
         self.writers: list[Writer] = []
         for cohort in self.population.cohorts:
+            cohort.traits.update(own("writers", f"writers.groups.{cohort.group}"))
             whole = [(cohort.traits, cohort.members)]
             for traits, members in cohort.individuals() if settings.writers.individuals else whole:
                 self.writers.append(kinds[Writer](self, cohort.group, traits, members))
@@ -87,3 +96,8 @@ def agent_classes(agents: AgentClasses) -> dict[type, type]:
         if kinds.setdefault(role, kind) is not kind:
             raise InputError(f"two classes were given for {role.__name__}: give one")
     return {role: kinds.get(role, role) for role in ROLES}
+
+
+def own_classes(agents: AgentClasses) -> list[type]:
+    """Those of them that are the user's."""
+    return [kind for kind in agent_classes(agents).values() if kind not in ROLES]

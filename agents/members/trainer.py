@@ -22,6 +22,7 @@ class Trainer(Member):
     keeps every corpus in its `archive`, and trains on a `sample` of that.
     """
 
+    _table = "trainer"
     market_share: float
     training_tokens: int
     temperature: float

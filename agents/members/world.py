@@ -1,7 +1,7 @@
 """What an agent may sense, as its `model`, and what all agents have in common."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import mesa
 
@@ -33,6 +33,7 @@ class World(mesa.Model):
 class Member(mesa.Agent):
     """An agent of the ecology, whose traits become its attributes."""
 
+    _table: ClassVar[str]  # of a scenario, which also takes a subclass's annotated fields
     model: World
 
     def __init__(self, model: World, name: str, traits: Mapping[str, Trait]) -> None:

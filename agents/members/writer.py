@@ -19,6 +19,7 @@ class Writer(Member):
     operations, and they serve both.
     """
 
+    _table = "writers"
     output: Array
     alpha: Array | None  # None where mediation does not answer to diversity
     habit: Array  # the mediation that it keeps to without a ratchet

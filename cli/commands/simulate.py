@@ -82,7 +82,8 @@ def simulate(
     from ...tables.writing.storage import read_record
 
     destinations = {file: Destination("simulate", file.parent, [file.name]) for file in files}
-    loaded = load_scenario(scenario, changes) if scenario is not None else None
+    common = options.arguments(agents=agents)
+    loaded = None if scenario is None else load_scenario(scenario, changes, common["agents"])
 
     from ...agents import simulate as simulation
     from ...agents.counts import check_size, word_counts
@@ -96,7 +97,6 @@ def simulate(
         observation_plan(loaded, chosen)
     if counts and loaded is not None:
         check_size(loaded, replicates or 1)
-    common = options.arguments(agents=agents)
     with ExitStack() as writing:  # neither file is replaced until both are written
         if save:
             saved = writing.enter_context(checkpoint.destination(save).writing())

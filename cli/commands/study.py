@@ -17,7 +17,8 @@ def study(
 
     from ...model.scenario.settings import load_scenario
 
-    load_scenario(scenario, given["settings"])  # a bad scenario is refused before the slow imports
+    # A bad scenario is refused before the slow imports.
+    load_scenario(scenario, given["settings"], given["agents"])
 
     from ...experiments import study as studying
     from ...report.fit.terminal import terminal_summary

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from pydantic import ValidationError, model_validator
 
 from ...model.errors import InputError
 from ...model.scenario import changes
-from ...model.scenario.settings import PRESETS, Scenario, load_scenario
+from ...model.scenario.settings import PRESETS, load_scenario
 from ...tables.results.sweep import SweepDesign
 from .sensitivity import unit_samples
 
@@ -73,7 +73,7 @@ class Points:
         if spec.ranges:
             unit = unit_samples(spec.samples, len(spec.ranges), crossed=spec.sensitivity, seed=seed)
             for column, (key, (low, high)) in zip(unit.T, spec.ranges.items(), strict=True):
-                if _is_whole(key):
+                if spec.scenario.is_whole(key):
                     self.sampled[key] = (low + column * (high - low + 1)).astype(int)
                 else:
                     self.sampled[key] = low + column * (high - low)
@@ -92,18 +92,24 @@ class Points:
         return xr.Dataset(coords=axes | {key: ("sample", x) for key, x in self.sampled.items()})
 
 
-def load_spec(spec: str | Path | Mapping[str, Any], settings: Mapping[str, Any] | None) -> Spec:
+def load_spec(
+    spec: str | Path | Mapping[str, Any],
+    settings: Mapping[str, Any] | None,
+    agents: Sequence[type] = (),
+) -> Spec:
     """A spec from a TOML file or a mapping, with its scenario loaded and `settings` added."""
     if isinstance(spec, Mapping):
-        return _checked(dict(spec), settings, Path())
+        return _checked(dict(spec), settings, agents, Path())
     path = Path(spec)
     if not path.is_file():
         raise InputError(f"{path}: no such file. A sweep's spec is a TOML file")
     with changes.toml_file(path) as given:
-        return _checked(given, settings, path.parent)
+        return _checked(given, settings, agents, path.parent)
 
 
-def _checked(given: dict[str, Any], settings: Mapping[str, Any] | None, folder: Path) -> Spec:
+def _checked(
+    given: dict[str, Any], settings: Mapping[str, Any] | None, agents: Sequence[type], folder: Path
+) -> Spec:
     for table in ("grid", "ranges"):
         if isinstance(given.get(table), Mapping):
             given[table] = changes.leaves(changes.nested(given[table]))
@@ -113,7 +119,7 @@ def _checked(given: dict[str, Any], settings: Mapping[str, Any] | None, folder: 
     if (scenario := given.get("scenario")) is not None:
         if isinstance(scenario, str) and scenario not in PRESETS:
             scenario = folder / scenario if Path(scenario).suffix else scenario
-        given["scenario"] = load_scenario(scenario)
+        given["scenario"] = load_scenario(scenario, agents=agents)
     try:
         return Spec.model_validate(given)
     except ValidationError as error:
@@ -126,13 +132,3 @@ def _labels(values: list[Any]) -> np.ndarray:
         return np.array(values)
     text = [x if isinstance(x, str) else json.dumps(x, default=str) for x in values]
     return np.array(text, dtype=object)
-
-
-def _is_whole(key: str) -> bool:
-    """Whether a dotted key names a setting that takes only whole numbers."""
-    schema = Scenario.model_json_schema()
-    name = key.rpartition(".")[2]
-    fields = (table["properties"].get(name, {}) for table in (schema, *schema["$defs"].values()))
-    return any(
-        form.get("type") == "integer" for field in fields for form in field.get("anyOf", [field])
-    )

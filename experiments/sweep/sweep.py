@@ -1,21 +1,19 @@
 """`sweep`: grids, Sobol' samples and replicates of a scenario, streamed to Zarr."""
 
-import dis
 import itertools
 import math
 from collections.abc import Mapping
 from copy import replace
 from functools import partial
-from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...agents.members.society import ROLES, AgentClasses, agent_classes
+from ...agents.loading import fingerprint
+from ...agents.members.society import AgentClasses, own_classes
 from ...model.errors import InputError
 from ...model.progress import progress_bar
 from ...model.scenario.settings import Scenario, load_scenario
@@ -53,8 +51,8 @@ def sweep(
     resumed. `agents` are your own agent classes. Results do not depend on the workers.
     """
     runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
-    checked = load_spec(spec, settings)
-    kinds = [kind for kind in agent_classes(agents).values() if kind not in ROLES]
+    kinds = own_classes(agents)
+    checked = load_spec(spec, settings, kinds)
     if out is not None:
         return _run(checked, Path(out), seed, kinds, runner)
     with TemporaryDirectory() as scratch:
@@ -82,7 +80,7 @@ def _run(spec: Spec, out: Path, seed: int | None, kinds: list[type], runner: Run
         spec=SweepDesign(**spec.model_dump(mode="json", exclude={"scenario", "seed"})),
         scenario=spec.scenario.to_mapping(),
         seed=seed,
-        agents={kind.__name__: _fingerprint(kind) for kind in kinds},
+        agents={kind.__name__: fingerprint(kind) for kind in kinds},
         axes=[*points.sizes, *points.sampled],
         ceilings=outcomes.ceilings(),
     )
@@ -97,7 +95,7 @@ def _run(spec: Spec, out: Path, seed: int | None, kinds: list[type], runner: Run
         sweep_store.create(out, layout, tuple(points.sizes), variables, block_runs)
     store = SweepStore(out)
     if earlier is not None:
-        _check_same_sweep(out, earlier, made)
+        _check_same_sweep(out, earlier, made, kinds)
         _check_same_code(out, store, points, outcomes)
 
     tasks = ((block, _runs(points, block)) for block in store.blocks(done=False))
@@ -138,9 +136,11 @@ def _run_block(outcomes: Outcomes, task: tuple[Block, list[Run]]) -> tuple[Block
     return block, {name: x.reshape(*shape, *x.shape[1:]) for name, x in kept.items()}
 
 
-def _check_same_sweep(out: Path, earlier: SweepRecord, made: SweepRecord) -> None:
+def _check_same_sweep(
+    out: Path, earlier: SweepRecord, made: SweepRecord, kinds: list[type]
+) -> None:
     # Loading a stored scenario gives it the default of any setting that is newer than it.
-    scenario = load_scenario(earlier.scenario).to_mapping()
+    scenario = load_scenario(earlier.scenario, agents=kinds).to_mapping()
     earlier = replace(earlier, scenario=scenario, versions=made.versions)
     for (name, before), (_, now) in zip(earlier, made, strict=True):
         if before != now:
@@ -154,23 +154,3 @@ def _check_same_code(out: Path, store: SweepStore, points: Points, outcomes: Out
         for name, again in outcomes.of_runs(_runs(points, block)[-1:]).items():
             if not np.allclose(again[0], store.arrays[name][corner], rtol=1e-9, equal_nan=True):
                 raise InputError(f"{out} was made by code that gave another {name}: {_MEND}")
-
-
-def _fingerprint(kind: type) -> str:
-    """A digest of a user's class that survives a restart, and changes when it is edited."""
-
-    def describe(part: Any) -> Any:
-        if isinstance(part, FunctionType):
-            return describe(part.__code__)
-        if isinstance(part, CodeType):
-            return [(step.opname, describe(step.argval)) for step in dis.get_instructions(part)]
-        return part if isinstance(part, int | float | str) else None
-
-    own = itertools.takewhile(lambda parent: parent not in ROLES, kind.__mro__)
-    parts = [
-        (name, describe(part))
-        for parent in own
-        for name, part in sorted(vars(parent).items())
-        if isinstance(part, FunctionType) or not name.startswith("__")
-    ]
-    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()

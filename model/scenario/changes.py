@@ -1,7 +1,7 @@
 """Applying a user's settings to a nested table, and saying what was wrong with them."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
@@ -62,13 +62,20 @@ def leaves(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return found
 
 
-def without(table: Mapping[str, Any], keys: Iterable[str], prefix: str = "") -> dict[str, Any]:
-    """`table` less these dotted keys."""
-    return {
-        key: without(value, keys, f"{prefix}{key}.") if isinstance(value, dict) else value
-        for key, value in table.items()
-        if prefix + key not in keys
-    }
+def split(
+    table: Mapping[str, Any], is_apart: Callable[[str], bool], prefix: str = ""
+) -> tuple[SettingValues, SettingValues]:
+    """`table` less the entries that are apart, and those by their dotted keys."""
+    rest, apart = {}, {}
+    for key, value in table.items():
+        if is_apart(prefix + key):
+            apart[prefix + key] = value
+        elif isinstance(value, dict):
+            rest[key], further = split(value, is_apart, f"{prefix}{key}.")
+            apart |= further
+        else:
+            rest[key] = value
+    return rest, apart
 
 
 @contextmanager
@@ -82,14 +89,17 @@ def toml_file(path: Path) -> Iterator[dict[str, Any]]:
         raise InputError(f"{path}: {error}") from None
 
 
-def explained(error: ValidationError, schema: type[BaseModel]) -> InputError:
-    """One of pydantic's complaints as a line that names the key."""
+def explained(
+    error: ValidationError, schema: type[BaseModel], further: Iterable[str] = ()
+) -> InputError:
+    """One of pydantic's complaints as a line that names the key. `further` keys are valid too."""
     problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     path = [str(part) for part in problem["loc"] if not str(part).startswith("<")]
     key = ".".join(path)
     if problem["type"] == "extra_forbidden":
         prefix = key.removesuffix(path[-1])
-        return unknown_name("setting", key, (prefix + name for name in _keys(schema, path[:-1])))
+        valid = [prefix + name for name in _keys(schema, path[:-1])]
+        return unknown_name("setting", key, [*valid, *(x for x in further if x.startswith(prefix))])
     if problem["type"] == "missing":
         return InputError(f"{key} is missing: give it a value")
     message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")

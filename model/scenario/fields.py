@@ -6,6 +6,7 @@ from .. import rules
 from ..mechanisms.supply import SupplySettings
 from ..mechanisms.text import TextSettings
 from ..mechanisms.training import TrainingSettings
+from .agent_settings import AgentSettings
 from .observation import Observation, Probes
 from .roles import CuratorTraits, KeyholderTraits, NamedTrainer, TrainerTraits, Writers
 
@@ -20,6 +21,8 @@ class Fields(SupplySettings, TrainingSettings, TextSettings):
     keyholder: KeyholderTraits = Field(default_factory=KeyholderTraits)
     probes: Probes = Field(default_factory=Probes)
     observation: Observation | None = None
+    # Those of the user's own agents, as a record lists them. A user writes `curator.NAME`.
+    agent_settings: AgentSettings = Field(default_factory=dict)
 
     def bands(self) -> dict[str, tuple[int, int]]:
         """The first and last rank of each probe band."""

@@ -1,6 +1,6 @@
 """A scenario: every setting of one ecology, validated."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ from ..columns import COLUMNS, column
 from ..errors import InputError, unknown_name
 from ..traits import level
 from . import casting, changes, consistency
+from .agent_settings import declared_by, shared_key, with_changes
 from .fields import Fields
 
 PRESET_FOLDER = Path(__file__).with_name("presets")
@@ -51,7 +52,17 @@ class Scenario(Fields):
         """
         if not settings:
             return self
-        change = changes.nested(settings)
+        scenario = self.with_values(settings)
+        given = changes.leaves(changes.nested(settings)).keys() - scenario.agent_settings.keys()
+        for key, reason in consistency.idle_among(scenario, given):
+            raise InputError(f"{key} would have no effect: {reason}")
+        return scenario
+
+    def with_values(self, settings: Mapping[str, Any]) -> Scenario:
+        """As `changed`, but a setting that could have no effect is taken too."""
+        change, own = changes.nested(settings), {}
+        if self.agent_settings:
+            change, own = changes.split(change, lambda key: shared_key(key) in self.agent_settings)
         current = self._set_values()
         if change.get("mediation") is not None:
             current.pop("alpha", None)
@@ -61,13 +72,12 @@ class Scenario(Fields):
             current.pop("types", None)
         if {"base", "types"} & set(change) and self.tail_rank == _usual_tail_rank(self.types):
             current.pop("tail_rank", None)
+        if own:
+            current["agent_settings"] = with_changes(self.agent_settings, own)
         try:
-            scenario = Scenario.model_validate(changes.merged(current, change))
+            return Scenario.model_validate(changes.merged(current, change))
         except ValidationError as error:
-            raise changes.explained(error, Scenario) from None
-        for key, reason in consistency.idle_among(scenario, changes.leaves(change)):
-            raise InputError(f"{key} would have no effect: {reason}")
-        return scenario
+            raise changes.explained(error, Scenario, self.agent_settings) from None
 
     def frozen(self, generation: int) -> Scenario:
         """A copy in which s, w_H and a scheduled m stay as they are at `generation`."""
@@ -89,6 +99,12 @@ class Scenario(Fields):
                 own = held(traits.admission, traits.admission_decay)
                 values["trainers"][name]["curator"] |= own
         return Scenario.model_validate(values)
+
+    def is_whole(self, key: str) -> bool:
+        """Whether a dotted key names a setting that takes only whole numbers."""
+        if (own := self.agent_settings.get(shared_key(key))) is not None:
+            return type(own) is int
+        return key.rpartition(".")[2] in _whole_names()
 
     def base_distribution(self) -> np.ndarray:
         """H0, by rank."""
@@ -113,12 +129,17 @@ class Scenario(Fields):
         chosen = self.model_dump(mode="json", exclude_none=True, exclude_unset=True, include=tables)
         values = {name: value for name, value in everything.items() if name not in tables} | chosen
         while idle := dict(consistency.idle_among(self, changes.leaves(values))):
-            values = changes.without(values, idle)
+            values = changes.split(values, idle.__contains__)[0]
         return values
+
+    def as_written(self) -> changes.SettingValues:
+        """The same as a user writes it, which loads only beside the agents that it was made for."""
+        values = self.to_mapping()
+        return changes.merged(values, changes.nested(values.pop("agent_settings", {})))
 
     def to_toml(self) -> str:
         """The text of a scenario file."""
-        return tomli_w.dumps(self.to_mapping())
+        return tomli_w.dumps(self.as_written())
 
     def _set_values(self) -> dict[str, Any]:
         values = self.model_dump(exclude_unset=True, exclude_none=True, exclude={*COLUMNS})
@@ -129,22 +150,29 @@ class Scenario(Fields):
 type ScenarioLike = Scenario | str | Path | Mapping[str, Any]
 
 
-def load_scenario(scenario: ScenarioLike, settings: Mapping[str, Any] | None = None) -> Scenario:
+def load_scenario(
+    scenario: ScenarioLike,
+    settings: Mapping[str, Any] | None = None,
+    agents: type | Iterable[type] | None = None,
+) -> Scenario:
     """A preset by name, a TOML file, a mapping or a Scenario, with `settings` changed.
 
-    A file or mapping may name a preset to start from, as `extends`.
+    A file or mapping may name a preset to start from, as `extends`. The annotated fields of your
+    own `agents` are settings too.
     """
     if isinstance(scenario, Mapping):
         given = dict(scenario)
         start = _preset(str(given.pop("extends"))) if "extends" in given else Scenario()
-        scenario = start.changed(given)
+        scenario = load_scenario(start, given, agents)
     elif isinstance(scenario, str) and scenario in PRESETS:
         scenario = _preset(scenario)
     elif isinstance(scenario, str | Path):
         is_file = Path(scenario).suffix or Path(scenario).is_file()
-        scenario = _read(Path(scenario)) if is_file else _preset(str(scenario))
+        scenario = _read(Path(scenario), agents) if is_file else _preset(str(scenario))
     elif not isinstance(scenario, Scenario):
         raise InputError(f"a scenario is a preset, a TOML file or a mapping, not {scenario!r}")
+    if (defaults := declared_by(agents)).keys() - scenario.agent_settings.keys():
+        scenario = scenario.with_values({"agent_settings": defaults | scenario.agent_settings})
     return scenario.changed(settings)
 
 
@@ -155,7 +183,7 @@ def _preset(name: str) -> Scenario:
     return _read(PRESET_FOLDER / f"{name}.toml")
 
 
-def _read(path: Path) -> Scenario:
+def _read(path: Path, agents: type | Iterable[type] | None = None) -> Scenario:
     if not path.is_file():
         raise InputError(f"{path}: no such file. The presets are {', '.join(PRESETS)}")
     with changes.toml_file(path) as given:
@@ -164,7 +192,19 @@ def _read(path: Path) -> Scenario:
         for name in COLUMNS:
             if isinstance(given.get(name), str):
                 given[name] = path.parent / given[name]
-        return load_scenario(given)
+        return load_scenario(given, agents=agents)
+
+
+@cache
+def _whole_names() -> set[str]:
+    schema = Scenario.model_json_schema()
+    tables = (table.get("properties", {}) for table in (schema, *schema["$defs"].values()))
+    return {
+        name
+        for table in tables
+        for name, field in table.items()
+        if any(form.get("type") == "integer" for form in field.get("anyOf", [field]))
+    }
 
 
 def _steepened(shares: np.ndarray, exponent: float, after: float = 1.0) -> np.ndarray:
