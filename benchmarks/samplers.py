@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 from blackjax.smc import extend_params, resampling
 from interlock.experiments.truth import measured_table
-from interlock.experiments.validate.validate import make_world
+from interlock.experiments.validate.trials import make_world
 from interlock.inference.model import model_at
 from interlock.inference.observation.trajectories import COMPILER
 from interlock.inference.posterior import draw

@@ -25,6 +25,14 @@ def repeated(name: str, form: str, meaning: str) -> OptionInfo:
 Set = Annotated[Repeated, repeated("--set", "KEY=VALUE", "Give a setting a value.")]
 Known = Annotated[Repeated, repeated("--known", "KEY=VALUE", "Tell the fit this value.")]
 Prior = Annotated[Repeated, repeated("--prior", "NAME=LOW,HIGH", "A prior, as its 90% range.")]
+Free = Annotated[
+    Repeated,
+    repeated("--free", "KEY=LOW..HIGH", "Fit this setting of the agents, within this range."),
+]
+ScenarioOption = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="With --free: a TOML file or a preset, for the rest."),
+]
 Where = Annotated[Repeated, repeated("--where", "COLUMN=VALUE", "Keep only these rows.")]
 Column = Annotated[
     Repeated, repeated("--column", "NAME=HEADER", "Read your own header as this column.")
@@ -94,6 +102,15 @@ def _ranges(items: Repeated) -> dict[str, list[object]]:
     }
 
 
+def _bounds(items: Repeated) -> dict[str, list[object]]:
+    found: dict[str, list[object]] = {}
+    for key, text in _pairs(items):
+        if key in found or text.count("..") != 1 or "..." in text:
+            raise InputError(f"--free {key}={text} must be KEY=LOW..HIGH, once for each setting")
+        found[key] = [_toml_value(end) for end in text.split("..")]
+    return found
+
+
 def _selections(items: Repeated) -> dict[str, list[str]]:
     """Several values for one column keep the rows with any of them."""
     chosen: dict[str, list[str]] = {}
@@ -121,6 +138,7 @@ def _toml_value(text: str) -> object:
 _READERS: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(("settings", "known", "costs", "noise"), settings),
     "priors": _ranges,
+    "free": _bounds,
     "where": _selections,
     "columns": lambda items: dict(_pairs(items)),
     "candidates": lambda text: None if text is None else text.replace(",", " ").split(),

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from ..agents.loading import fingerprint
+from ..agents.members.society import AgentClasses, own_classes
 from ..inference.fit import numerics
 from ..inference.lineage import fitted_part
 from ..inference.parameters import HEAD_TILTS, decode
@@ -19,7 +22,7 @@ from ..model.errors import InputError, unknown_name
 from ..model.mechanisms import MECHANISMS
 from ..model.scenario.arms import Arm
 from ..model.scenario.changes import SettingValues, leaves, nested
-from ..model.scenario.settings import Scenario
+from ..model.scenario.settings import Scenario, load_scenario
 from ..tables.results.fit import FitRecord
 
 # What a lineage is unless its fit says otherwise: no writers in the way, and a neutral trainer.
@@ -93,8 +96,10 @@ class FittedEcology:
     """One condition of a stored fit.
 
     Attributes:
-        point: The mode of a table's fit, with its draws' `coordinates`. None for a fit of words.
+        point: The mode of a table's fit, with its draws' `coordinates`. None for the other routes.
+        values: For the other routes, each parameter's draws.
         draws: How many the posterior has.
+        edited: The user's classes whose code, as given again, is not what was fitted.
     """
 
     def __init__(self, fit: xr.DataTree, condition: str | None = None) -> None:
@@ -108,8 +113,13 @@ class FittedEcology:
             raise unknown_name("condition", condition, names)
         self.condition = names[0] if condition is None else condition
         self.index, self.point = names.index(self.condition), None
+        self.edited: list[str] = []
         posterior = fit["posterior"].to_dataset()
         self.draws = posterior.sizes["chain"] * posterior.sizes["draw"]
+        if self.record.free:
+            self.values = {key: posterior[key].to_numpy().ravel() for key in self.record.free}
+            self._best = int(fit["sample_stats"]["lp"].to_numpy().argmax())
+            return
         if "words" in fit.children:
             self._read_words(posterior, fit["words"].to_dataset())
             return
@@ -119,10 +129,26 @@ class FittedEcology:
         base = fitted_part(self.table, self.record.arms, self.record.settings).base
         self._base = None if base is None else column(base)
 
+    def own_classes(self, agents: AgentClasses) -> list[type]:
+        """The classes that a user gives again, which must be those that were fitted."""
+        kinds, fitted = own_classes(agents), self.record.agents
+        if (given := {kind.__name__: fingerprint(kind) for kind in kinds}).keys() != fitted.keys():
+            wanted = " ".join(f"--agent FILE.py:{name}" for name in fitted)
+            raise InputError(
+                f"this fit was made with {' and '.join(fitted) or 'no agent of your own'}: "
+                f"give {wanted or 'no --agent'}"
+            )
+        self.edited = [name for name in fitted if given[name] != fitted[name]]
+        return kinds
+
+    @cached_property
+    def _start(self) -> Scenario:
+        return load_scenario(self.record.scenario or {})
+
     def _read_words(self, posterior: xr.Dataset, words: xr.Dataset) -> None:
         own = {"condition": self.index}
         posterior, words = (each.isel(own, missing_dims="ignore") for each in (posterior, words))
-        self._values = {str(key): x.to_numpy().ravel() for key, x in posterior.items()}
+        self.values = {str(key): x.to_numpy().ravel() for key, x in posterior.items()}
         self._columns = {
             name: [column(row) for row in np.atleast_2d(words[name]) if row.sum() > 0]
             for name in COLUMNS
@@ -130,11 +156,15 @@ class FittedEcology:
         }
 
     def scenario(self, draw: int | None = None) -> Scenario:
-        """That of one draw. By default, of a table's mode or of the medians of a fit of words."""
+        """That of one draw. By default, of the mode or the best draw, or of words' medians."""
+        if self.record.free:
+            at = self._best if draw is None else draw
+            values = {key: x[at].item() for key, x in self.values.items()}
+            return self._start.with_values(values)
         if self.point:
             vector = self.point.coordinates[self.index] if draw is None else self.coordinates[draw]
             return table_scenario(self.point, self.index, vector, self._base)
-        values = {key: np.median(x) if draw is None else x[draw] for key, x in self._values.items()}
+        values = {key: np.median(x) if draw is None else x[draw] for key, x in self.values.items()}
         columns = {name: rows[(draw or 0) % len(rows)] for name, rows in self._columns.items()}
         rows = self.table.rows
         sizes = {
@@ -156,7 +186,9 @@ def fitted_toml(fit: xr.DataTree) -> str:
         lines.append(f"# It is that of the condition {json.dumps(first)}.")
     if failure := fitted.record.summary.failure:
         lines.append(f"# The fit is unreliable ({failure}), and so is this scenario.")
-    settings = leaves(fitted.scenario().to_mapping())
+    for name in fitted.record.agents:
+        lines.append(f"# Run it with --agent FILE.py:{name}.")
+    settings = leaves(fitted.scenario().as_written())
     for key in sorted(settings, key=COLUMNS.__contains__):
         lines.append(f"{key} = {json.dumps(_rounded(settings[key]))}")
     return "\n".join(lines) + "\n"

@@ -69,3 +69,13 @@ COMBINATIONS = {
     "margin": Combination("the margin α(1 − s)/α*", ("alpha_star",)),
     "effective_margin": Combination("the margin times the drift so far", ("margin",)),
 }
+
+
+def described(name: str) -> Quantity:
+    """Any other name is that of a free setting."""
+    return REPORTED.get(name) or Quantity(name, "a free setting")
+
+
+def in_words(combination: str) -> str:
+    """A combination of free settings is named by its words."""
+    return COMBINATIONS[combination].words if combination in COMBINATIONS else combination

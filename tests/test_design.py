@@ -132,7 +132,7 @@ def test_the_cheapest_set_is_the_one_that_trying_all_finds(experiment, seed):
     costs = np.random.default_rng(seed).integers(0, 6, len(CANDIDATES))
     priced = zip(experiment.candidates.items(), costs, strict=True)
     candidates = {name: replace(each, cost=cost) for (name, each), cost in priced}
-    search = Search(replace(experiment, candidates=candidates), frozenset(), "g0", 1.3)
+    search = Search.of_table(replace(experiment, candidates=candidates), frozenset(), "g0", 1.3)
     with numerics():
         sets = [chosen for size in range(6) for chosen in combinations(CANDIDATES, size)]
         enough = [chosen for chosen in sets if search.preposterior(chosen).reaches("g0", 1.3)]
@@ -144,7 +144,7 @@ def test_the_cheapest_set_is_the_one_that_trying_all_finds(experiment, seed):
 def test_a_tight_prior_does_not_reach_the_aim(experiment):
     knowns = check_knowns(experiment.source, KNOWN, {"novelty": (0.59, 0.61)})
     with numerics():
-        preposterior = Search(
+        preposterior = Search.of_table(
             replace(experiment, knowns=knowns), frozenset(), "g0", 1.5
         ).preposterior(PRESENT)
         assert preposterior.ratios["g0"] < 1.1

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from interlock.experiments.validate.scoring import SCORED, Detection, Scored, Trial, score
-from interlock.experiments.validate.validate import make_world
+from interlock.experiments.validate.trials import make_world
 from interlock.experiments.validate.worlds import CASES
 from interlock.report.validate import rank_figure
 

@@ -22,8 +22,12 @@ def design(
         options.repeated("--noise", "COLUMN=SD", "Its error, relative for Track B."),
     ] = None,
     target: Annotated[
-        str, typer.Option(help="alpha_star, margin, alpha, p, floor, w_H, g0 or split (w_H/g0).")
-    ] = "alpha_star",
+        str | None,
+        typer.Option(
+            help="alpha_star (default), margin, alpha, p, floor, w_H, g0, split (w_H/g0), or a "
+            "free setting (default: the first)."
+        ),
+    ] = None,
     precision: Annotated[
         float, typer.Option(help="The aim: the target's 90% interval within this ratio.")
     ] = 1.5,
@@ -40,6 +44,8 @@ def design(
     settings: options.Set = None,
     known: options.Known = None,
     priors: options.Prior = None,
+    free: options.Free = None,
+    agents: options.Agent = None,
     worlds: Annotated[
         int, typer.Option(help="Simulated studies behind the plan's power. 0: no plan.")
     ] = 100,

@@ -14,6 +14,9 @@ def fit(
     out: options.OutFolder,
     settings: options.Set = None,
     priors: options.Prior = None,
+    free: options.Free = None,
+    scenario: options.ScenarioOption = None,
+    agents: options.Agent = None,
     arms: Annotated[
         Path | None,
         typer.Option(
@@ -45,6 +48,8 @@ def fit(
     collapse_level: Annotated[
         float, typer.Option(help="Keeping less of the tail's mass or types is collapse.")
     ] = 0.1,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Fit α* to measurements or texts, and say what they identify. --set declares a value."""
     given = options.arguments(**locals())

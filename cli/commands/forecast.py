@@ -13,6 +13,7 @@ def forecast(
         Path, typer.Option(metavar="FILE", help="A .csv or .nc file. The plot goes beside it.")
     ],
     settings: options.Set = None,
+    agents: options.Agent = None,
     start: Annotated[
         int | None,
         typer.Option("--from", help="Go on from this generation, not the last. 0: a new run."),

@@ -9,8 +9,11 @@ def study(
     settings: options.Set = None,
     known: options.Known = None,
     priors: options.Prior = None,
+    free: options.Free = None,
     agents: options.Agent = None,
     seed: options.Seed = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """The main job: simulate an ecology, observe it, fit α* and mark the true values."""
     given = options.arguments(**locals())

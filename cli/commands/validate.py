@@ -13,6 +13,8 @@ def validate(
     ] = None,
     worlds: Annotated[int, typer.Option(min=1, help="Worlds for each case.")] = 200,
     settings: options.Set = None,
+    free: options.Free = None,
+    scenario: options.ScenarioOption = None,
     agents: options.Agent = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
@@ -20,7 +22,7 @@ def validate(
 ) -> None:
     """Fit worlds with a known truth, and report coverage and calibration. It takes minutes."""
     given = options.arguments(**locals())
-    given["cases"] = cases or ["standard"]
+    given["cases"] = cases or None
 
     from ...experiments.validate import validate as validation
     from ...report.validate import validation_lines

@@ -10,8 +10,10 @@ from typing import Any
 
 import xarray as xr
 
+from ...agents.members.society import AgentClasses, own_classes
 from ...inference.design.preposterior import TARGETS
 from ...inference.design.search import Search
+from ...inference.emulated.free import Ranges
 from ...inference.fit import numerics
 from ...inference.results import load_fit
 from ...model.columns import COLUMNS
@@ -25,18 +27,20 @@ from ...report.findings import findings_files
 from ...tables.results.design import Aim, Design, Plan, Rules, Study
 from ...tables.writing.destination import Destination
 from ...tables.writing.storage import resolve_seed, write_json
+from ..emulation.fit import World, refuse_other_route
 from ..fitted import FittedEcology
 from ..forecast.changes import held
 from ..runner import Runner
+from .free import free_search
 from .hypotheses import HYPOTHESES
 from .power import MAX_WORLDS, PowerAnalysis
 from .preregistration import FILE_NAME, freeze
-from .request import FURTHER, Request, of_fit, of_scenario
+from .request import FURTHER, Request, of_fit, of_scenario, usual_errors
 from .scenario import fitted_scenario
 from .words import word_plan
 
 _PLAN_FILES = (FILE_NAME, "plan.html")
-_FITTED_WORDS = "This is for a new lineage like the fitted one, which is taken as true."
+_FITTED = "This is for a new lineage like the fitted one, which is taken as true."
 
 
 def design(
@@ -46,7 +50,7 @@ def design(
     candidates: Sequence[str] | None = None,
     costs: Mapping[str, float] | None = None,
     noise: Mapping[str, float] | None = None,
-    target: str = "alpha_star",
+    target: str | None = None,
     precision: float = 1.5,
     generations: int | None = None,
     start: int | None = None,
@@ -55,6 +59,8 @@ def design(
     settings: Mapping[str, Any] | None = None,
     known: Mapping[str, Any] | None = None,
     priors: Mapping[str, Sequence[float]] | None = None,
+    free: Ranges | None = None,
+    agents: AgentClasses = None,
     worlds: int = 100,
     seed: int | None = None,
     workers: int | None = None,
@@ -70,38 +76,59 @@ def design(
         candidates: Columns that could be measured, with their `costs` and their `noise` as in
             `observe`. "word_counts" asks how large a lineage a fit of its words would need.
         target, precision: The aim: this quantity identified, with the ends of its 90% interval
-            within this ratio.
+            within this ratio. By default it is α*, or the first free setting.
         start, generations: The first and last generation measured. By default a scenario's own,
             or the ten after a fit's last.
         series: Independent series of a scenario.
         known, priors: What the later fit will be told.
+        free, agents: Design for a fit of these settings, as in `fit`. The scenario's own values
+            are taken as true, and no plan is made.
         worlds: Simulated studies behind the plan's power. 0 makes no plan.
     """
-    seed = resolve_seed(seed)
-    if target not in TARGETS:
-        raise unknown_name("target", target, TARGETS)
     if not 1 < precision < 1e6:
         raise InputError(f"precision is a ratio of interval ends, such as 1.5, not {precision}")
     check_range("worlds", worlds, 0, MAX_WORLDS)
-    files = (*findings_files("design"), *(_PLAN_FILES if worlds else ()))
+    world, notes = _load(source, settings, condition, own_classes(agents)), []
+    if isinstance(world, xr.DataTree) and (fitted := FittedEcology(world, condition)).record.free:
+        agents, free = fitted.own_classes(agents), free or fitted.record.free
+        world, notes = _from_free(fitted), [_FITTED]
+    refuse_other_route(free, {"agent": agents}, {"known": known, "prior": priors})
+    files = (*findings_files("design"), *(_PLAN_FILES if worlds and not free else ()))
     destination = None if out is None else Destination("design", out, files, stale=_PLAN_FILES)
     runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
+    named = str(source) if isinstance(source, str | Path) else ""
     with_words = candidates is None or WORD_COUNTS in candidates
     if with_words and candidates:
         candidates = [name for name in candidates if name != WORD_COUNTS] or None
     request = Request(
         candidates, costs or {}, noise or {}, generations, start, series, known or {}, priors or {}
     )
-    world, notes = _load(source, settings, condition), []
+    if free:
+        if not isinstance(world, Scenario):
+            raise InputError("--free needs a scenario, such as this fit's fitted.toml")
+        chosen = World.of(world, None, agents, free)
+        aim = target or chosen.free.keys[0], precision
+        with numerics(), free_search(chosen, request, aim, runner, out, seed) as found:
+            search, study, runs = found
+            result = search.results(runs.advance)
+        said = {"source": named, "target": aim[0], "precision": precision, "notes": notes}
+        result.attrs = Design(**dict(study) | said, plan=None).to_attrs()
+        if destination:
+            write_design(result, destination, partial(_write_plan, None, destination))
+        runs.kept.tidy(keep=True)
+        return result
+    seed, target = resolve_seed(seed), target or "alpha_star"
+    if target not in TARGETS:
+        raise unknown_name("target", target, TARGETS)
     if isinstance(world, xr.DataTree) and "words" in world.children:
-        world, notes = _from_words(FittedEcology(world, condition), generations), [_FITTED_WORDS]
+        world, notes = _from_words(FittedEcology(world, condition), generations), [_FITTED]
     with numerics(), progress_bar("Designing", 5, progress) as advance:
         if isinstance(world, Scenario):
             setup = of_scenario(world, request, seed)
         else:
             setup = of_fit(world, condition, request)
         advance()
-        search = Search(setup.experiment, setup.baseline, target, precision)
+        search = Search.of_table(setup.experiment, setup.baseline, target, precision)
         result, chosen = search.results(advance), _to_measure(search)
         expected = search.preposterior(chosen)
         ratio, verdict = round(expected.ratios[target], 2), expected.verdicts[target]
@@ -114,7 +141,7 @@ def design(
 
     experiment, plan = setup.experiment, None
     study = Study(
-        source=str(source) if isinstance(source, str | Path) else "",
+        source=named,
         scenario={key: x for key, x in scenario.to_mapping().items() if key not in COLUMNS},
         condition=experiment.world.problem.conditions[experiment.index].name,
         generations=experiment.generations.tolist(),
@@ -145,7 +172,7 @@ def design(
 
 
 def _load(
-    source: Any, settings: Mapping[str, Any] | None, condition: str | None
+    source: Any, settings: Mapping[str, Any] | None, condition: str | None, kinds: list[type]
 ) -> Scenario | xr.DataTree:
     saved = isinstance(source, str | Path) and source not in PRESETS
     saved = saved and (Path(source).is_dir() or Path(source).suffix == ".nc")
@@ -155,14 +182,26 @@ def _load(
         return load_fit(source)
     if condition is not None:
         raise InputError("--condition picks one of a fit's conditions, and a scenario has none")
-    return load_scenario(source, settings)
+    return load_scenario(source, settings, kinds)
+
+
+def _as_fitted(fitted: FittedEcology) -> Scenario:
+    if failure := fitted.record.summary.failure:
+        raise InputError(f"this fit is unreliable ({failure}): design for a scenario instead")
+    return fitted.scenario()
 
 
 def _from_words(fitted: FittedEcology, generations: int | None) -> Scenario:
-    if failure := fitted.record.summary.failure:
-        raise InputError(f"this fit is unreliable ({failure}): design for a scenario instead")
-    scenario = fitted.scenario()
+    scenario = _as_fitted(fitted)
     return held(scenario, generations or scenario.generations + FURTHER)
+
+
+def _from_free(fitted: FittedEcology) -> Scenario:
+    """Its present plan is the fitted table's columns, with their errors."""
+    table = fitted.table
+    noise = usual_errors(table.rows, table.measures).noise
+    plan = {"columns": table.measures, "noise": noise, "sample_tokens": None}
+    return _as_fitted(fitted).with_values({"observation": plan})
 
 
 def _to_measure(search: Search) -> frozenset[str]:

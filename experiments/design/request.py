@@ -1,7 +1,7 @@
 """The world that a design is made for, from a scenario or a fit, and its candidate measurements."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -44,14 +44,14 @@ _POOR_PILOT = 1.5  # root mean square error of the pilot's exact values, in stan
 class Request:
     """What the user asked for. None leaves a choice to the scenario or the fit."""
 
-    candidates: Sequence[str] | None
-    costs: Mapping[str, float]
-    noise: Mapping[str, float]
-    generations: int | None
-    start: int | None
-    series: int
-    known: Mapping[str, Any]
-    priors: Mapping[str, Sequence[float]]
+    candidates: Sequence[str] | None = None
+    costs: Mapping[str, float] = field(default_factory=dict)
+    noise: Mapping[str, float] = field(default_factory=dict)
+    generations: int | None = None
+    start: int | None = None
+    series: int = 1
+    known: Mapping[str, Any] = field(default_factory=dict)
+    priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     def listed(
         self, present: Sequence[str], observation: Observation, unread: Collection[str] = ()
@@ -85,6 +85,26 @@ class Request:
             if name in names
         }
 
+    def of_scenario(
+        self, scenario: Scenario
+    ) -> tuple[Observation, dict[str, Candidate], np.ndarray]:
+        """Its present plan, the candidates, and the generations to measure."""
+        observation = scenario.observation or Observation()
+        check_range("series", self.series, 1, MAX_SERIES)
+        if observation.sample_tokens:
+            raise InputError(
+                "a design takes each candidate's whole error: leave observation.sample_tokens "
+                "out, and include the sampling error in --noise"
+            )
+        present = observation.columns if self.candidates is None else ()
+        candidates = self.listed(present, observation)
+        times = self.schedule(0, scenario.generations, observation.every, len(candidates))
+        if len(times) < 3:
+            raise InputError(
+                "a design needs at least three generations measured: raise --generations"
+            )
+        return observation, candidates, times
+
     def schedule(self, first: int, last: int, every: int, columns: int) -> np.ndarray:
         """The generations to measure, given the defaults for the `first` and the `last`."""
         first = first if self.start is None else self.start
@@ -116,18 +136,7 @@ class Setup:
 
 def of_scenario(scenario: Scenario, request: Request, seed: int) -> Setup:
     """The fit's own model closest to a pilot run of the agents stands for the truth."""
-    observation = scenario.observation or Observation()
-    check_range("series", request.series, 1, MAX_SERIES)
-    if observation.sample_tokens:
-        raise InputError(
-            "a design takes each candidate's whole error: leave observation.sample_tokens out, and "
-            "include the sampling error in --noise"
-        )
-    present = observation.columns if request.candidates is None else ()
-    candidates = request.listed(present, observation)
-    times = request.schedule(0, scenario.generations, observation.every, len(candidates))
-    if len(times) < 3:
-        raise InputError("a design needs at least three generations measured: raise --generations")
+    observation, candidates, times = request.of_scenario(scenario)
     run = simulate(
         scenario, seed=seed, replicates=_PILOTS, settings={"generations": int(times[-1])}
     )
@@ -173,7 +182,7 @@ def of_fit(fit: xr.DataTree, condition: str | None, request: Request) -> Setup:
     unread = {*whole.measures} - {*table.measures}
     if made.arms or made.settings.get("synthetic_share") == 1:  # its design fixes the drivers
         unread |= ({*DRIVERS} - {*table.measures}) | {"synthetic_share"}
-    candidates = request.listed(table.measures, _usual_errors(table.rows, table.measures), unread)
+    candidates = request.listed(table.measures, usual_errors(table.rows, table.measures), unread)
     times = request.schedule(seen + 1, seen + FURTHER, 1, len(candidates))
     if times[-1] < seen:
         raise InputError(f"the fit's table reaches generation {seen}: raise --generations to that")
@@ -208,7 +217,7 @@ def _plain_values(scenario: Scenario) -> dict[str, float]:
     return values
 
 
-def _usual_errors(rows: Any, measures: Sequence[str]) -> Observation:
+def usual_errors(rows: Any, measures: Sequence[str]) -> Observation:
     """A column that goes on being measured keeps its median stated error."""
     errors = {
         name: (rows[f"{name}_se"] / (rows[name].abs() if name in RELATIVE else 1)).median()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ...agents.members.society import AgentClasses
 from ...inference.fit import numerics
 from ...inference.forecast import solving, trust
 from ...inference.forecast.basis import RUNS, make_basis
@@ -23,6 +24,7 @@ from ...tables.writing.destination import Destination
 from ...tables.writing.netcdf import write_netcdf
 from ..fitted import FittedEcology
 from .changes import check_changes, solvable_range
+from .free import free_doubts
 from .runs import Runs
 
 COLUMNS = ["generation", "measure", "median", "low", "high"]
@@ -33,6 +35,7 @@ def forecast(
     *,
     generations: int,
     settings: Mapping[str, Any] | None = None,
+    agents: AgentClasses = None,
     start: int | None = None,
     condition: str | None = None,
     solve: str | None = None,
@@ -54,6 +57,7 @@ def forecast(
         fit: The result of `fit`, or its folder.
         settings: Changes, such as `{"synthetic_share.cap": 0.45}` or any other setting of
             the agents. The rest are held.
+        agents: Your own classes, if the fit was made with them. It never runs them by itself.
         start: The generation to go on from, by default the last. 0 starts a new run.
         condition: Which one, if the fit has several.
         solve: A setting to find, so that the last generation has the share `keep` of generation
@@ -76,10 +80,11 @@ def forecast(
     changes = check_changes(settings or {})
     with numerics(), progress_bar("Forecasting", None if solve else RUNS, progress) as advance:
         fitted, answer = FittedEcology(fit, condition), None
+        kinds = fitted.own_classes(agents)
         parts = fitted.record, fitted.table, fitted.point, fitted.index, fitted.draws
         basis = make_basis(*parts, start=start, length=generations, seed=seed)
         rows = None if against is None else check_comparison(against, fitted.table, basis)
-        runs = Runs(fitted, basis, advance)
+        runs = Runs(fitted, kinds, basis, advance)
         if solve is not None and keep is not None:
             answer = _solved(runs, changes, solve, keep, measure)
         applied = changes | ({answer.setting: answer.median} if answer else {})
@@ -87,7 +92,10 @@ def forecast(
         past, course = np.median(runs.past, axis=0), np.median(lived, axis=0)
         typical = fitted.scenario()
         strays = discrepancy(basis, runs.coordinates, runs.past, course)
-        doubts = [*trust.doubts(basis, applied, typical, past[:, 0], course[:, 0])]
+        if fitted.record.free:
+            doubts = [*free_doubts(fitted, basis, lived[:, -1])]
+        else:
+            doubts = [*trust.doubts(basis, applied, typical, past[:, 0], course[:, 0])]
         if basis.point and runs.coordinates is not None:
             final = strays.cells.scale(lived[:, -1]) + strays.centre[:, -1]
             doubts[:0] = trust.prior_led(basis, basis.point, runs.coordinates, final)

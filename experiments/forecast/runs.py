@@ -8,7 +8,6 @@ import numpy as np
 from ...agents.ecology import Ecology
 from ...agents.sampling import Sampler
 from ...inference.forecast.basis import Basis
-from ...model import rules
 from ...model.compiled.streams import Streams
 from ...model.measures import ALL_TRACK_B, MEASURES
 from ...model.scenario import casting
@@ -16,6 +15,7 @@ from ...model.scenario.changes import SettingValues
 from ...model.scenario.settings import Scenario
 from ...tables.results.forecast import Changes
 from ..fitted import FittedEcology
+from ..truth import healthy_coverage
 from .changes import changed, held
 
 _PAST_RUNS = 15  # only their averages are used
@@ -24,8 +24,11 @@ _PAST_RUNS = 15  # only their averages are used
 class Runs:
     """A run has the same random numbers under every setting that is tried on it."""
 
-    def __init__(self, fitted: FittedEcology, basis: Basis, advance: Callable[[], object]) -> None:
+    def __init__(
+        self, fitted: FittedEcology, kinds: list[type], basis: Basis, advance: Callable[[], object]
+    ) -> None:
         self.fitted, self.basis, self.advance = fitted, basis, advance
+        self.kinds = kinds
         self.coordinates = fitted.coordinates[basis.draws] if fitted.point else None
 
     @cached_property
@@ -58,15 +61,15 @@ class Runs:
 
     def _lived(self, run: int, before: Scenario, after: Scenario, first: int) -> np.ndarray:
         basis = self.basis
-        ecology = Ecology(before, seed=basis.seed, replicate=run)
+        ecology = Ecology(before, seed=basis.seed, replicate=run, agents=self.kinds)
         sampler = Sampler(Streams(basis.seed, run))
-        healthy = _healthy_coverage(ecology)
+        healthy = healthy_coverage(ecology)
         rows = [self._read(ecology, sampler, healthy)]
         while ecology.running:
             if ecology.generation + 1 == first:
                 ecology, former = ecology.branch(after), ecology
                 former.dissolve()
-                healthy = _healthy_coverage(ecology)
+                healthy = healthy_coverage(ecology)
             ecology.step()
             if ecology.generation >= first:
                 rows.append(self._read(ecology, sampler, healthy))
@@ -89,9 +92,3 @@ class Runs:
             if "corpus" in sources and size < batch:
                 row |= sampler.values(ecology, "corpus", size * pile // batch)
         return [row[name] for name in basis.measures]
-
-
-def _healthy_coverage(ecology: Ecology) -> float:
-    """The expected coverage of a corpus of new human text, which richness is a share of."""
-    trainer, tail = ecology.trainers[0], ecology.base[ecology.settings.tail_rank :]
-    return float(rules.presence(trainer.training_tokens * tail, trainer.human_dispersion()).mean())

@@ -1,10 +1,12 @@
 """One fitted world beside its truth, and the scores of a case's worlds."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from ...tables.results.answers import Outlook, Recovery, Status, Verdict
 from ...tables.results.validation import PAPER_CEILING, SMALL_P, CaseScores, Coverage, Tally
@@ -47,10 +49,20 @@ class Trial(NamedTuple):
     true_recovery: Recovery | None
     quantities: dict[str, Scored]
     mechanisms: dict[str, Detection]
+    free: Sequence[str] = ()
+    combinations: str = ""
+
+    def to_json(self) -> bytes:
+        return json.dumps(self, default=lambda number: number.item()).encode()
+
+    @classmethod
+    def from_json(cls, text: bytes) -> Trial:
+        return TypeAdapter(cls).validate_python(json.loads(text))
 
     def flat(self) -> dict[str, object]:
         """As the variables of `validate`'s result."""
         row = self._asdict()
+        del row["free"]
         for name, part in (row.pop("quantities") | row.pop("mechanisms")).items():
             row |= {f"{name}_{key}": value for key, value in part._asdict().items()}
         return {key: "" if value is None else value for key, value in row.items()}
@@ -63,8 +75,8 @@ class Trial(NamedTuple):
 
 def score(about: str, trials: list[Trial]) -> CaseScores:
     """Coverage counts every fit, converged or not."""
-    small = [trial for trial in trials if trial.quantities["p"].true < SMALL_P]
-    usual = [trial for trial in trials if not trial.quantities["p"].true < SMALL_P]
+    small = [x for x in trials if x.quantities["p"].true < SMALL_P and not x.free]
+    usual = [x for x in trials if x.free or not x.quantities["p"].true < SMALL_P]
 
     def statuses(name: str, on: bool) -> dict[Status, int]:
         found = (trial.mechanisms[name] for trial in trials)
@@ -78,7 +90,10 @@ def score(about: str, trials: list[Trial]) -> CaseScores:
         false_alarms=sum(trial.false_alarm for trial in trials),
         quantities=_coverage(usual),
         small_p=_coverage(small),
-        low_ceiling=_coverage([trial for trial in usual if trial.mediation_max <= PAPER_CEILING]),
+        low_ceiling=_coverage(
+            [x for x in usual if x.mediation_max <= PAPER_CEILING and not x.free]
+        ),
+        free=[*trials[0].free],
         outlook=_tally((trial.outlook, trial.true_outlook) for trial in trials),
         recovery=_tally((trial.recovery, trial.true_recovery) for trial in trials),
         mechanisms={
@@ -90,8 +105,10 @@ def score(about: str, trials: list[Trial]) -> CaseScores:
 
 def _coverage(trials: list[Trial]) -> dict[str, Coverage]:
     scores = {}
-    for name in SCORED:
-        if found := [one for trial in trials if np.isfinite((one := trial.quantities[name]).true)]:
+    for name in trials[0].quantities if trials else ():
+        found = [one for trial in trials if np.isfinite((one := trial.quantities[name]).true)]
+        # A fit of free settings is told the rest, so what follows from them tests nothing.
+        if found := [one for one in found if not (trials[0].free and one.verdict == "fixed")]:
             median, low, high, true = np.array([(*one[:3], one.true) for one in found]).T
             scores[name] = Coverage(
                 worlds=len(found),

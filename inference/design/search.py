@@ -1,14 +1,15 @@
 """Sets of candidates compared: what each adds, the cheapest that is enough, and how soon."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import xarray as xr
 
 from ...model.measures import ALL_TRACK_B, TRACK_A
-from ...tables.results.design import CHEAPEST, EVERY, ONLY_A, ONLY_B, PRESENT
+from ...tables.results.design import CHEAPEST, EVERY, ONLY_A, ONLY_B, PRESENT, Candidate
 from .experiment import Experiment
 from .models import Models
 from .preposterior import TARGETS, Preposterior
@@ -18,22 +19,59 @@ _HORIZONS = 14  # end points tried first, when asking how many generations are n
 type Chosen = frozenset[str]
 
 
+class Choices(Protocol):
+    """What could be measured, and when. A fitted table may already reach `seen_until`."""
+
+    @property
+    def candidates(self) -> Mapping[str, Candidate]: ...
+    @property
+    def generations(self) -> np.ndarray: ...
+    @property
+    def seen_until(self) -> int | None: ...
+    @property
+    def last(self) -> int: ...
+
+
+class Expected(Protocol):
+    """What a fit would say from one set."""
+
+    @property
+    def ratios(self) -> Mapping[str, float]: ...
+    @property
+    def verdicts(self) -> Mapping[str, str]: ...
+    @property
+    def mechanisms(self) -> Mapping[str, str]: ...
+    def reaches(self, target: str, precision: float) -> bool: ...
+    def may_reach(self, target: str, precision: float) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Search:
     """The aim is `target` identified, with the ends of its interval within the ratio `precision`.
 
-    `baseline` is the candidates in the present plan.
+    `foresee` takes a set and the last generation measured. `baseline` is the present plan's set.
     """
 
-    experiment: Experiment
+    experiment: Choices
+    foresee: Callable[[Chosen, int], Expected]
+    targets: Sequence[str]
     baseline: Chosen
     target: str
     precision: float
-    _made: dict[tuple[Chosen, int], Preposterior] = field(default_factory=dict)
+    _made: dict[tuple[Chosen, int], Expected] = field(default_factory=dict)
 
-    def preposterior(self, chosen: Iterable[str], last: int | None = None) -> Preposterior:
+    @classmethod
+    def of_table(cls, experiment: Experiment, baseline: Chosen, *aim: *tuple[str, float]) -> Search:
+        models = {with_share: Models(experiment, with_share) for with_share in (False, True)}
+
+        def foresee(chosen: Chosen, last: int) -> Preposterior:
+            return Preposterior(models["synthetic_share" in chosen], chosen, last)
+
+        return cls(experiment, foresee, TARGETS, baseline, *aim)
+
+    def preposterior(self, chosen: Iterable[str], last: int | None = None) -> Expected:
         key = frozenset(chosen), int(last or self.experiment.last)
-        return self._made.get(key) or Preposterior(self._models["synthetic_share" in key[0]], *key)
+        return self._made.get(key) or self.foresee(*key)
 
     def cost(self, chosen: Iterable[str]) -> float:
         return float(sum(self.experiment.candidates[name].cost for name in chosen))
@@ -118,21 +156,19 @@ class Search:
             "set": list(sets),
             "candidate": list(candidates),
             "view": list(views),
-            "quantity": list(TARGETS),
+            "quantity": list(self.targets),
             "mechanism": list(self.preposterior(self.baseline).mechanisms),
             "generation": times,
         }
         return xr.merge([of_sets, of_candidates]).assign(variables).assign_coords(labels)
 
-    @cached_property
-    def _models(self) -> dict[bool, Models]:
-        return {with_share: Models(self.experiment, with_share) for with_share in (False, True)}
-
     def _described(self, sets: Iterable[Chosen], dimension: str) -> xr.Dataset:
-        expected = [self.preposterior(chosen) for chosen in sets]
-        self._made.update({(p.chosen, p.last): p for p in expected})
-        verdicts = np.array([[p.verdicts[name] for name in TARGETS] for p in expected])
-        ratios = np.array([[p.ratios[name] for name in TARGETS] for p in expected])
+        expected = []
+        for chosen in sets:
+            expected.append(self.preposterior(chosen))
+            self._made[chosen, int(self.experiment.last)] = expected[-1]
+        verdicts = np.array([[p.verdicts[name] for name in self.targets] for p in expected])
+        ratios = np.array([[p.ratios[name] for name in self.targets] for p in expected])
         ratios[verdicts == "not_applicable"] = np.nan
         mechanisms = [list(p.mechanisms.values()) for p in expected]
         variables = {

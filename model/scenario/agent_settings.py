@@ -33,11 +33,12 @@ def declared_by(agents: Any) -> AgentSettings:
 
 @lru_cache(maxsize=32)
 def _of_class(kind: type) -> AgentSettings:
-    if (table := getattr(kind, "_table", None)) is None:
+    if not (role := next((each for each in kind.__mro__ if "_table" in vars(each)), None)):
         return {}
-    taken, found = {name for each in _TABLES[table][1] for name in each.model_fields}, {}
+    table, found = vars(role)["_table"], {}
+    taken = {name for each in _TABLES[table][1] for name in each.model_fields}
     for parent in reversed(kind.__mro__):
-        if parent.__module__.partition(".")[0] in ("interlock", "mesa"):
+        if parent in role.__mro__:
             taken |= {*vars(parent), *get_annotations(parent, format=Format.STRING)}
             continue
         for name, hint in get_annotations(parent, format=Format.STRING).items():

@@ -45,6 +45,19 @@ def writer_traits(scenario: Fields, group: str) -> WriterTraits:
     return traits.model_copy(update={"mediation" if ratchets and not fixed else "alpha": None})
 
 
+def table_at(scenario: Fields, parts: list[str]) -> tuple[Settings, list[str]]:
+    """The traits that a key's parts lead into, with what they inherit, and the parts left."""
+    match parts:
+        case ["writers", "groups", name, *rest] if name in scenario.writers.groups:
+            group = scenario.writers.groups[name]
+            return (group if rest == ["share"] else writer_traits(scenario, name)), rest
+        case ["trainers", name, "curator", *rest] if name in scenario.trainers:
+            return curator_traits(scenario, name), rest
+        case ["trainers", name, *rest] if name in scenario.trainers:
+            return trainer_traits(scenario, name), rest
+    return scenario, parts
+
+
 def group_sizes(scenario: Fields) -> dict[str, int]:
     """The number of writers in each group."""
     writers = scenario.writers

@@ -100,6 +100,15 @@ class Scenario(Fields):
                 values["trainers"][name]["curator"] |= own
         return Scenario.model_validate(values)
 
+    def number(self, key: str) -> float | None:
+        """What a dotted key is set to or inherits, if that is one number."""
+        found: Any = self.agent_settings.get(key, self.agent_settings.get(shared_key(key)))
+        if found is None:
+            found, parts = casting.table_at(self, key.split("."))
+            for part in parts:
+                found = getattr(found, part, None)
+        return float(found) if type(found) in (int, float) else None
+
     def is_whole(self, key: str) -> bool:
         """Whether a dotted key names a setting that takes only whole numbers."""
         if (own := self.agent_settings.get(shared_key(key))) is not None:

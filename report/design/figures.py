@@ -6,11 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from ...model.quantities import QUANTITIES
+from ...model.quantities import described
 from ...tables.results.design import Design
-from ..style import BLUE, GREY, INK, ORANGE, axes, styled
+from ..style import BLUE, GREY, INK, ORANGE, axes, literal, styled
 
-SYMBOLS = {name: each.symbol for name, each in QUANTITIES.items()} | {"split": "w_H ÷ g₀"}
 # For each verdict, its mark and its colour.
 _CELLS = {
     "identified": ("●", BLUE),
@@ -20,6 +19,16 @@ _CELLS = {
     "not_applicable": ("–", "white"),
 }
 _TITLES = {"alone": "Each alone", "with": "Each with the present plan"}
+
+
+def symbol(quantity: str) -> str:
+    return "w_H ÷ g₀" if quantity == "split" else described(quantity).symbol
+
+
+def mechanism_labels(result: xr.Dataset) -> dict[str, str]:
+    """A free setting goes by its key."""
+    free, names = Design.from_attrs(result.attrs).free, result["mechanism"].to_numpy().tolist()
+    return {name: name if free else name.replace("_", " ") for name in names}
 
 
 @styled
@@ -38,7 +47,7 @@ def plot_identifiability(result: xr.Dataset, view: str = "with", ax: Axes | None
         ax.text(column + 0.5, row + 0.5, _CELLS[verdict][0], ha="center", va="center", color=ink)
     rows, columns = (np.arange(size) + 0.5 for size in codes.shape)
     ax.set_xticks(columns, verdicts.columns, rotation=40, ha="right", rotation_mode="anchor")
-    ax.set_yticks(rows, [name.replace("_", " ") for name in verdicts.index])
+    ax.set_yticks(rows, [*map(literal, mechanism_labels(result).values())])
     ax.set(ylim=(len(rows), 0), title=_TITLES.get(view, "Sets"))
     ax.grid(False)
     ax.tick_params(length=0)
@@ -57,7 +66,7 @@ def plot_narrowing(
     ax.hlines(names, added, without, color=GREY, linewidth=1)
     ax.plot(without, names, "o", color=GREY, markerfacecolor="white", label="Without it")
     ax.plot(added, names, "o", color=BLUE, label="With it")
-    ax.set(title=SYMBOLS[quantity], ylim=(len(names) - 0.5, -0.5))
+    ax.set(title=literal(symbol(quantity)), ylim=(len(names) - 0.5, -0.5))
     _ratio_axis(ax, "x")
     return ax
 
@@ -72,7 +81,7 @@ def plot_generations(result: xr.Dataset, ax: Axes | None = None) -> Axes:
             ax.plot(needed, np.interp(needed, curve.index, curve), "D", color=line.get_color())
     ax.axhline(made.precision, color=ORANGE, linestyle="--", linewidth=1, label="the aim")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="Last generation measured", title=SYMBOLS[made.target])
+    ax.set(xlabel="Last generation measured", title=literal(symbol(made.target)))
     _ratio_axis(ax, "y")
     return ax
 

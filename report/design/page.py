@@ -15,22 +15,48 @@ from ..fit.answers import Answer
 from ..fit.phrases import badge, listed
 from ..page import Badge, Page, number
 from ..style import canvas, styled
-from .figures import SYMBOLS, plot_generations, plot_identifiability, plot_narrowing
+from .figures import (
+    mechanism_labels,
+    plot_generations,
+    plot_identifiability,
+    plot_narrowing,
+    symbol,
+)
 from .plan_page import add_power, error_in_words, when
+
+_OF_MECHANISMS = (
+    "● identified: a fit would show the mechanism at its size in this world, or show that it "
+    "is absent. ○ weak. Blank: unidentified. –: declared. A fit finds no mechanism without a "
+    "measure of the text that shows the loop."
+)
+_OF_FREE = (
+    "● identified: a fit would narrow the setting to a third of its prior's width, or less. "
+    "○ weak. Blank: unidentified."
+)
 
 
 def design_answers(result: xr.Dataset) -> list[Answer]:
     """The questions that a design answers, in plain words."""
     made = Design.from_attrs(result.attrs)
-    found = [_cheapest(result, made), _best_additions(result, made.target)]
-    if made.target != "split":
-        found.append(_best_additions(result, "split"))
+    found = [_cheapest(result, made), *(_best_additions(result, x) for x in _wanted(result, made))]
     if made.word_counts:
         found.append(_of_words(made.word_counts, made))
     for label in (PRESENT, ONLY_A):
         if label in result["set"]:
             found.append(_reach(result.sel(set=label), label, made))
+    if made.free:  # whether the user's mechanism shows at all comes first
+        found.sort(key=lambda answer: answer.label != "As planned")
     return found
+
+
+def _wanted(result: xr.Dataset, made: Design) -> list[str]:
+    """The target, and what the present plan leaves open."""
+    others = ["split"]
+    if made.free:
+        verdicts = result["candidate_verdict"].sel(view="without")
+        now = result["verdict"].sel(set=PRESENT) if PRESENT in result["set"] else verdicts
+        others = [key for key in made.free if (now.sel(quantity=key) != "identified").any()]
+    return [*dict.fromkeys((made.target, *others))]
 
 
 def design_lines(result: xr.Dataset, out: Path) -> list[str]:
@@ -84,13 +110,16 @@ def design_page(result: xr.Dataset) -> Page:
     grid[-1].remove()
     page.figure(
         figure,
-        "● identified: a fit would show the mechanism at its size in this world, or show that it "
-        "is absent. ○ weak. Blank: unidentified. –: declared. A fit finds no mechanism without a "
-        "measure of the text that shows the loop.",
+        _OF_FREE if made.free else _OF_MECHANISMS,
     )
 
     page.heading("What each candidate adds")
-    shown: list[str] = list(dict.fromkeys((target, "alpha_star", "split")))
+    shown: list[str] = list(
+        dict.fromkeys(
+            (target, *(_wanted(result, made) if made.free else ()), "alpha_star", "split")
+        )
+    )[:3]
+    shown = [name for name in shown if name in result["quantity"]]
     size = (9, 1.3 + 0.26 * result.sizes["candidate"])
     figure, grid = canvas(1, len(shown), size=size, sharey=True)
     for quantity, ax in zip(shown, grid, strict=True):
@@ -98,7 +127,7 @@ def design_page(result: xr.Dataset) -> Page:
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper left", ncols=2)
     page.figure(figure, "The present plan without and with each candidate. Further left is better.")
     page.table(
-        ["Candidate", "Error", "Cost", *(f"{SYMBOLS[q]} narrows" for q in shown), "Aim met from"],
+        ["Candidate", "Error", "Cost", *(f"{symbol(q)} narrows" for q in shown), "Aim met from"],
         [_candidate_row(result.sel(candidate=name), shown) for name in result["candidate"].values],
         "Narrowing is the share of the interval's log width that the candidate takes away. The "
         "last column is the generation at which the present plan with it first meets the aim.",
@@ -116,7 +145,7 @@ def design_page(result: xr.Dataset) -> Page:
     page.table(
         ["", *result["set"].values],
         [
-            [SYMBOLS[q], *(_cell(one.sel(quantity=q)) for one in sets)]
+            [symbol(q), *(_cell(one.sel(quantity=q)) for one in sets)]
             for q in result["quantity"].values
         ],
         "The verdict that a fit is expected to give, and the upper end of its 90% interval over "
@@ -144,15 +173,15 @@ def design_page(result: xr.Dataset) -> Page:
 
 
 def _cheapest(result: xr.Dataset, made: Design) -> Answer:
-    symbol = SYMBOLS[made.target]
-    question = f"Which is the cheapest set that fixes {symbol} to a factor of {made.precision:g}?"
+    subject = symbol(made.target)
+    question = f"Which is the cheapest set that fixes {subject} to a factor of {made.precision:g}?"
     if CHEAPEST in result["set"]:
         one = result.sel(set=CHEAPEST, quantity=made.target)
         if not one["member"].any():
             return Answer("Cheapest", question, "None: the fitted table is enough.", tone="good")
         detail = (
             f"It costs {number(one['cost'].item())}, meets the aim from "
-            f"{_from(one['generations_needed'])}, and ends with {symbol} to a factor of "
+            f"{_from(one['generations_needed'])}, and ends with {subject} to a factor of "
             f"{one['ratio'].item():.2f}."
         )
         return Answer("Cheapest", question, f"{_columns(one)}.", detail, "good")
@@ -160,29 +189,31 @@ def _cheapest(result: xr.Dataset, made: Design) -> Answer:
     verdict = one["verdict"].item()
     if verdict in ("fixed", "not_applicable"):
         reason = "is declared" if verdict == "fixed" else "does not apply"
-        answer = f"None is needed: {symbol} {reason}."
+        answer = f"None is needed: {subject} {reason}."
         return Answer("Cheapest", question, answer, "Choose another --target.", "unsure")
-    detail = f"With all of them, {symbol} is {_cell(one).text}. "
+    detail = f"With all of them, {subject} is {_cell(one).text}. "
     if np.isfinite(one["generations_needed"]):
         detail += f"They do meet the aim if the series ends at {_from(one['generations_needed'])}."
     else:
         detail += "Try other candidates, smaller errors, more generations or more series."
-    answer = f"No set of these candidates fixes {symbol} to a factor of {made.precision:g}."
+    answer = f"No set of these candidates fixes {subject} to a factor of {made.precision:g}."
     return Answer("Cheapest", question, answer, detail, "bad")
 
 
 def _of_words(plan: WordPlan, made: Design) -> Answer:
-    symbol = SYMBOLS[made.target]
-    question = f"How large a lineage would word_counts need to fix {symbol} as well?"
+    subject = symbol(made.target)
+    question = f"How large a lineage would word_counts need to fix {subject} as well?"
     told = f"The fit is told {listed(plan.told)}." if plan.told else ""
     if least := plan.least:
         answer = (
             f"{least.seeds} seed{'s' * (least.seeds > 1)} of generations 0 to {least.generations}, "
             f"with {least.words:,} words in each corpus."
         )
-        detail = f"That gives {symbol}, for corpora of that size, to a factor of {least.ratio:.2f}."
+        detail = (
+            f"That gives {subject}, for corpora of that size, to a factor of {least.ratio:.2f}."
+        )
         return Answer("Words", question, answer, f"{detail} {told}", "good")
-    answer = f"A fit of words does not give {symbol} in this world."
+    answer = f"A fit of words does not give {subject} in this world."
     if plan.wanting:
         answer = f"None would do until {listed(plan.wanting)} can be declared too."
     elif plan.options:
@@ -198,14 +229,14 @@ def _add_words(page: Page, plan: WordPlan, target: str) -> None:
     page.heading("Word counts").table(
         ["Words a corpus", "Seeds", *(f"Generations 0 to {last}" for last in lengths)],
         [[f"{words:,}", seeds, *ratios] for (words, seeds), ratios in rows.items()],
-        f"The upper end of the 90% interval for {SYMBOLS[target]} over the lower, from a fit of "
+        f"The upper end of the 90% interval for {symbol(target)} over the lower, from a fit of "
         "the words of a lineage of that size. It takes the place of the columns above.",
     )
 
 
 def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
-    one, symbol = result.sel(quantity=quantity), SYMBOLS[quantity]
-    question, label = f"Which one addition narrows {symbol} most?", f"For {symbol}"
+    one, subject = result.sel(quantity=quantity), symbol(quantity)
+    question, label = f"Which one addition narrows {subject} most?", f"For {subject}"
     present = one["member"].sel(set=PRESENT) if PRESENT in one["set"] else False
     gains: Any = one["narrowing"].where(np.logical_not(present)).to_series().dropna().nlargest(3)
     gains = gains.loc[gains > 0.1]
@@ -220,8 +251,9 @@ def _best_additions(result: xr.Dataset, quantity: str) -> Answer:
 
 
 def _reach(one: xr.Dataset, label: str, made: Design) -> Answer:
-    verdicts = one["verdict"].to_series().rename(SYMBOLS).to_dict()
-    verdicts |= one["mechanism_verdict"].to_series().rename(lambda x: x.replace("_", " ")).to_dict()
+    verdicts = one["verdict"].to_series().rename(symbol).to_dict()
+    if not made.free:
+        verdicts |= one["mechanism_verdict"].to_series().rename(mechanism_labels(one)).to_dict()
 
     def having(verdict: str) -> str:
         return listed(name for name, found in verdicts.items() if found == verdict)

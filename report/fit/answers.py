@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from ...model.quantities import COMBINATIONS, REPORTED
+from ...model.quantities import REPORTED, in_words
 from ...tables.results.fit import Summary
 from ..page import Badge, Tone, number
 from . import rare_words
@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 
 def opening(conditions: list[ConditionFit]) -> list[Answer]:
     """What must be read before any answer, and then how many rare words are lost."""
-    return [*_alarms(conditions[0].summary), *_rare_words(conditions)]
+    return [*_alarms(conditions[0].summary), *_misses(conditions[0]), *_rare_words(conditions)]
 
 
 def leading(conditions: list[ConditionFit]) -> list[Answer]:
@@ -42,7 +42,11 @@ def leading(conditions: list[ConditionFit]) -> list[Answer]:
     knowledge = [_bound, _identified, _next] if conditions[0].summary.sound else []
     if len(conditions) == 1:
         fit = conditions[0]
-        return course_answers(fit) + [answer for ask in knowledge if (answer := ask(fit))]
+        return (
+            course_answers(fit)
+            + _settings(fit)
+            + [answer for ask in knowledge if (answer := ask(fit))]
+        )
     holders: dict[Answer, list[str]] = {}
     for ask, fit in product([_no_ratchet, *knowledge], conditions):
         if answer := ask(fit):
@@ -69,6 +73,26 @@ def _alarms(summary: Summary) -> Iterator[Answer]:
         answer = "These data show no sign of the loop."
         detail = "Nothing in them needs model text. That does not prove that the loop is absent."
         yield Answer("NO LOOP", "Is the loop at work?", answer, detail, "unsure")
+
+
+def _misses(fit: ConditionFit) -> Iterator[Answer]:
+    """A simulated world knows when the fit is wrong."""
+    if not (names := [name for name in fit.summary.missed if name in fit.quantities]):
+        return
+    cases = [
+        f"{symbols([name])} is {number(fit.truth[name])}, not "
+        f"{number(fit.quantities[name].low)} to {number(fit.quantities[name].high)}"
+        for name in names
+    ]
+    count = f"{len(names)} of {len({*fit.having('identified', 'weak')} & {*fit.truth})}"
+    answer = f"The interval misses the true value in {count} cases: {'; '.join(cases)}."
+    detail = "One 90% interval in ten should, and related ones miss together."
+    yield Answer("MISSED", "Do the intervals hold the truth?", answer, detail, "bad")
+
+
+def _settings(fit: ConditionFit) -> list[Answer]:
+    found = (_quantity(fit, key, key, f"What is {key}?") for key in fit.free)
+    return [one._replace(label="Setting") for one in found]
 
 
 def convergence(summary: Summary) -> str:
@@ -102,14 +126,15 @@ def course_answers(fit: ConditionFit) -> list[Answer]:
     if no_ratchet := _no_ratchet(fit):
         pruning = _quantity(fit, "pruning", "Pruning", "How much of the tail does training lose?")
         more = "Pruning is the share of tail mass lost a generation, on average."
-        return [outlook, pruning._replace(more=more), no_ratchet]
+        return [outlook, threshold if fit.free else pruning._replace(more=more), no_ratchet]
     margin = "effective_margin" if "effective_margin" in fit.quantities else "margin"
+    size = f"The {REPORTED[margin].symbol} is {stated(fit, margin)}."
+    size *= margin not in fit.having("not_applicable")
     recovery = Answer(
         "Recovery",
         "Had it collapsed, could it recover?",
         _HEADLINES[answers.recovery],
-        f"{_reason(fit, answers.recovery_reason)} "
-        f"The {REPORTED[margin].symbol} is {stated(fit, margin)}.".strip(),
+        f"{_reason(fit, answers.recovery_reason)} {size}".strip(),
         badge(answers.recovery).tone,
         "The margin is α(1 − s) over the threshold α*. It alone decides recovery only where "
         "mediation can reach 1.",
@@ -211,7 +236,7 @@ def _identified(fit: ConditionFit) -> Answer:
         details.append(f"Only weakly: {symbols(names)}.")
     if names := fit.having("unidentified"):
         details.append(f"Not identified: {symbols(names)}.")
-    if together := [COMBINATIONS[name].words for name in fit.answers.identified_combinations]:
+    if together := [in_words(name) for name in fit.answers.identified_combinations]:
         details.append(f"Known though the parts are not: {listed(together)}.")
     credit: dict[str, list[str]] = {}
     for name in known:

@@ -33,7 +33,8 @@ class ConditionFit:
     def quantities(self) -> dict[str, Estimate]:
         """Those to report. Without drift, the effective margin only repeats the margin."""
         entries = dict(self.answers.quantities)
-        if not self.has_ratchet or entries["effective_margin"].median == entries["margin"].median:
+        margins = entries["effective_margin"].median, entries["margin"].median
+        if not self.has_ratchet or np.isclose(*margins, equal_nan=True):
             del entries["effective_margin"]
         return entries
 
@@ -49,6 +50,11 @@ class ConditionFit:
     @property
     def of_words(self) -> bool:
         return self.summary.model.route == "words"
+
+    @property
+    def free(self) -> dict[str, tuple[float, float]]:
+        """The bounds of each setting that was fitted through runs of the agents."""
+        return emulation.free if (emulation := self.summary.model.emulation) else {}
 
     @property
     def has_ratchet(self) -> bool:

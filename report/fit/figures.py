@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ...model import measures
 from ...model.errors import unknown_name
 from ...model.measures import ALL_TRACK_B, DRIVERS, MEASURES
-from ...model.quantities import REPORTED
+from ...model.quantities import REPORTED, described
 from ..style import GREY, INK, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
 from .conditions import ConditionFit, Conditions, by_condition
 
@@ -125,7 +125,9 @@ def plot_fit(
         _course(ax, fit.values("posterior_predictive", column), linewidth=1, **_look(fit, "fit"))
         tint, label = colour(fit.position), None if fit.summary.conditions else "measured"
         ax.plot(fit.values("observed_data", column), color=tint, label=label, **_DOTS)
-        if column in {*fit.answers.changes} & {*fit.names("predictions")} - {*DRIVERS}:
+        if not fit.free and column in {*fit.answers.changes} & {*fit.names("predictions")} - {
+            *DRIVERS
+        }:
             # The band keeps any lasting gap between model and data, so it can flatter the model.
             first, start = _start(fit, column)
             alone = np.median(fit.values("predictions", column), axis=(0, 1))
@@ -148,12 +150,18 @@ def plot_prior_posterior(
     shown = [v for v in every if quantity in v.having("identified", "weak", "unidentified")]
     if not shown:
         raise unknown_name("fitted quantity", quantity, fitted_quantities(every))
-    logged = not REPORTED[quantity].share
+    bounds = shown[0].free.get(quantity)
+    logged = not (bounds or described(quantity).share)
     draws = [fit.values("posterior", quantity).ravel() for fit in shown]
     priors = np.concatenate([fit.values("prior", quantity).ravel() for fit in shown])
     ends = [*np.quantile(draws, (0.01, 0.99), axis=1).ravel(), *np.quantile(priors, (0.1, 0.9))]
     ends += [fit.truth[quantity] for fit in shown if quantity in fit.truth]
-    limits = (max(min(ends), 1e-4) / 1.5, min(max(*ends, 1e-3), 1e4) * 1.5) if logged else (0, 1)
+    limits = (
+        (max(min(ends), 1e-4) / 1.5, min(max(*ends, 1e-3), 1e4) * 1.5)
+        if logged
+        else bounds or (0, 1)
+    )
+    edge = 0 if logged else 0.03 * (limits[1] - limits[0])
     ax.fill_between(*_density(priors, limits, logged), color=PRIOR, alpha=0.3, lw=0, label="prior")
     for fit, own in zip(shown, draws, strict=True):
         known = quantity in fit.having("identified")
@@ -166,9 +174,11 @@ def plot_prior_posterior(
     if logged:
         log_axis(ax, "x", ticks=3)
     verdicts = {fit.quantities[quantity].verdict for fit in shown}
-    ax.set(xlim=limits if logged else (-0.03, 1.03), ylim=(0, 1.05), yticks=[])
+    ax.set(xlim=(limits[0] - edge, limits[1] + edge), ylim=(0, 1.05), yticks=[])
     ax.set_title(verdicts.pop() if len(verdicts) == 1 else "varies", fontsize=9, color=INK)
-    ax.set_xlabel(REPORTED[quantity].symbol)
+    ax.set_xlabel(
+        literal(quantity.replace(".", ".\n", 1)) if bounds else described(quantity).symbol
+    )
     ax.spines["left"].set_visible(False)
     return ax
 
@@ -208,7 +218,8 @@ def plot_chains(result: xr.DataTree, *, ax: Axes | None = None) -> Axes:
 def fitted_quantities(conditions: list[ConditionFit]) -> list[str]:
     """The quantities that have a posterior in some condition."""
     free = {n for fit in conditions for n in fit.having("identified", "weak", "unidentified")}
-    return [name for name in REPORTED if name in free and name in conditions[0].names("posterior")]
+    names = dict.fromkeys((*conditions[0].free, *REPORTED))
+    return [name for name in names if name in free and name in conditions[0].names("posterior")]
 
 
 def _look(fit: ConditionFit, alone: str) -> Look:
@@ -244,6 +255,11 @@ def _density(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A curve whose peak is 1, so that a wide prior stays visible beside a narrow posterior."""
     inside = draws[(draws >= limits[0]) & (draws <= limits[1])]
+    if len(inside) and not (logged or (inside % 1).any()) and np.ptp(limits) > 1:  # whole numbers
+        height, edges = np.histogram(
+            inside, np.arange(limits[0] - 0.5, limits[1] + 1, np.ceil(np.ptp(limits) / 40))
+        )
+        return edges.repeat(2), np.r_[0, height.repeat(2) / max(height.max(), 1), 0]
     if len(np.unique(inside)) < 10:
         return np.full(2, np.clip(np.median(draws), *limits)), np.array([0.0, 1.0])
     # Silverman's bandwidth is 0 when most draws sit on a bound, as at p = 1.

@@ -14,6 +14,7 @@ from ..style import COLOURS, canvas, styled
 from . import answers as words
 from . import figures, tables
 from .conditions import ConditionFit, by_condition
+from .free import confounded_pairs, emulator_check, plot_pair
 from .phrases import listed
 from .plan_scores import add_plan_scores
 from .words import add_word_lists, plot_survival
@@ -60,9 +61,11 @@ def fit_page(result: xr.DataTree) -> Page:
             )
         add_word_lists(page, fit)
         tables.add_quantities(page, fit)
-        page.heading("Mechanisms and the paper's mappings", level=3 if others else 2)
-        tables.add_mechanisms(page, fit)
-        tables.add_mappings(page, fit)
+        if fit.answers.mechanisms:
+            title = "Mechanisms" + " and the paper's mappings" * bool(fit.answers.mappings)
+            page.heading(title, level=3 if others else 2)
+            tables.add_mechanisms(page, fit)
+            tables.add_mappings(page, fit)
     _add_checks(page, result, conditions)
     _add_record(page, result)
     return page
@@ -114,6 +117,11 @@ def _add_fit(page: Page, group: list[ConditionFit]) -> None:
             "Many steps ahead. Dots are measurements, averaged over seeds. The band holds 9 in 10 "
             "runs of the agents from the first text, which never see the later ones."
         )
+    if group[0].free:
+        caption = (
+            "Dots are measurements, averaged over replicates. The band holds 9 in 10 fresh runs of "
+            "the agents at the posterior's draws, each measured with the table's errors."
+        )
     _add_figure(page, panels, caption, height=2.5)
     tables.add_changes(page, group)
 
@@ -126,7 +134,11 @@ def _add_posteriors(page: Page, group: list[ConditionFit]) -> None:
         "is identified, and an open one weakly. A dotted one is no finding, however narrow."
     )
     _add_figure(page, panels, caption, columns=5 if len(panels) > 8 else 4, height=1.7)
-    if {"w_H", "g0"} & set(fitted):
+    if pairs := confounded_pairs(group[0]):
+        caption = "Draws of settings that trade off. Along a ridge, the table cannot choose."
+        panels = [partial(plot_pair, group[0].result, *pair) for pair in pairs]
+        _add_figure(page, panels, caption, height=2.8, width=min(3.0 * len(panels) + 1, 9))
+    if {"w_H", "g0"} & set(fitted) and not group[0].free:
         caption = (
             "The dynamics depend on w_H and g₀ only through their product. Draws that lie along "
             "a curve mean that the data cannot split it: that takes an audit of admission or a "
@@ -152,6 +164,8 @@ def _add_checks(page: Page, result: xr.DataTree, conditions: list[ConditionFit])
         f"The sampler {verdict}. At worst: {words.convergence(summary)} Convergence takes R-hat at "
         f"most 1.01 and both effective sample sizes (ESS) at least 400."
     )
+    if emulation := summary.model.emulation:
+        page.paragraph(emulator_check(emulation))
     tables.add_sampling(page, conditions)
     caption = "Chains that mix overlap, with no trend."
     _add_figure(page, [partial(figures.plot_chains, result)], caption, columns=1, height=2.0)
@@ -175,6 +189,11 @@ def _add_record(page: Page, result: xr.DataTree) -> None:
             f"{name} {record.distributions.get(name, '')} {low:g} to {high:g}".replace("  ", " ")
             for name, (low, high) in record.priors.items()
         ],
+        "Free": [
+            f"{key} {record.distributions.get(key, 'uniform')} from {low:g} to {high:g}"
+            for key, (low, high) in record.free.items()
+        ],
+        "Your own agents": [*record.agents],
         "Seed": [str(record.seed)],
         "Versions": [f"{name} {version}" for name, version in record.versions.items()],
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from copy import replace
 
-from ...model.quantities import PLATEAUS, REPORTED
+from ...model.quantities import PLATEAUS, described
 from ...tables.results.answers import Estimate
 from ..page import Badge, Tone, interval, number
 from .conditions import ConditionFit
@@ -35,7 +35,7 @@ def estimate(entry: Estimate) -> str:
         case "fixed":
             return f"{number(entry.median)} (declared)"
         case "not_applicable":
-            return "does not apply"
+            return "not applicable"
     return "not identified"
 
 
@@ -51,7 +51,7 @@ def stated(fit: ConditionFit, name: str) -> str:
 
 
 def symbols(names: Iterable[str]) -> str:
-    return listed(REPORTED[name].article + REPORTED[name].symbol for name in names)
+    return listed(described(name).article + described(name).symbol for name in names)
 
 
 def change(fit: ConditionFit, column: str) -> str:

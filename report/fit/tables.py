@@ -6,7 +6,7 @@ import numpy as np
 from arviz_stats.base.array import array_stats
 
 from ...model.mechanisms import JUDGED
-from ...model.quantities import REPORTED
+from ...model.quantities import described
 from ...tables.results.base import Interval
 from ...tables.results.fit import Checks
 from ..page import Page, interval, number
@@ -18,7 +18,9 @@ from .phrases import badge, change, estimate, listed
 def add_quantities(page: Page, fit: ConditionFit) -> None:
     rows, reasons = [], {}
     for name, entry in fit.quantities.items():
-        symbol, meaning, *_ = REPORTED[name]
+        symbol, meaning, *_ = described(name)
+        if name in fit.free:
+            symbol, meaning = name, "free, from {:g} to {:g}".format(*fit.free[name])
         rows.append([f"{symbol}: {meaning}", badge(entry.verdict), estimate(entry)])
         reasons.setdefault(entry.reason, []).append(symbol)
     page.table(
@@ -97,7 +99,7 @@ def add_sampling(page: Page, conditions: list[ConditionFit]) -> None:
             with np.errstate(all="ignore"):
                 r_hat = np.max(array_stats.rhat(draws))
                 bulk = np.min(array_stats.ess(draws, method="bulk"))
-            rows.append([REPORTED[name].symbol, f"{r_hat:.3f}", float(bulk)])
+            rows.append([described(name).symbol, f"{r_hat:.3f}", float(bulk)])
     if rows:
         symbols, r_hats, sizes = zip(*rows, strict=True)
         page.table(["", *symbols], [["R-hat", *r_hats], ["Bulk ESS", *sizes]])

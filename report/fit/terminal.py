@@ -6,6 +6,7 @@ import xarray as xr
 
 from . import answers
 from .conditions import by_condition
+from .free import emulator_check
 from .plan_scores import plan_lines
 
 _TERMINAL_WIDTH, _LABEL_WIDTH = 100, 12
@@ -24,6 +25,8 @@ def terminal_summary(result: xr.DataTree) -> str:
     lines += [_line("Note", caution) for caution in answers.cautions(first.summary)]
     if first.summary.sound:
         passed = f"The model fits and the sampler converged: {answers.convergence(first.summary)}"
+        if emulation := first.summary.model.emulation:
+            passed += f" {emulator_check(emulation)}"
         lines.append(_line("Checks", f"{passed} Intervals are 90%."))
     if scores := first.summary.plan:
         lines += [_line(*pair) for pair in plan_lines(scores)]

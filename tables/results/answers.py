@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, PlainSerializer
 
-from ...model.quantities import COMBINATIONS
+from ...model.quantities import COMBINATIONS, in_words
 from .base import UNKNOWN, Interval, Number, Result
 
 type Verdict = Literal["identified", "weak", "unidentified", "fixed", "not_applicable"]
@@ -14,11 +14,12 @@ type Outlook = Literal["collapses", "holds", "undecided"]
 type Recovery = Literal["trapped", "recovers", "undecided", "not_applicable"]
 type Loss = Literal["mass", "types"]
 
-# A key of COMBINATIONS here, and a phrase in JSON.
-_PHRASES = {name: f"only {combination.words}" for name, combination in COMBINATIONS.items()}
-_NAMES = {phrase: name for name, phrase in _PHRASES.items()}
+_NAMES = {f"only {in_words(name)}": name for name in COMBINATIONS}
+# A key of COMBINATIONS, or words for a combination of free settings. In JSON it is a phrase.
 type CombinationName = Annotated[
-    str, BeforeValidator(lambda given: _NAMES.get(given, given)), PlainSerializer(_PHRASES.get)
+    str,
+    BeforeValidator(lambda given: _NAMES.get(given, given.removeprefix("only "))),
+    PlainSerializer(lambda name: f"only {in_words(name)}"),
 ]
 
 

@@ -89,6 +89,7 @@ class Study(Result, frozen=True):
     known: Declared
     priors: Priors
     arms: dict[str, Arm] = Field(default={}, exclude_if=lambda arms: not arms)
+    free: Priors = Field(default={}, exclude_if=lambda free: not free)
     seed: int
 
 

@@ -55,14 +55,23 @@ class NoisePart(Result, frozen=True):
     size: float
 
 
+class Emulation(Result, frozen=True):
+    """`straying` is the variance of fresh runs about the emulator, over what it allows."""
+
+    free: Priors  # each setting's bounds
+    runs: int
+    straying: float
+
+
 class ChosenModel(Result, frozen=True):
-    route: Literal["table", "words"] = "table"
+    route: Literal["table", "words", "emulated"] = "table"
     mediation: Mediation
     extras: list[str]
     loop_log_bayes_factor: Number
     noise: list[NoisePart]
     sites: list[str] = []
     inflation: float = 1.0
+    emulation: Emulation | None = None
 
 
 class Spectrum(Result, frozen=True):
@@ -112,6 +121,7 @@ class Summary(Answers, Soundness, frozen=True):
     conditional_on: dict[str, int | float]
     notes: list[str]
     truth: dict[str, float] = {}
+    missed: list[str] = []
     plan: PlanScores | None = None
 
     @property
@@ -147,5 +157,10 @@ class FitRecord(Record, frozen=True):
     draws: int
     summary: Summary
     table: TableSource
-    mode: StoredMode | None  # a fit of words has none
+    mode: StoredMode | None  # only the table route has one
+    agents: dict[str, str] = {}  # the user's classes, each with a digest of its code
     scenario: dict[str, Any] | None = None
+
+    @property
+    def free(self) -> Priors:
+        return emulation.free if (emulation := self.summary.model.emulation) else {}

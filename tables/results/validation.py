@@ -33,6 +33,7 @@ class CaseScores(Result, frozen=True):
     quantities: dict[str, Coverage]
     small_p: dict[str, Coverage]
     low_ceiling: dict[str, Coverage]
+    free: list[str] = []
     outlook: Tally
     recovery: Tally
     mechanisms: dict[str, dict[str, dict[Status, int]]]
