@@ -26,7 +26,7 @@ from .learning import ROUND, Posterior
 from .ridges import Ridge, ridges
 
 _AT_A_BOUND = 0.95  # an interval runs to a bound if that leaves it under this share of its width
-_CONFOUNDED = 0.5  # a correlation
+_CONFOUNDED, _SAME = 0.5, 1 - 1e-6  # correlations. At the second, a quantity is that setting
 _FLOOR = ["admission", "novelty"]
 _NO_EFFECT = "It has no effect that these measures show. "
 _NO_FORMULA = "Its formula does not apply to these agents."
@@ -96,7 +96,9 @@ class Judge:
         if fates.collapse is None:
             recovery, why = "not_applicable", wording.TO_QUANTITIES["fixed mediation"]
         known = [ridge.words for ridge in self._ridges if sorted(ridge.keys) != _FLOOR]
-        known[:0] = ["floor"] * (len(known) < len(self._ridges))
+        parts = [quantities[key].verdict for key in _FLOOR if key in free.keys]
+        if len(parts) == 2 and "identified" not in parts:
+            known[:0] = ["floor"] * (quantities["floor"].verdict == "identified")
         return Answers(
             outlook=outlook,
             outlook_reason=fates.onward if isinstance(fates.onward, str) else reason,
@@ -208,12 +210,11 @@ class Judge:
 
     def _confounders(self, name: str) -> list[str]:
         """The settings that it trades off against, the closest first."""
-        keys, own = self.posterior.lessons.free.keys, self._scaled(name, self.draws[name])
-        with np.errstate(all="ignore"):
-            ties = {k: abs(np.corrcoef(own, self._scaled(k, self.draws[k]))[0, 1]) for k in keys}
+        keys = self.posterior.lessons.free.keys
+        ties = dict(zip(keys, self.information.ties(name, self.matrices), strict=True))
         partners = {key for ridge in self._ridges if name in ridge.keys for key in ridge.keys}
-        found = [key for key in keys if key in partners or _CONFOUNDED < ties[key] < 1 - 1e-6]
-        return sorted({*found} - {name}, key=lambda key: -ties[key])
+        found = [key for key in keys if key in partners or _CONFOUNDED < ties[key] < _SAME]
+        return sorted({*found} - {name, *self.idle}, key=lambda key: -ties[key])
 
     @cached_property
     def _additions(self) -> list[dict[tuple[str, ...], np.ndarray]]:

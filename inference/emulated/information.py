@@ -24,7 +24,7 @@ from .regression import Emulator
 DERIVED = ("alpha_star", "alpha", "margin", "p", "w_H", "g0", "floor")
 NARROWED = 0.7  # of the prior's width: a wider posterior is mostly the prior
 _STEADY = np.log(1.1)  # a quantity that the whole prior moves less than this follows from the rest
-_STEP = 0.02  # of a slope, in the prior's standard deviations
+_LEAST_STEP = 0.01  # of a slope, in the prior's standard deviations
 _LARGEST = 1e6  # stands for the infinite α* of a run with no fresh text
 
 
@@ -83,7 +83,12 @@ class Information:
         kept = np.isin(self.readings.names, [*columns])[cells.column] & (cells.generation <= last)
         whitener = inv(np.linalg.cholesky(noise[np.ix_(kept, kept)]), assume_a="lower triangular")
         white = self._features @ (emulator.coefficients[:, kept] @ whitener.T)
-        doubt = emulator.doubt[:, kept] @ (1 - (whitener**2).sum(axis=0))
+        regression = self.lessons.regression
+        # Of a coefficient's doubt, the part that is the runs' chance.
+        chance = (
+            emulator.doubt[:, kept] ** 2 * regression.spectrum[:, None] / regression.weights.max()
+        )
+        doubt = chance @ (1 - (whitener**2).sum(axis=0))
         values, vectors = np.linalg.eigh(
             white @ white.mT - (self._features * doubt) @ self._features.mT
         )
@@ -130,6 +135,14 @@ class Information:
             unit = (free.priors.spread * free.priors.logged)[free.keys.index(name)]
         return Widths(own := width(1.0), width(WIDENING), 2 * Z_90 * own * unit)
 
+    def ties(self, name: str, matrices: np.ndarray) -> np.ndarray:
+        """The size of its correlation with each free setting, from the data alone."""
+        gradient = self.gradients[name]
+        scatter = np.linalg.inv(matrices + np.eye(gradient.shape[1]) / WIDENING**2)
+        shared = np.matvec(scatter, gradient)
+        variances = np.vecdot(gradient, shared)[:, None] * scatter.diagonal(0, 1, 2)
+        return np.median(np.abs(shared) / np.sqrt(variances + 1e-300), axis=0)
+
     def more_would_do(self, name: str, matrices: np.ndarray) -> bool:
         """Whether endless data like these would fix it. A faint slope is the emulator's noise."""
         values, vectors = np.linalg.eigh(matrices)
@@ -147,7 +160,10 @@ class Information:
 
     @cached_property
     def _features(self) -> np.ndarray:
-        steps = np.full(self.points.shape[1], _STEP)
+        """Slopes over the latest runs' own extent, which even out the emulator's ripples."""
+        scatter = np.atleast_2d(np.cov(self.lessons.points[-ROUND:].T))
+        values, vectors = np.linalg.eigh(scatter)
+        steps = (vectors * np.sqrt(values.clip(_LEAST_STEP**2))).T
         return self.lessons.regression.basis.slopes(self.points, steps)
 
     @cached_property

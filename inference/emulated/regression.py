@@ -33,9 +33,9 @@ class Basis(NamedTuple):
         return (raw - self.mean) @ self.rotation
 
     def slopes(self, points: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Shape (points, inputs, features), by central differences."""
-        ahead, behind = (self(points[:, None] + sign * np.diag(steps)) for sign in (1, -1))
-        return (ahead - behind) / (2 * steps[:, None])
+        """Shape (points, inputs, features), by central differences over each row of `steps`."""
+        ahead, behind = (self(points[:, None] + sign * steps) for sign in (1, -1))
+        return np.linalg.solve(steps, ahead - behind) / 2
 
 
 class Emulator(NamedTuple):
@@ -53,10 +53,6 @@ class Emulator(NamedTuple):
         """The outputs, and the variance of each against its noise. Far from the runs it grows."""
         features = self.basis(points)
         return self.level + features @ self.coefficients, features**2 @ self.doubt
-
-    def slopes(self, points: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Shape (points, inputs, outputs)."""
-        return self.basis.slopes(points, steps) @ self.coefficients
 
 
 class Regression:
@@ -114,7 +110,10 @@ def tuned(
     best = attempt(white, _LENGTHS[1])
     for tried in (product(_POWERS, _LENGTHS[1:2]), product(_POWERS, _LENGTHS)):
         emulator, errors = best[1].fit(outputs)
-        slopes = emulator.slopes(points[chosen[:64]], _STEP * np.sqrt(np.diag(scatter)))
+        slopes = emulator.basis.slopes(
+            points[chosen[:64]], _STEP * np.diag(np.diag(scatter) ** 0.5)
+        )
+        slopes = slopes @ emulator.coefficients
         slopes = np.linalg.inv(white) @ slopes / np.sqrt(1 + best[1].weights @ errors**2)
         values, vectors = np.linalg.eigh(np.einsum("nik,njk->ij", slopes, slopes))
         values = values.clip(0) + 1e-9 * values.max() + 1e-300
