@@ -20,8 +20,9 @@ ROUND = 192  # runs: enough to place the ends of a 90% interval, and to check a 
 MOST_RUNS = 3_000
 AGREED = 1.3  # fresh runs may stray this many times as far, in variance, as the likelihood allows
 _POWER = 0.5  # of the likelihood, for a design that reaches a little past the posterior
-_NEAR = 0.7  # the share of a design whose runs count at least a quarter
+_NEAR = 0.9  # the share of a design whose runs count at least half
 _SETTLED = 0.8  # a round that leaves the design this wide in every direction has little to add
+_RUNS_A_SETTING = 100  # with fewer, the emulator's own error widens intervals by over a third
 _STARTS = 1024
 _MOST_EVALUATIONS = 1_000  # for each draw asked of a chain: about ten seconds
 
@@ -85,7 +86,7 @@ class Lessons:
         self._learn(self.likelihood)
 
     def propose(self) -> bool:
-        """Draw the next design, and say whether it is much like the last."""
+        """Draw the next design, and say whether it is time to stop: it is much like the last."""
         priors, before = self.free.priors, self.points[-ROUND:]
 
         def density(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +100,8 @@ class Lessons:
         after = priors.coordinates(priors.values(self.scores))
         old, new = (np.atleast_2d(np.cov(x.T)) + 1e-5 * np.eye(x.shape[1]) for x in (before, after))
         widths = np.linalg.eigvals(np.linalg.solve(old, new)).real ** 0.5
-        return bool(widths.min() > _SETTLED**2 and np.log(widths).mean() > np.log(_SETTLED))
+        alike = widths.min() > _SETTLED**2 and np.log(widths).mean() > np.log(_SETTLED)
+        return bool(alike and len(self.values) > max(ROUND, _RUNS_A_SETTING * len(widths)))
 
     def inflation(self) -> float:
         """How far the latest runs stray from the emulator, as a variance, against its allowance.
@@ -125,7 +127,7 @@ class Lessons:
         if last:  # by its own cells alone, a run would be favoured for its luck
             misfit = np.minimum(3 * misfit, last.misfit(points))
         misfit -= misfit.min()
-        weights = (1 + misfit / (np.quantile(misfit[-ROUND:], _NEAR) + 1)) ** -2
+        weights = 1 / (1 + (misfit / (np.quantile(misfit[-ROUND:], _NEAR) + 1)) ** 2)
         self.likelihood, self.regression = learn(points, cells, weights, last, self.rng)
 
 
@@ -141,7 +143,7 @@ def converge(lessons: Lessons, draws: int, advance: Callable[..., None]) -> Post
     while True:
         last_chance = len(lessons.values) + 2 * ROUND > MOST_RUNS
         advance(0, f"Learning from {len(lessons.values):,} runs")
-        if (lessons.propose() and len(lessons.values) > ROUND) or last_chance:
+        if lessons.propose() or last_chance:
             chains = _sample(lessons, draws, advance)
             lessons.run(chains.derived.flat[chains.derived.thinned])
             if (inflation := lessons.inflation()) <= AGREED or last_chance:

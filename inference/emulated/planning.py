@@ -68,7 +68,7 @@ class Pilot:
         settled = False
         while not settled and len(lessons.values) + ROUND <= MOST_RUNS:
             advance(0, f"Learning from {len(lessons.values):,} runs")
-            settled = lessons.propose() and len(lessons.values) > ROUND
+            settled = lessons.propose()
             lessons.run(self.free.priors.values(lessons.scores[:ROUND]))
             lessons.relearn()
         latest = {name: x[-ROUND:] for name, x in lessons.courses.items()}
