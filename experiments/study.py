@@ -58,7 +58,7 @@ def study(
     destination = None if out is None else _destination(Path(out), scenario)
     refuse_other_route(free, {"workers": workers, "scheduler": scheduler}, {"prior": priors})
     scenario, kept = load_scenario(scenario, settings, agents), None
-    if world := free and World.of(scenario, known, agents, free):
+    if world := World.of(scenario, known, agents, free) if free else None:
         seed = Kept(out, "study", seed).seed_to_keep()
     run = simulate(scenario, seed=(seed := resolve_seed(seed)), agents=agents, progress=progress)
     rows = observe(run)

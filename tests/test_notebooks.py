@@ -9,7 +9,7 @@ import pytest
 FOLDER = Path(__file__).parents[1] / "notebooks"
 
 
-@pytest.mark.parametrize("number", range(1, 7))
+@pytest.mark.parametrize("number", range(1, 8))
 def test_a_stored_notebook_was_run_in_order_and_shows_its_figures(number):
     (path,) = FOLDER.glob(f"{number}-*.ipynb")
     text = path.read_text(encoding="utf-8")

@@ -75,15 +75,16 @@ def measured_world(
         declared["base"] = table.base
     if {"base"} & {*declared, *said} or given.base is not None:
         declared = {key: x for key, x in declared.items() if key not in ("types", "zipf_exponent")}
-    for key in {*declared} & given.model_fields_set - {*said, "base"}:
+    for key in sorted({*declared} & given.model_fields_set - {*said, "base"}, key=SETTINGS.index):
         if not np.isclose(declared[key], own := getattr(given, key)):
             raise InputError(
                 f"{table.name} declares {key} = {declared[key]:,}, and the scenario has {own:,}: "
                 f"choose with --set {key}=VALUE"
             )
     if scenario is None and "synthetic_share" in table.rows:
-        shares: Any = table.rows.groupby("generation")["synthetic_share"].mean().dropna()
-        times = range(table.rows["generation"].max() + 1)
+        rows: Any = table.rows
+        shares = rows.groupby("generation")["synthetic_share"].mean().dropna()
+        times = range(rows["generation"].max() + 1)
         declared["synthetic_share"] = np.interp(times, shares.index, shares)
     spoken = {key.partition(".")[0] for key in said}
     start = given.with_values({key: x for key, x in declared.items() if key not in spoken})
@@ -107,7 +108,7 @@ def fit_free(
             f"one scenario is one condition, and this table has {', '.join(names)}: pick one "
             "with --where condition=NAME"
         )
-    if (last := table.rows["generation"].max()) > MOST_GENERATIONS:
+    if (last := table.rows["generation"].to_numpy().max()) > MOST_GENERATIONS:
         raise InputError(f"a fit takes {MOST_GENERATIONS:,} generations, and this has {last:,}")
     usual = Request().listed((), Observation())
     candidates = {name: each for name, each in usual.items() if name not in table.measures}

@@ -73,7 +73,8 @@ class Recipe:
             "richness": np.divide(records["coverage"], healthy_coverage(ecology)),
             "fresh_tail": ecology.fresh[tail].sum() / ecology.base[tail].sum(),
         }
-        course = np.column_stack(np.broadcast_arrays(*map((records | further).get, self.columns)))
+        found = records | further
+        course = np.column_stack(np.broadcast_arrays(*(found[name] for name in self.columns)))
         ecology.dissolve()
         for (generation, name), value in sampled.items():
             if name in self.measured:

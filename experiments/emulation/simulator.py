@@ -127,9 +127,9 @@ def simulating(
     seed: int | None,
 ) -> Iterator[Simulator]:
     """The agents, measured as the table was and in `further` columns. Runs are kept in `out`."""
-    rows = table.rows
-    sizes: Any = rows.groupby("generation")["sample_tokens"].mean().dropna()
-    reading = {
+    rows: Any = table.rows
+    sizes = rows.groupby("generation")["sample_tokens"].mean().dropna()
+    reading: Any = {
         "columns": [*dict.fromkeys((*table.measures, *further, *_RECORDED))],
         "measured": table.measures,
         "relative": table.relative,

@@ -76,7 +76,9 @@ def held(fitted: Scenario, generations: int) -> Scenario:
     paths |= {"admission": np.minimum(admission, 1), "admission_decay": 0.0}
     if fitted.drift:
         paths["drift"] = [fitted.drift] * len(past) + [0.0]
-    return fitted.changed(paths | {"generations": generations})
+    # A user's agent may count on a steady setting being one number.
+    paths = {name: path if np.ptp(path) else np.max(path) for name, path in paths.items()}
+    return fitted.with_values(paths | {"generations": generations})
 
 
 def changed(before: Scenario, changes: Changes, first: int, share_error: float) -> Scenario:

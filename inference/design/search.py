@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
@@ -35,12 +35,10 @@ class Choices(Protocol):
 class Expected(Protocol):
     """What a fit would say from one set."""
 
-    @property
-    def ratios(self) -> Mapping[str, float]: ...
-    @property
-    def verdicts(self) -> Mapping[str, str]: ...
-    @property
-    def mechanisms(self) -> Mapping[str, str]: ...
+    ratios: Mapping[str, float]
+    verdicts: Mapping[str, str]
+    mechanisms: Mapping[str, str]
+
     def reaches(self, target: str, precision: float) -> bool: ...
     def may_reach(self, target: str, precision: float) -> bool: ...
 
@@ -64,7 +62,7 @@ class Search:
     def of_table(cls, experiment: Experiment, baseline: Chosen, *aim: *tuple[str, float]) -> Search:
         models = {with_share: Models(experiment, with_share) for with_share in (False, True)}
 
-        def foresee(chosen: Chosen, last: int) -> Preposterior:
+        def foresee(chosen: Chosen, last: int) -> Any:  # whose cached properties hide their types
             return Preposterior(models["synthetic_share" in chosen], chosen, last)
 
         return cls(experiment, foresee, TARGETS, baseline, *aim)

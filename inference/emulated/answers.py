@@ -5,7 +5,7 @@ from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -125,7 +125,7 @@ class Judge:
     def _unsound(self) -> Failure | None:
         return None if self.failure == "no loop" else self.failure
 
-    def _decided[A](self, chance: float, bad: A, good: A) -> tuple[A | str, Obstacle | None]:
+    def _decided(self, chance: float, bad: str, good: str) -> tuple[Any, Obstacle | None]:
         obstacle = self.failure or ("unsure" if 1 - SURE < chance < SURE else None)
         return "undecided" if obstacle else bad if chance >= SURE else good, obstacle
 

@@ -96,7 +96,7 @@ class Lessons:
         crowd = Crowd(density, self.rng.standard_normal((_STARTS, len(priors.whole))), self.rng)
         for _ in crowd.cool(self.scores[-128:]):
             pass
-        self.scores = self.rng.permutation(np.vstack(crowd.path.points))[:_STARTS]
+        self.scores = self.rng.permutation(np.concatenate(crowd.path.points))[:_STARTS]
         after = priors.coordinates(priors.values(self.scores))
         old, new = (np.atleast_2d(np.cov(x.T)) + 1e-5 * np.eye(x.shape[1]) for x in (before, after))
         widths = np.linalg.eigvals(np.linalg.solve(old, new)).real ** 0.5

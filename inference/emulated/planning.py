@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,12 +20,13 @@ _POINTS = 9  # near the true settings, at which slopes are taken
 _NEAR = 0.05  # of the prior's standard deviation
 
 
-class Foreseen(NamedTuple):
+@dataclass
+class Foreseen:
     """For one set of columns. Each free setting counts as a mechanism."""
 
-    ratios: dict[str, float]
-    verdicts: dict[str, str]
-    mechanisms: dict[str, str]
+    ratios: Mapping[str, float]
+    verdicts: Mapping[str, str]
+    mechanisms: Mapping[str, str]
 
     def reaches(self, target: str, precision: float) -> bool:
         return self.verdicts[target] == "identified" and self.ratios[target] <= precision

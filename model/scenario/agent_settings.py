@@ -42,7 +42,7 @@ def _of_class(kind: type) -> AgentSettings:
             taken |= {*vars(parent), *get_annotations(parent, format=Format.STRING)}
             continue
         for name, hint in get_annotations(parent, format=Format.STRING).items():
-            default = getattr(kind, name, None)
+            default: Any = getattr(kind, name, None)
             if isinstance(default, (*_KINDS,)) and not (name[0] == "_" or "ClassVar" in hint):
                 is_amount = type(default) is int and not re.search(r"\bint\b", hint)
                 found[name] = float(default) if is_amount else default

@@ -90,7 +90,7 @@ def _ratio_axis(ax: Axes, which: str) -> None:
     axis = getattr(ax, f"{which}axis")
     widest = 1.1 * np.nanmax([axis.get_data_interval()[1], 1.5])
     steps = [1, 1.2, 1.5, 2, 3, 5] if widest < 6 else [1, 2, 3, 5, 10, 30, 100, 1000]
-    ax.set(**{f"{which}scale": "log", f"{which}label": "Upper ÷ lower end of the 90% interval"})
+    ax.set(**{f"{which}scale": "log", f"{which}label": "90% interval: upper ÷ lower end"})
     axis.set_ticks(steps, [f"{step:g}" for step in steps])
     axis.set_minor_locator(NullLocator())
     ax.set(**{f"{which}lim": (0.97, min(widest, 1e4))})

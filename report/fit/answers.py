@@ -204,7 +204,7 @@ def _reason(fit: ConditionFit, reason: str) -> str:
 def _quantity(fit: ConditionFit, name: str, subject: str, question: str) -> Answer:
     entry = fit.quantities[name]
     known = entry.verdict in ("identified", "fixed")
-    answer = f"{subject} is {stated(fit, name)}."
+    answer = f"{subject} {'is ' * (entry.verdict != 'not_applicable')}{stated(fit, name)}."
     reason = _reason(fit, entry.reason)
     return Answer(subject, question, answer, reason, "plain" if known else "unsure")
 

@@ -35,7 +35,7 @@ def estimate(entry: Estimate) -> str:
         case "fixed":
             return f"{number(entry.median)} (declared)"
         case "not_applicable":
-            return "not applicable"
+            return "does not apply"
     return "not identified"
 
 

@@ -1,7 +1,6 @@
 """Finished pieces of a long job, kept beside its result so that it can resume after a kill."""
 
 import json
-import shutil
 from hashlib import blake2b
 from pathlib import Path
 from secrets import token_hex
@@ -58,7 +57,7 @@ class Kept:
                 path.unlink(missing_ok=True)
             for folder in (path.parent, path.parent.parent):
                 if not any(folder.iterdir()):
-                    shutil.rmtree(folder)
+                    folder.rmdir()
 
     def _path(self, key: object) -> Path | None:
         if self.folder is None:
