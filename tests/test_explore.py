@@ -1,28 +1,47 @@
-import re
+"""What the live view shows is what the agents do. test_explore_browser.py works the page."""
+
+import shlex
 import shutil
 import socket
-import subprocess
 import sys
+from copy import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 import interlock
 import numpy as np
+import pandas as pd
 import pytest
-from interlock.experiments.truth import true_recovery
+from interlock.cli.app import app
 from interlock.model.scenario.settings import PRESETS
-from interlock.report.page import number
-from interlock.report.style import canvas, styled
-from interlock.viewer import figures, launch
-from interlock.viewer.sliders import sliders
+from interlock.viewer import launch
+from interlock.viewer.charts import Moment, charts
+from interlock.viewer.drawing import Axis, Chart, Line, html
+from interlock.viewer.fitted import conditions
+from interlock.viewer.measured import measured_charts
+from interlock.viewer.subject import presets
+from interlock.viewer.trial import Trial
+from interlock.viewer.verdict import Fate, fates, verdict
+from typer.testing import CliRunner
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+STORED = Path(__file__).with_name("stored")
+SUBJECTS = {subject.name: subject for subject in presets(seed=1)}
 needs_extra = pytest.mark.skipif(not find_spec("solara_assets"), reason="needs the explore extra")
-needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 
 
-def test_without_the_extra_one_line_says_how_to_get_it(monkeypatch):
+def trial_of(preset, settings=None):
+    return Trial.of(SUBJECTS[preset]).with_settings(settings or {})
+
+
+def lines(shown):
+    return {chart.title: {line.label: line for line in chart.lines} for chart in shown}
+
+
+def test_without_the_extra_one_line_says_how_to_get_it_from_a_clone(monkeypatch):
     monkeypatch.setitem(sys.modules, "solara", None)
-    with pytest.raises(interlock.InputError, match=r"^[^\n]*--extra explore[^\n]*$"):
+    with pytest.raises(
+        interlock.InputError, match=r"^.*--extra explore.*install '\.\[explore\]'`$"
+    ):
         interlock.explore()
 
 
@@ -34,122 +53,189 @@ def test_a_busy_or_impossible_port_is_refused():
                 interlock.explore(port=port, browser=False)
 
 
+@pytest.mark.slow
+@needs_extra
+def test_a_folder_with_no_fit_or_a_bad_change_to_a_fit_gets_one_line(tmp_path, capfd):
+    with pytest.raises(interlock.InputError, match="give the folder that `interlock fit` wrote"):
+        interlock.explore(tmp_path, browser=False)
+    with pytest.raises(interlock.InputError, match="Did you mean 'novelty'"):
+        interlock.explore(STORED / "fit_0.1.0.nc", settings={"novlety": 1}, browser=False)
+    assert capfd.readouterr() == ("", "")
+
+
 @pytest.mark.parametrize("preset", PRESETS)
-def test_every_slider_sets_what_it_shows_and_comes_back(preset):
-    scenario = interlock.load_scenario(preset)
-    for slider in sliders(scenario):
-        moved = scenario.changed(slider.change(slider.high))
-        assert {d.key: d.value for d in sliders(moved)}[slider.key] == slider.high
-        assert sliders(moved.changed(slider.change(slider.value))) == sliders(scenario)
+@pytest.mark.parametrize("flipped", [False, True])
+def test_every_slider_takes_both_its_ends_and_comes_back(preset, flipped):
+    trial = trial_of(preset)
+    trial = replace(trial, ratchet=trial.ratchet != flipped)
+    assert (trial.scenario.alpha is not None) == trial.ratchet
+    for slider in trial.sliders:
+        for end in (slider.low, slider.high):
+            moved = trial.with_settings(slider.change(end))
+            assert {each.key: each.value for each in moved.sliders}[slider.key] == end
+            assert moved.with_settings(slider.change(slider.value)).sliders == trial.sliders
 
 
-def test_figures_show_the_ecologys_own_state():
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("novelty", "KEY = VALUE"),
+        ("novelty = 2", "novelty cannot be 2"),
+        ("base = words.txt", "cannot be set here"),
+        ("mediation_max = 0.5", "while the ratchet is off"),
+    ],
+)
+def test_a_bad_line_is_refused(line, words):
+    with pytest.raises(interlock.InputError, match=words):
+        trial_of("recursion").with_line(line).run.at(0)
+
+
+def test_a_line_is_read_as_in_a_file_and_replaces_what_it_overlaps():
+    trial = trial_of("retention", {"synthetic_share.cap": 0.2})
+    for line in ("synthetic_share=.5", "trainer.data = accumulate"):
+        trial = trial.with_line(line)
+    assert trial.changes == {"synthetic_share": 0.5, "trainer.data": "accumulate"}
+
+
+def test_the_charts_show_the_ecologys_own_state():
     holdouts = {"writers.groups.holdouts": {"share": 0.2, "mediation": 0}}
-    ecology = interlock.Ecology("full-loop", seed=1, settings=holdouts)
-    snapshot = figures.snapshot_of(ecology)
-    for _ in range(12):
-        ecology.step()
-        snapshot = figures.snapshot_of(ecology, snapshot)
-    _, (ranks, tracks, writers, threshold) = canvas(2, 2)
+    shown = lines(charts(Moment(trial_of("full-loop", holdouts), 12)))
+    run = interlock.simulate("full-loop", seed=1, settings=holdouts).isel(replicate=0)
+    row, start = ({name: x[at].item() for name, x in run.items() if x.ndim == 1} for at in (12, 0))
 
-    widths = np.diff(snapshot.ranks, append=50_001)
-    base, corpus = (line.get_ydata() for line in figures.plot_ranks(snapshot, ranks).lines)
-    assert base @ widths == pytest.approx(1)
-    assert corpus @ widths == pytest.approx(1)
-    assert corpus[-1] < base[-1] / 2
+    def last(title):
+        return [line.y[-1] for line in shown[title].values()]
 
-    def last(ax):
-        return {line.get_label(): line.get_ydata()[-1] for line in ax.lines}
-
-    row, start = ecology.row, snapshot.series["tail_mass"][0]
-    assert last(figures.plot_tracks(snapshot, tracks))["B: tail_mass"] == row["tail_mass"] / start
-    groups = last(figures.plot_writers(snapshot, writers))
-    assert groups["holdouts"] == 0
-    assert 0.8 * groups["others"] == pytest.approx(row["mediation"])
-    sides = last(figures.plot_threshold(snapshot, threshold))
-    assert sides["α(1 − s)"] / sides["threshold α*"] == pytest.approx(row["margin"])
-    assert "collapse" not in threshold.get_title("left")
+    words, tokens, unchanged = last("What is left of the rare words")
+    assert words == pytest.approx(row["coverage"] / start["coverage"], rel=0.01)
+    assert tokens == row["diversity"]
+    assert unchanged < 0.8 * words
+    assert last("Would a benchmark notice?")[0] == row["tail_mass"] / start["tail_mass"]
+    assert last("Who writes through a model") == pytest.approx([0, row["mediation"] / 0.8])
+    pull, threshold = last("The ratchet against its threshold")
+    assert pull / threshold == pytest.approx(row["margin"])
+    corpus, human = shown["How often each word is used"].values()
+    widths = np.diff(corpus.x, append=50_001)
+    assert [corpus.y @ widths, human.y @ widths] == pytest.approx([1, 1])
+    assert corpus.y[-1] < human.y[-1] / 2
 
 
-@pytest.mark.parametrize(("preset", "lasts"), [("retention", False), ("full-loop", True)])
-def test_the_claim_about_a_collapse_is_what_the_agents_do_whatever_the_margin(preset, lasts):
-    ecology = interlock.Ecology(preset, seed=1).run()
-    snapshot = figures.snapshot_of(ecology)
-    recovery = true_recovery(snapshot.scenario, snapshot.generation, 1, None)
-    ax = styled(figures.plot_threshold)(snapshot, canvas(1, 1)[1][0], recovery)
+@pytest.mark.parametrize(
+    ("preset", "title", "label", "record"),
+    [
+        ("communities", "Whose rare words survive", "holdouts", "niche_diversity"),
+        ("adverse-selection", "What the labels are worth", "text written", "declaration"),
+        ("sweeping", "What the keyholder's sweep keeps out", "lab", "trainer_synthetic_share"),
+        ("sweeping", "Which trainer keeps its rare words", "commons", "trainer_diversity"),
+        ("watermark", "The watermark that models inherit", "inherited", "residue"),
+    ],
+)
+def test_a_preset_shows_what_is_particular_to_it(preset, title, label, record):
+    shown = lines(charts(Moment(trial_of(preset), 40)))
+    (line,) = (line for name, line in shown[title].items() if name.startswith(label))
+    recorded = interlock.simulate(preset, seed=1)[record].isel(replicate=0)
+    member = {dim: label for dim in recorded.dims if dim != "generation"}
+    np.testing.assert_array_equal(line.y, recorded.sel(member))
+    assert title not in lines(charts(Moment(trial_of("recursion"), 0)))
 
-    held = ecology.settings.frozen(ecology.generation)
-    collapsed = interlock.simulate(held, seed=2, settings={"start": "collapsed"})
-    assert (collapsed["diversity"][0, -10:].mean().item() < 0.1) == lasts
-    assert ax.get_title("left") == f"A collapse {'would last' if lasts else 'could be undone'}"
-    assert ecology.row["margin"] < 1
-    assert ax.get_legend().get_title().get_text() == f"Margin {ecology.row['margin']:.3g}"
+
+def test_those_who_have_left_are_the_writers_no_longer_active():
+    left = lines(charts(Moment(trial_of("communities"), 40)))["Who has left"]
+    ecology = interlock.Ecology("communities", seed=1, generations=39).run()  # they leave last
+    expected = {writer.name: 1 - np.mean(writer.active) for writer in ecology.writers}
+    assert {name: line.y[-1] for name, line in left.items()} == pytest.approx(expected)
+    assert min(expected.values()) > 0.2
 
 
-@pytest.fixture
-def address(tmp_path):
-    program = "from interlock.cli.app import main; main()"
-    arguments = ["explore", "--no-browser", "--seed", "3", "--set", "generations=6"]
-    with subprocess.Popen(
-        [sys.executable, "-c", program, *arguments], cwd=tmp_path, stdout=subprocess.PIPE, text=True
-    ) as command:
-        try:
-            yield re.search(r"http://127\.0\.0\.1:\d+", command.stdout.readline())[0]
-        finally:
-            command.terminate()
+def test_a_chart_puts_each_value_in_its_place_and_leaves_gaps():
+    line = Line("<b>", np.arange(5.0), np.array([1, 100, np.nan, 10, np.nan]), "red")
+    drawn = html(Chart("", "", [line], Axis(0, 4), Axis(1, 100, log=True)))
+    assert 'class="line" d="M58.0,186.0 140.0,8.0"' in drawn
+    assert 'class="dots" d="M304.0,97.0h0"' in drawn
+    assert "<b>" not in drawn
+
+
+GENTLE = {"synthetic_share": 0.0, "mediation": 0.0}
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings", "course", "lasts"),
+    [
+        ("full-loop", {}, "being lost", True),
+        ("retention", {}, "being lost", False),  # with a margin below 1
+        ("recursion", GENTLE, "being kept", False),
+        ("recursion", {"start": "collapsed", "synthetic_share": 0.5}, "coming back", False),
+    ],
+)
+def test_the_verdict_is_what_the_agents_do(preset, settings, course, lasts):
+    trial = trial_of(preset, settings)
+    sentence, evidence = verdict([*fates(trial)], 40)
+    tokens = interlock.simulate(trial.scenario, seed=2)["diversity"][0].to_numpy()
+    from_collapse = {"start": "collapsed", "generations": 200}
+    settled = interlock.simulate(trial.scenario.frozen(40), seed=2, settings=from_collapse)
+
+    assert (settled["diversity"][0, -10:].mean().item() < 0.1) == lasts
+    assert sentence.endswith(f"a collapse would {'last' if lasts else 'not last'}.")
+    seen = "coming back" if tokens[-1] > 2 * tokens[0] else "being lost"
+    assert course == ("being kept" if tokens.min() > 0.9 else seen)
+    assert sentence.startswith(f"Rare words are {course}")
+    assert float(evidence.split("% as many rare tokens")[0].split()[-1]) == pytest.approx(
+        100 * tokens[-1], rel=0.15
+    )
+
+
+def test_no_claim_is_made_where_runs_disagree_or_a_collapse_cannot_be_tried():
+    lost, kept = Fate(0.05, 0.05, "lost", "trapped"), Fate(0.95, 0.95, "kept", "recovers")
+    assert "cannot" not in verdict([lost] * 19 + [kept], 9).sentence
+    split = verdict([lost] * 18 + [kept] * 2, 9)
+    assert split.sentence.count("cannot tell") == 2 and "in 18 of 20 runs" in split.evidence
+    reused = trial_of("recursion", {"trainer.human_text": "reuse"})
+    assert "cannot be tested" in verdict([*fates(reused)], 40).sentence
+
+
+@pytest.fixture(scope="module")
+def lineage(tmp_path_factory):
+    """The fit of a small real lineage, in which every corpus is synthetic."""
+    folder = tmp_path_factory.mktemp("lineage")
+    shutil.unpack_archive(STORED / "lineage_0.1.0.zip", folder)
+    (subject,) = conditions(str(folder / "fit"), None)
+    return subject
+
+
+def test_a_change_to_a_fit_leaves_the_past_alone_and_acts_when_it_is_told(lineage):
+    trial = Trial.of(lineage)
+    last, unchanged = trial.run.last, trial.run.series("diversity", trial.run.last)
+    for since in (3, lineage.present):
+        helped = replace(trial.with_settings({"synthetic_share": 0.2}), since=since)
+        tokens = helped.run.series("diversity", last)
+        np.testing.assert_array_equal(tokens[: since + 2], unchanged[: since + 2])
+        assert (tokens[since + 2 :] > 1.3 * unchanged[since + 2 :]).all()
+    for flipped in (trial, replace(trial, ratchet=True)):
+        for slider in flipped.sliders:
+            moved = flipped.with_settings(slider.change(slider.high))
+            assert {each.key: each.value for each in moved.sliders}[slider.key] == slider.high
+    with pytest.raises(interlock.InputError, match="a branch cannot change"):
+        trial.with_line("tail_rank = 50").run.at(0)
+    with pytest.raises(interlock.InputError, match="past the last measured one"):
+        trial.with_line("generations = 2").run.at(0)
 
 
 @pytest.mark.slow
-@needs_extra
-@needs_chromium
-def test_a_session_in_chromium(address):
-    from playwright.sync_api import expect, sync_playwright
+def test_a_fits_charts_hold_its_data_and_the_forecast_that_the_command_gives(
+    lineage, tmp_path, monkeypatch
+):
+    trial = replace(Trial.of(lineage).with_line("synthetic_share = 0.2"), since=4)
+    forecast = lineage.forecast(trial.changes, trial.since)
+    shown = lines(measured_charts(lineage.fit, Moment(trial, 0), None, forecast))["Distinct words"]
+    measured = lineage.fit.result["constant_data"]["vocabulary"].to_numpy()
+    np.testing.assert_allclose(shown["measured"].y, measured)
+    low, high = shown["the fit"].band
+    assert np.mean((low < measured) & (measured < high)) > 0.7 and (high < 1.3 * low).all()
 
-    def shows(scenario, generation):
-        run = interlock.simulate(scenario, seed=3).isel(replicate=0, generation=generation)
-        status = f"Generation {generation} of .*, diversity D = {number(run['diversity'].item())}$"
-        expect(page.get_by_text(re.compile(status))).to_be_visible(timeout=60_000)
-
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
-        outside, failed = [], []
-
-        def refuse(route):
-            outside.append(route.request.url)
-            route.abort()
-
-        page.route(lambda url: not url.startswith(address), refuse)
-        page.on("response", lambda response: response.status < 400 or failed.append(response.url))
-        page.on("pageerror", lambda error: failed.append(error.message))
-        page.goto(address)
-        shows("full-loop", 0)
-        curve = page.get_by_alt_text("Rank–frequency curve")
-        healthy = curve.get_attribute("src")
-        page.get_by_role("button", name="Step").click()
-        shows("full-loop", 1)
-        page.get_by_role("button", name="▶").click()
-        shows("full-loop", 6)
-        expect(page.get_by_alt_text("A collapse would last")).to_be_visible(timeout=60_000)
-        expect(curve).not_to_have_attribute("src", healthy)
-        expect(page.locator("img[src^='data:image/png']")).to_have_count(4)
-
-        # A slider replays the run, and the saved file gives that same run.
-        page.locator(".v-input", has_text="Novelty").locator(".v-slider").click()
-        expect(page.get_by_text("Novelty g₀: 0.5")).to_be_visible(timeout=60_000)
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Save").click()
-        saved = interlock.load_scenario(download.value.path())
-        expected = interlock.load_scenario("full-loop", {"generations": 6, "novelty": 0.5})
-        assert saved.to_mapping() == expected.to_mapping()
-        shows(saved, 6)
-        page.get_by_role("button", name="Reset").click()
-        shows(saved, 0)
-        expect(page.get_by_text("Novelty g₀: 0.5")).to_be_visible()
-
-        page.locator(".v-select").click()
-        page.get_by_role("option", name="recursion").click()
-        expect(page.get_by_text("Mediation m: 0.14")).to_be_visible(timeout=60_000)
-        page.get_by_role("button", name="Step").click()
-        shows("recursion", 1)
-        expect(page.get_by_alt_text("A collapse could be undone")).to_be_visible(timeout=60_000)
-        assert (outside, failed) == ([], [])
+    monkeypatch.chdir(tmp_path)
+    command = shlex.split(lineage.command(trial.changes, trial.since))
+    assert CliRunner().invoke(app, command[1:]).exit_code == 0
+    written = pd.read_csv("forecast.csv").query("measure == 'vocabulary'")
+    line = shown["forecast, with your changes"]
+    columns = written[["generation", "median", "low", "high"]]
+    np.testing.assert_allclose(np.transpose([line.x, line.y, *line.band]), columns, rtol=1e-5)

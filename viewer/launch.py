@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from ..model.errors import InputError
+from ..model.scenario.changes import leaves, nested
 from ..model.scenario.settings import PRESETS, ScenarioLike, load_scenario
 from ..tables.writing.storage import resolve_seed
 
 LOOPBACK = "127.0.0.1"
-_EXTRA = ("solara", "solara_assets", "altair")
+REFUSED = "Refused: "  # before the server's word that the input is bad
+_EXTRA = ("solara", "solara_assets")
 
 
 def explore(
@@ -26,36 +28,53 @@ def explore(
     port: int = 0,
     browser: bool = True,
 ) -> None:
-    """Open an ecology in the browser, and serve it until interrupted.
+    """Open a scenario or a fit in the browser, and serve it until interrupted.
 
     Args:
+        scenario: A scenario in any form, or the folder that `fit` wrote.
+        settings: Changes to it. For a fit they are as in `forecast`, and the page opens with them.
+        seed: For a fit, by default its own.
         port: The port to listen on. 0 takes a free one.
         browser: Whether to open the page, as well as print its address.
     """
     if not all(map(find_spec, _EXTRA)):
         raise InputError(
-            "explore needs its extra: run `uv sync --extra explore` in the checkout, "
-            "or `pip install 'interlocking-autoregression[explore]'`"
+            "explore needs its extra: in your clone of interlock, run `uv sync --extra explore` "
+            "or `pip install '.[explore]'`"
         )
-    name = Path(scenario).name if isinstance(scenario, str | Path) else "your scenario"
-    start = {
-        "name": f"{name}, changed" if settings or (name in PRESETS and name != scenario) else name,
-        "scenario": load_scenario(scenario, settings).to_mapping(),
-        "seed": resolve_seed(seed),
-        "port": _free(port),
-        "browser": browser,
-    }
+    start = _subject(scenario, settings, seed) | {"port": _free(port), "browser": browser}
     # Solara's server patches IPython and threading, so it gets a process of its own.
     command = [sys.executable, "-P", "-m", f"{__package__}.server"]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as server:
-        print(json.dumps(start), file=server.stdin, flush=True)
+        print(json.dumps(start, default=str), file=server.stdin, flush=True)
         with suppress(KeyboardInterrupt):
             for line in server.stdout or ():
+                if line.startswith(REFUSED):
+                    raise InputError(json.loads(line.removeprefix(REFUSED)))
                 print(line, end="", flush=True)
             if server.wait() > 0:
                 raise OSError("the viewer's server failed: its messages are above")
+
+
+def _subject(
+    scenario: ScenarioLike, settings: Mapping[str, Any] | None, seed: int | None
+) -> dict[str, Any]:
+    """What the server is to open, in plain values. It alone reads a fit, which takes seconds."""
+    if "posterior" in getattr(scenario, "children", ()):
+        raise InputError("explore opens a fit from disk: give the folder that `fit` wrote, as out")
+    name = "your scenario"
+    if isinstance(scenario, str | Path):
+        path, is_preset = Path(scenario), scenario in PRESETS
+        if not is_preset and (path.is_dir() or path.suffix == ".nc"):
+            seed = None if seed is None else resolve_seed(seed)
+            return {"fit": str(path), "settings": leaves(nested(settings or {})), "seed": seed}
+        name = path.name
+        if settings or (name in PRESETS and not is_preset):
+            name += " with your settings"
+    chosen = load_scenario(scenario, settings).to_mapping()
+    return {"name": name, "scenario": chosen, "seed": resolve_seed(seed)}
 
 
 def _free(port: int) -> int:

@@ -8,9 +8,14 @@ import sys
 import threading
 import warnings
 import webbrowser
+from typing import Any
 
+from ..model.errors import InputError
 from ..model.scenario.settings import load_scenario
-from .launch import LOOPBACK
+from .fitted import conditions
+from .launch import LOOPBACK, REFUSED
+from .subject import Subject, presets
+from .trial import Trial
 
 _SOLARA = {
     "SOLARA_APP": f"{__package__}.app",
@@ -28,6 +33,11 @@ def main() -> None:
     start = json.loads(sys.stdin.readline())
     signal.signal(signal.SIGINT, lambda *_: os._exit(0))
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        opening, subjects = _menu(start)
+    except (InputError, OSError) as error:
+        print(REFUSED + json.dumps(str(error)), flush=True)
+        os._exit(0)
     os.environ.update(_SOLARA)  # Solara reads its settings on import
     warnings.filterwarnings("ignore", "Cookies with samesite")  # it concerns embedded pages
 
@@ -40,7 +50,7 @@ def main() -> None:
 
     from .app import offer
 
-    offer(start["name"], load_scenario(start["scenario"]), start["seed"])
+    offer(opening, subjects)
     # Solara's own route would download any script that is not installed.
     scripts = StaticFiles(directory=settings.assets.proxy_cache_dir, follow_symlink=True)
     app.router.routes.insert(0, Mount("/_solara/cdn", scripts))
@@ -48,11 +58,23 @@ def main() -> None:
 
     listener = socket.create_server((LOOPBACK, start["port"]))
     address = f"http://{LOOPBACK}:{start['port']}"
-    print(f"Exploring at {address} with seed {start['seed']}. Ctrl-C stops it.", flush=True)
+    print(f"Exploring at {address} with seed {opening.subject.seed}. Ctrl-C stops it.", flush=True)
     if start["browser"]:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
     uvicorn.Server(config).run([listener])
+
+
+def _menu(start: dict[str, Any]) -> tuple[Trial, list[Subject]]:
+    """The trial that the page opens with, and every subject that it offers."""
+    if "fit" in start:
+        own: list[Subject] = [*conditions(start["fit"], start["seed"])]
+    else:
+        own = [Subject(start["name"], load_scenario(start["scenario"]), start["seed"])]
+    menu = {subject.name: subject for subject in own + presets(own[0].seed)}
+    opening = Trial.of(menu[own[0].name]).with_settings(start.get("settings", {}))
+    opening.run.at(0)
+    return opening, [*menu.values()]
 
 
 def _end_with_parent() -> None:

@@ -4,15 +4,17 @@ import typer
 
 from .. import options
 
+_SUBJECT = "A preset such as full-loop, a TOML file, or the folder that `fit` wrote."
+
 
 def explore(
-    scenario: options.ScenarioName = "full-loop",
+    scenario: Annotated[str, typer.Argument(metavar="SCENARIO|FIT", help=_SUBJECT)] = "full-loop",
     settings: options.Set = None,
     seed: options.Seed = None,
     port: Annotated[int, typer.Option(help="The port on this machine. 0 takes a free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
 ) -> None:
-    """Watch an ecology live in your browser. Needs the `explore` extra."""
+    """Try changes on a scenario or a fit, live in your browser. Needs the `explore` extra."""
     given = options.arguments(**locals())
 
     from ...viewer import launch

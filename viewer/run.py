@@ -1,0 +1,103 @@
+"""One run of the agents, lived only as far as somebody has looked."""
+
+import threading
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..agents.ecology import Ecology
+from ..model import rules
+from ..model.scenario.settings import Scenario
+
+_PLOTTED_RANKS = 120
+
+type Frame = dict[str, Any]  # one generation's records, by name
+
+
+class Plan(NamedTuple):
+    """`before` governs the generations before `first`, and `after` the rest."""
+
+    before: Scenario
+    after: Scenario
+    first: int = 0
+
+
+class Run:
+    """Any thread may ask for a generation. A frame never changes once it is made."""
+
+    def __init__(self, plan: Plan, seed: int, replicate: int = 0) -> None:
+        self.plan, self.last = plan, plan.after.generations
+        self._frames: list[Frame] = []
+        self._future, self._living = _lived(plan, seed, replicate), threading.Lock()
+
+    def at(self, generation: int) -> Frame:
+        while len(self._frames) <= generation:
+            with self._living:
+                if len(self._frames) <= generation:
+                    self._frames.append(next(self._future))
+        return self._frames[generation]
+
+    def series(self, name: str, generation: int) -> np.ndarray:
+        """A record from generation 0 to this one, or to the last if that is sooner."""
+        end = min(generation, self.last)
+        self.at(end)
+        return np.array([frame[name] for frame in self._frames[: end + 1]])
+
+
+def _lived(plan: Plan, seed: int, replicate: int) -> Iterator[Frame]:
+    ecology = Ecology(plan.before if plan.first else plan.after, seed=seed, replicate=replicate)
+    try:
+        while True:
+            yield _frame(ecology)
+            if ecology.generation + 1 == plan.first:
+                ecology, former = ecology.branch(plan.after), ecology
+                former.dissolve()
+            ecology.step()
+    finally:
+        ecology.dissolve()
+
+
+def _frame(ecology: Ecology) -> Frame:
+    """The ecology's latest records, and what the charts need besides."""
+    population = ecology.population
+    details = {name: rows[-1] for name, rows in ecology.recorder.details.items()}
+    names = {
+        "trainers": [trainer.name for trainer in ecology.trainers],
+        "groups": population.groups,
+        "niches": population.niches,
+    }
+    frame: Frame = ecology.row | names | _by_rank(ecology)
+    frame |= {name: row for name, row in details.items() if not name.startswith("writer_")}
+    frame["richness"] = frame["coverage"] / _human_coverage(ecology)
+    frame["writers_mediation"] = _spreads(ecology)
+    return frame
+
+
+def _human_coverage(ecology: Ecology) -> float:
+    """The share of the rare words that as much new human text would use."""
+    tail = ecology.base[ecology.settings.tail_rank :]
+    each = [rules.presence(t.tokens * tail, t.human_dispersion()).mean() for t in ecology.trainers]
+    return float(np.dot(ecology.market, each))
+
+
+def _by_rank(ecology: Ecology) -> Frame:
+    """The first rank of each band of ranks, and the mean frequency of a word in it."""
+    size = ecology.base.size
+    starts = np.unique(np.geomspace(1, size, _PLOTTED_RANKS, endpoint=False).astype(int))
+    widths = np.diff(starts, append=size + 1)
+    corpus = sum(
+        share * np.add.reduceat(trainer.counts, starts - 1) / trainer.tokens
+        for share, trainer in zip(ecology.market, ecology.trainers, strict=True)
+    )
+    base = np.add.reduceat(ecology.base, starts - 1)
+    return {"ranks": starts, "base_by_rank": base / widths, "corpus_by_rank": corpus / widths}
+
+
+def _spreads(ecology: Ecology) -> np.ndarray:
+    """Shape (groups, 3): the 5%, 50% and 95% points of mediation among those still writing."""
+    groups: dict[str, list[float]] = {name: [] for name in ecology.population.groups}
+    for writer in ecology.writers:
+        mediation, active = np.broadcast_arrays(np.atleast_1d(writer.mediation), writer.active)
+        groups[writer.name] += mediation[active].tolist()
+    return np.array([np.quantile(own or [np.nan], (0.05, 0.5, 0.95)) for own in groups.values()])
