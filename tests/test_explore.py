@@ -163,6 +163,7 @@ GENTLE = {"synthetic_share": 0.0, "mediation": 0.0}
     [
         ("full-loop", {}, "being lost", True),
         ("retention", {}, "being lost", False),  # with a margin below 1
+        ("recursion", {"trainer.data": "accumulate"}, "being kept but used less", False),
         ("recursion", GENTLE, "being kept", False),
         ("recursion", {"start": "collapsed", "synthetic_share": 0.5}, "coming back", False),
     ],
@@ -170,22 +171,27 @@ GENTLE = {"synthetic_share": 0.0, "mediation": 0.0}
 def test_the_verdict_is_what_the_agents_do(preset, settings, course, lasts):
     trial = trial_of(preset, settings)
     sentence, evidence = verdict([*fates(trial)], 40)
-    tokens = interlock.simulate(trial.scenario, seed=2)["diversity"][0].to_numpy()
+    run = interlock.simulate(trial.scenario, seed=2).isel(replicate=0)
+    words, tokens = (run[name].to_numpy() for name in ("coverage", "diversity"))
     from_collapse = {"start": "collapsed", "generations": 200}
     settled = interlock.simulate(trial.scenario.frozen(40), seed=2, settings=from_collapse)
 
     assert (settled["diversity"][0, -10:].mean().item() < 0.1) == lasts
     assert sentence.endswith(f"a collapse would {'last' if lasts else 'not last'}.")
-    seen = "coming back" if tokens[-1] > 2 * tokens[0] else "being lost"
-    assert course == ("being kept" if tokens.min() > 0.9 else seen)
-    assert sentence.startswith(f"Rare words are {course}")
+    assert {
+        "being lost": words[-1] < 0.5 * words[0],
+        "being kept": min(words[-1] / words[0], tokens[-1]) > 0.9,
+        "being kept but used less": words[-1] >= words[0] and tokens[-1] < 0.8,
+        "coming back": words[-1] > 10 * words[0],
+    }[course]
+    assert sentence.startswith(f"Rare words are {course},")
     assert float(evidence.split("% as many rare tokens")[0].split()[-1]) == pytest.approx(
-        100 * tokens[-1], rel=0.15
+        100 * tokens[-1], abs=1.5
     )
 
 
 def test_no_claim_is_made_where_runs_disagree_or_a_collapse_cannot_be_tried():
-    lost, kept = Fate(0.05, 0.05, "lost", "trapped"), Fate(0.95, 0.95, "kept", "recovers")
+    lost, kept = Fate(0.05, 0.05, 0.05, "trapped"), Fate(0.95, 0.95, 0.95, "recovers")
     assert "cannot" not in verdict([lost] * 19 + [kept], 9).sentence
     split = verdict([lost] * 18 + [kept] * 2, 9)
     assert split.sentence.count("cannot tell") == 2 and "in 18 of 20 runs" in split.evidence
@@ -194,48 +200,58 @@ def test_no_claim_is_made_where_runs_disagree_or_a_collapse_cannot_be_tried():
 
 
 @pytest.fixture(scope="module")
-def lineage(tmp_path_factory):
-    """The fit of a small real lineage, in which every corpus is synthetic."""
-    folder = tmp_path_factory.mktemp("lineage")
-    shutil.unpack_archive(STORED / "lineage_0.1.0.zip", folder)
-    (subject,) = conditions(str(folder / "fit"), None)
+def fitted():
+    (subject,) = conditions(str(STORED / "fit_0.1.0.nc"), None)
     return subject
 
 
-def test_a_change_to_a_fit_leaves_the_past_alone_and_acts_when_it_is_told(lineage):
-    trial = Trial.of(lineage)
+def test_a_change_to_a_fit_leaves_the_past_alone_and_acts_when_it_is_told(fitted):
+    trial = Trial.of(fitted)
     last, unchanged = trial.run.last, trial.run.series("diversity", trial.run.last)
-    for since in (3, lineage.present):
+    for since in (20, fitted.present):
         helped = replace(trial.with_settings({"synthetic_share": 0.2}), since=since)
         tokens = helped.run.series("diversity", last)
         np.testing.assert_array_equal(tokens[: since + 2], unchanged[: since + 2])
         assert (tokens[since + 2 :] > 1.3 * unchanged[since + 2 :]).all()
-    for flipped in (trial, replace(trial, ratchet=True)):
-        for slider in flipped.sliders:
-            moved = flipped.with_settings(slider.change(slider.high))
-            assert {each.key: each.value for each in moved.sliders}[slider.key] == slider.high
     with pytest.raises(interlock.InputError, match="a branch cannot change"):
         trial.with_line("tail_rank = 50").run.at(0)
     with pytest.raises(interlock.InputError, match="past the last measured one"):
         trial.with_line("generations = 2").run.at(0)
 
 
+@pytest.mark.parametrize("ratchet", [True, False])
+def test_every_slider_of_a_fit_can_be_moved(fitted, ratchet):
+    trial = replace(Trial.of(fitted), since=1, ratchet=ratchet)
+    for slider in trial.sliders:
+        moved = trial.with_settings(slider.change(slider.low))
+        assert {each.key: each.value for each in moved.sliders}[slider.key] == slider.low
+
+
+def test_a_fit_that_failed_gives_no_verdict(tmp_path):
+    shutil.unpack_archive(STORED / "lineage_0.1.0.zip", tmp_path)
+    (subject,) = conditions(str(tmp_path / "fit"), None)
+    assert "no sign of training on model text" in subject.warnings[0]
+    assert verdict([*fates(Trial.of(subject))], 9).sentence.startswith("This fit cannot tell")
+
+
 @pytest.mark.slow
 def test_a_fits_charts_hold_its_data_and_the_forecast_that_the_command_gives(
-    lineage, tmp_path, monkeypatch
+    fitted, tmp_path, monkeypatch
 ):
-    trial = replace(Trial.of(lineage).with_line("synthetic_share = 0.2"), since=4)
-    forecast = lineage.forecast(trial.changes, trial.since)
-    shown = lines(measured_charts(lineage.fit, Moment(trial, 0), None, forecast))["Distinct words"]
-    measured = lineage.fit.result["constant_data"]["vocabulary"].to_numpy()
+    changes = {"synthetic_share": 0.2, "generations": 42}
+    trial = replace(Trial.of(fitted).with_settings(changes), since=30)
+    forecast = fitted.forecast(trial.changes, trial.since)
+    shown = lines(measured_charts(fitted.fit, Moment(trial, 0), None, forecast))
+    shown = shown["Rare tokens, as a share of all tokens"]
+    measured = fitted.fit.result["constant_data"]["tail_mass"].to_numpy()
     np.testing.assert_allclose(shown["measured"].y, measured)
     low, high = shown["the fit"].band
     assert np.mean((low < measured) & (measured < high)) > 0.7 and (high < 1.3 * low).all()
 
     monkeypatch.chdir(tmp_path)
-    command = shlex.split(lineage.command(trial.changes, trial.since))
+    command = shlex.split(fitted.command(trial.changes, trial.since))
     assert CliRunner().invoke(app, command[1:]).exit_code == 0
-    written = pd.read_csv("forecast.csv").query("measure == 'vocabulary'")
+    written = pd.read_csv("forecast.csv").query("measure == 'tail_mass'")
     line = shown["forecast, with your changes"]
     columns = written[["generation", "median", "low", "high"]]
     np.testing.assert_allclose(np.transpose([line.x, line.y, *line.band]), columns, rtol=1e-5)

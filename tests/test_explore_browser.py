@@ -15,8 +15,9 @@ from interlock.viewer.verdict import percent
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+LAPTOP = {"width": 1366, "height": 650}
 SHORT = {"generations": 6}
-PATIENCE = 25_000  # milliseconds, for a loaded machine
+PATIENCE = 120_000  # milliseconds, for a loaded machine
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not find_spec("solara_assets"), reason="needs the explore extra"),
@@ -38,7 +39,7 @@ def served(folder, *arguments):
 @contextmanager
 def opened(browser, address):
     """A new tab, which must ask nothing of the outside world and meet no error."""
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 650}), []
+    page, faults = browser.new_page(viewport=LAPTOP), []
     page.set_default_timeout(PATIENCE)
 
     def refuse(route):
@@ -63,15 +64,21 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with served(tmp_path_factory.mktemp("view"), "--seed", "3", "--set", "generations=6") as found:
-        yield found
+def tab(browser, tmp_path_factory):
+    arguments = "--seed", "3", "--set", "generations=6"
+    with served(tmp_path_factory.mktemp("view"), *arguments) as at, opened(browser, at) as page:
+        yield page
 
 
 @pytest.fixture
-def page(browser, address):
-    with opened(browser, address) as tab:
-        yield tab
+def page(tab):
+    """Back at the start. A new tab would take seconds to load."""
+    tab.set_viewport_size(LAPTOP)
+    tab.get_by_label("Any other setting").clear()
+    for name, last in (("unmarked-loop", 40), ("full-loop with your settings", 6)):
+        choose(tab, name)
+        expect(tab.locator(".counter")).to_have_text(f"Generation 0 of {last}")
+    return tab
 
 
 def press(page, name):
@@ -82,6 +89,7 @@ def choose(page, name):
     page.locator(".v-select").click()
     page.get_by_role("option", name=name, exact=True).click()
     expect(page.get_by_role("listbox")).to_be_hidden()
+    expect(page.locator(".changes")).to_contain_text("none yet")
 
 
 def enter(page, line):
@@ -94,15 +102,14 @@ def setting(page, label):
 
 
 def reads(page, label, value):
-    """Both the slider's label and its thumb."""
+    """Both the slider's label and its thumb, as the server has confirmed them."""
     expect(setting(page, label).locator(".label")).to_have_text(f"{label}: {value}")
-    expect(setting(page, label).get_by_role("slider")).to_have_attribute(
-        "aria-valuenow", f"{value}"
-    )
+    expect(setting(page, label).get_by_role("slider")).to_have_value(f"{value}")
+    expect(page.locator(".pending")).to_have_count(0)
 
 
 def to_the_middle(page, label):
-    setting(page, label).locator(".v-slider").click()
+    setting(page, label).get_by_role("slider").click()
 
 
 def shows(page, generation, scenario, settings=None):
@@ -154,7 +161,7 @@ def test_the_counter_stops_at_the_last_generation(page):
 def test_under_a_cap_the_synthetic_share_that_is_shown_is_the_one_that_runs(page):
     choose(page, "retention")
     reads(page, "Synthetic share, at most", 0.45)
-    setting(page, "Synthetic share").get_by_role("slider").press("PageUp")
+    setting(page, "Synthetic share").get_by_role("slider").fill("0.55")
     reads(page, "Synthetic share, at most", 0.55)
     press(page, "Play")
     scenario = saved(page)
@@ -207,6 +214,21 @@ def test_an_error_clears_at_the_next_good_value(page):
         expect(error).to_have_count(0)
 
 
+def test_a_slider_can_be_dragged_while_the_run_plays(page):
+    choose(page, "recursion")
+    expect(page.locator(".counter")).to_have_text("Generation 0 of 40")
+    press(page, "Play")
+    slider = setting(page, "Novelty").get_by_role("slider")
+    slider.hover()
+    box = slider.bounding_box()
+    page.mouse.down()
+    for across in (0.9, 0.1, 0.5):
+        page.mouse.move(box["x"] + across * box["width"], box["y"] + box["height"] / 2, steps=5)
+    page.mouse.up()
+    reads(page, "Novelty", 0.5)
+    expect(page.locator(".changes")).to_have_text("Your changes: novelty = 0.5.")
+
+
 def test_a_refused_slider_goes_back_to_what_runs(page):
     enter(page, "novelty = 0.5")
     enter(page, 'writers.novelty = {distribution = "uniform", width = 0.4}')
@@ -250,7 +272,7 @@ UNREADABLE = """parts => parts.filter(part => {
     const texts = [...part.querySelectorAll(".plot text")].map(x => x.getBoundingClientRect());
     const legible = texts.every(x => x.height >= 11 && x.left >= box.left && x.right <= box.right);
     return !(inside && seen && legible && part.scrollWidth <= part.clientWidth + 1);
-}).map(part => part.textContent.trim().slice(0, 40))"""
+}).map(part => part.outerHTML.slice(0, 99))"""
 
 
 @pytest.mark.parametrize(("width", "height"), [(1366, 650), (800, 650), (390, 650)])
@@ -263,8 +285,8 @@ def test_everything_can_be_reached_and_read(page, width, height):
     reads(page, "Watermark", 0.15)
     expect(page.locator(".answer h1")).to_contain_text("Rare words")
     parts = page.locator(
-        "figure, .answer > *, .about, .counter, .v-input__slider, .label, .meaning, .v-select,"
-        ".v-text-field, .v-input--switch label, .v-btn"
+        "figure, .answer > *, .about, .counter, .label, .meaning, .setting input, .entry input,"
+        ".v-select__selection, .v-input--switch label, .v-btn"
     )
     assert parts.count() > 50
     assert parts.evaluate_all(UNREADABLE) == []
@@ -287,7 +309,7 @@ def test_each_preset_explains_itself_and_its_controls_and_gets_an_answer(page):
         expect(page.locator(".answer h1")).to_contain_text(f"a collapse would {lasts}.")
         expect(page.get_by_role("img", name=particular.get(preset, "What is left"))).to_be_visible()
         meanings = page.locator(".setting .meaning").all_inner_texts()
-        assert len({*meanings} - {""}) == page.get_by_role("slider").count() > 6
+        assert len({*meanings} - {""}) == page.locator(".setting input").count() > 6
 
 
 def test_a_users_names_stay_text(page):
@@ -301,22 +323,27 @@ def test_a_users_names_stay_text(page):
 
 
 def test_a_fit_opens_with_its_data_and_its_band_and_takes_an_intervention(browser, tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("stored") / "lineage_0.1.0.zip", tmp_path)
-    rows = interlock.load_fit(tmp_path / "fit")["constant_data"].sizes["row"]
+    (tmp_path / "fit").mkdir()
+    stored = Path(__file__).with_name("stored") / "fit_0.1.0.nc"
+    rows = interlock.load_fit(shutil.copy(stored, tmp_path / "fit" / "posterior.nc"))
     with served(tmp_path, "fit") as address, opened(browser, address) as page:
-        chart = page.get_by_role("img", name="Distinct words", exact=True)
+        chart = page.get_by_role("img", name="Rare tokens, as a share of all tokens")
 
         def mark(line, kind):
             return chart.locator(f"g[data-line='{line}'] .{kind}")
 
-        assert mark("measured", "dots").get_attribute("d").count("M") == rows
+        assert (
+            mark("measured", "dots").get_attribute("d").count("M")
+            == rows["constant_data"].sizes["row"]
+        )
         expect(mark("the fit", "band")).to_be_visible()
-        expect(page.locator(".answer h1")).to_contain_text("Rare words are being lost")
+        expect(setting(page, "Novelty")).to_contain_text("Your data do not fix this value")
         expect(page.locator(".changes")).to_contain_text("none yet")  # no slider moved itself
 
-        to_the_middle(page, "Synthetic share")
-        expect(page.locator(".command")).to_contain_text("--set synthetic_share=0.5")
-        expect(page.locator(".answer h1")).to_contain_text("Rare words are coming back")
+        setting(page, "Synthetic share").get_by_role("slider").press("Home")
+        expect(page.locator(".command")).to_contain_text("--set synthetic_share=0.0")
+        answer = "Rare words are coming back, and a collapse would not last."
+        expect(page.locator(".answer h1")).to_have_text(answer)
         labels = ("forecast, with your changes", "forecast, with nothing changed")
         helped, left_alone = (mark(label, "band").bounding_box() for label in labels)
         assert helped["y"] < left_alone["y"] - 20

@@ -56,7 +56,7 @@ def Page() -> None:
         Player(tab, _subjects)
         Results(Moment(state.trial, state.generation))
         with solara.Div(classes=["settings"]):
-            Settings(tab, state.trial, state.refusals)
+            Settings(tab, state.trial, state.answers, state.refusal)
             Keep(state.trial)
         if state.refusal:
             alert = {"role": "alert"}

@@ -67,7 +67,7 @@ def _rare_words(now: Moment) -> Iterator[Chart]:
     trial, scenario = now.trial, now.trial.scenario
     caption = (
         f"Rare words are all but the {scenario.tail_rank:,} commonest of {scenario.types:,}. "
-        "A token is one use of a word. 100% is what as much human text would have."
+        "A token is one use of a word. 100% is what a corpus of human text would have."
     )
     values = now.named({"richness": "distinct rare words", "diversity": "rare tokens"})
     chart = now.chart("What is left of the rare words", caption, values)

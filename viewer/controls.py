@@ -18,7 +18,7 @@ from .subject import Subject
 from .trial import Trial
 
 _FRAME = 0.15  # seconds
-_GUESS = "Your data do not fix this value, so it is only one of many that fit."
+_GUESS = " Your data do not fix this value, so it is only one of many that fit."
 
 type Tab = solara.Reactive[State]
 
@@ -61,7 +61,7 @@ def Player(tab: Tab, subjects: Mapping[str, Subject]) -> None:
 
 
 @solara.component
-def Settings(tab: Tab, trial: Trial, refusals: int) -> None:
+def Settings(tab: Tab, trial: Trial, answers: int, refusal: str) -> None:
     """It is given all that it shows, so that play does not redraw it."""
     subject = trial.subject
 
@@ -74,8 +74,16 @@ def Settings(tab: Tab, trial: Trial, refusals: int) -> None:
         else:
             tab.set(tab.peek().trying(new))
 
-    def move(slider: Slider) -> Callable[[float], None]:
-        return lambda value: attempt(lambda now: now.with_settings(slider.change(value)))
+    def show(slider: Slider, change: Callable[[Trial, float], Trial]) -> None:
+        def move(value: float) -> None:
+            attempt(lambda now: change(now, value))
+
+        looks = slider._asdict()
+        key = looks.pop("key")
+        _Range(**looks, answers=answers, event_move=move).key(key)
+
+    def enter(line: str) -> None:
+        attempt(lambda now: now.with_line(line))
 
     text("Try a change", tag="h2")
     changes = ", ".join(f"{key} = {json.dumps(x)}" for key, x in leaves(trial.changes).items())
@@ -85,48 +93,41 @@ def Settings(tab: Tab, trial: Trial, refusals: int) -> None:
         lambda: attempt(lambda _: Trial.of(subject)),
         disabled=not (trial.chosen or trial.changes or trial.since != subject.present),
     )
-    with solara.Div().key(f"{subject.name} {refusals}"):
-        if subject.present:
-            meaning = "Your changes act after this generation. At 0, they start a new run."
-            when = Slider("since", "When to step in", meaning, trial.since, 0, subject.present, 1)
-            _slider(when, lambda value: attempt(lambda now: replace(now, since=int(value))))
-        solara.Switch(
-            label="The ratchet",
-            value=trial.ratchet,
-            on_value=lambda on: attempt(lambda now: replace(now, ratchet=on)),
+    if subject.present:
+        meaning = "Your changes act after this generation. At 0, they start a new run."
+        when = Slider("since", "When to step in", meaning, trial.since, 0, subject.present, 1)
+        show(when, lambda now, value: replace(now, since=int(value)))
+    solara.Switch(
+        label="The ratchet",
+        value=trial.ratchet,
+        on_value=lambda on: attempt(lambda now: replace(now, ratchet=on)),
+    ).key(f"ratchet {refusal}")
+    text("When it is on, people write more through models as rare words disappear.", "meaning")
+    for slider in trial.sliders:
+        guessed = slider.key in subject.unknown and slider.key not in trial.changes
+        show(
+            slider._replace(meaning=slider.meaning + _GUESS * guessed),
+            lambda now, value, slider=slider: now.with_settings(slider.change(value)),
         )
-        text("When it is on, people write more through models as rare words disappear.", "meaning")
-        for slider in trial.sliders:
-            if slider.key in subject.unknown and slider.key not in trial.changes:
-                slider = slider._replace(meaning=f"{slider.meaning} {_GUESS}")
-            _slider(slider, move(slider))
-    _AnySetting(lambda line: attempt(lambda now: now.with_line(line)))
+    _Entry(label="Any other setting", event_enter=enter).key("entry")
+    text("Type one as in a scenario file, such as leak = 0.1, and press Enter.", "meaning")
 
 
-def _slider(slider: Slider, on_move: Callable[[float], None]) -> None:
-    with solara.Div(classes=["setting"]).key(slider.key):
-        text(f"{slider.label}: {slider.value:.3g}", "label")
-        solara.v.Slider(
-            v_model=slider.notch,
-            on_v_model=lambda value: None if value == slider.notch else on_move(value),
-            min=slider.low,
-            max=slider.high,
-            step=slider.step,
-            dense=True,
-            hide_details=True,
-            attributes={"aria-label": slider.label},
-        )
-        text(slider.meaning, "meaning")
+@solara.component_vue("templates/slider.vue")
+def _Range(
+    *,
+    label: str,
+    meaning: str,
+    value: float,
+    low: float,
+    high: float,
+    step: float,
+    answers: int,
+    event_move: Callable[[float], None],
+) -> None:
+    """Whenever `answers` changes, it goes back to `value`."""
 
 
-@solara.component
-def _AnySetting(on_enter: Callable[[str], None]) -> None:
-    field = solara.v.TextField(label="Any other setting", v_model="", hide_details=True)
-
-    def enter(widget: solara.v.TextField, *_: object) -> None:
-        on_enter(widget.v_model or "")
-
-    solara.v.use_event(field, "keyup.enter", enter)
-    text(
-        "Type one as in a scenario file, such as trainer.data = accumulate, then Enter.", "meaning"
-    )
+@solara.component_vue("templates/entry.vue")
+def _Entry(*, label: str, event_enter: Callable[[str], None]) -> None:
+    """A line of text."""

@@ -46,6 +46,7 @@ class FittedSubject(Subject):
         self.about = f"The ecology fitted in {path}, measured up to generation {self.present}."
         self.unknown = tuple(_SETTINGS[x] for x in fit.having("unidentified") if x in _SETTINGS)
         if failure := fit.summary.failure:
+            self.runs = 0
             self.warnings = (f"Nothing here is a finding, since {_FAILURES[failure]}.",)
         elif fit.answers.recovery == "undecided":
             self.warnings = (

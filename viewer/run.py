@@ -75,9 +75,12 @@ def _frame(ecology: Ecology) -> Frame:
 
 
 def _human_coverage(ecology: Ecology) -> float:
-    """The share of the rare words that as much new human text would use."""
+    """The share of the rare words that one corpus of new human text would use."""
     tail = ecology.base[ecology.settings.tail_rank :]
-    each = [rules.presence(t.tokens * tail, t.human_dispersion()).mean() for t in ecology.trainers]
+    each = [
+        rules.presence(t.training_tokens * tail, t.human_dispersion()).mean()
+        for t in ecology.trainers
+    ]
     return float(np.dot(ecology.market, each))
 
 

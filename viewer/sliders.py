@@ -53,11 +53,6 @@ class Slider(NamedTuple):
         high = max(math.floor(self.high / self.step + 1e-6), math.ceil(value / self.step - 1e-6))
         return self._replace(value=value, low=self._steps(low), high=self._steps(high))
 
-    @property
-    def notch(self) -> float:
-        """The nearest step. A browser would move any other value there, as if the user had."""
-        return self._steps(round(self.value / self.step))
-
     def _steps(self, count: int) -> float:
         return round(count * self.step, 6)
 

@@ -10,14 +10,14 @@ from .trial import Trial
 class State:
     """Attributes:
     refusal: Why the last change was not made. Whatever the user does next clears it.
-    refusals: How many there have been, so that each one puts the controls back.
+    answers: How many changes have been made or refused. Each puts the sliders at what runs.
     """
 
     trial: Trial
     generation: int
     playing: bool = False
     refusal: str = ""
-    refusals: int = 0
+    answers: int = 0
 
     @classmethod
     def opening(cls, trial: Trial) -> State:
@@ -44,7 +44,8 @@ class State:
         return self.at(0 if self.ended else self.generation, playing=not self.playing)
 
     def trying(self, trial: Trial) -> State:
-        return replace(self, trial=trial).at(self.generation, playing=self.playing)
+        answered = replace(self, trial=trial, answers=self.answers + 1)
+        return answered.at(self.generation, playing=self.playing)
 
     def refused(self, reason: str) -> State:
-        return replace(self, refusal=reason, refusals=self.refusals + 1)
+        return replace(self, refusal=reason, answers=self.answers + 1)

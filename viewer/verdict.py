@@ -13,16 +13,11 @@ from ..model.scenario.settings import Scenario
 from .run import Run
 from .trial import Trial
 
-_KEPT = 0.9  # of human text's, in distinct rare words and in their tokens
+_KEPT = 0.9  # of what human text has
 _REGAINED = 0.1  # the rise from the lowest point, on the same scale, that counts as a return
 _SURE = 0.95  # the share of the runs that must agree
 
-_COURSES = {
-    "kept": "Rare words are being kept",
-    "lost": "Rare words are being lost",
-    "returning": "Rare words are coming back",
-    "undecided": "The data cannot tell whether rare words are kept",
-}
+_NO_CLAIM = "This fit cannot tell whether rare words are kept, or whether a collapse would last."
 _RECOVERIES = {
     "trapped": "a collapse would last",
     "recovers": "a collapse would not last",
@@ -32,11 +27,12 @@ _RECOVERIES = {
 
 
 class Fate(NamedTuple):
-    """Of one run. `words` and `tokens` are its last corpus's rare ones, against human text's."""
+    """Of one run: its last corpus's distinct rare `words` and rare `tokens` against human text's,
+    and the `fewest` such words that it had on the way."""
 
     words: float
     tokens: float
-    course: str
+    fewest: float
     recovery: str | None
 
 
@@ -52,16 +48,14 @@ def fates(trial: Trial) -> Iterator[Fate]:
         plan = trial.subject.plan(trial.changes, trial.since, replicate)
         run = Run(plan, seed, replicate)
         words, tokens = (run.series(name, run.last) for name in ("richness", "diversity"))
-        left = np.minimum(words, tokens)
-        returning = left[-1] > left.min() + _REGAINED and left.min() < _KEPT - _REGAINED
-        course = "returning" if returning else "kept" if left[-1] >= _KEPT else "lost"
-        yield Fate(words[-1], tokens[-1], course, _recovery(plan.after, seed))
+        yield Fate(words[-1], tokens[-1], words.min(), _recovery(plan.after, seed))
 
 
 def verdict(found: Sequence[Fate], last: int) -> Verdict:
     """Of the runs that were `found` to end so at the generation `last`."""
-    course, recovery = _agreed([x.course for x in found]), _agreed([x.recovery for x in found])
-    joint = "but" if (course, recovery) in (("lost", "recovers"), ("kept", "trapped")) else "and"
+    if not found:
+        return Verdict(_NO_CLAIM, "")
+    recovery = _agreed([x.recovery for x in found])
     words, tokens = _range([x.words for x in found]), _range([x.tokens for x in found])
     evidence = (
         f"By generation {last}, the corpus has {words} as many distinct rare words as human text, "
@@ -76,11 +70,23 @@ def verdict(found: Sequence[Fate], last: int) -> Verdict:
             f" Below {COLLAPSE_LEVEL:.0%} of either is a collapse. Started in one, with the last "
             f"settings held, it {end} {SETTLING_GENERATIONS} generations later{count}."
         )
-    return Verdict(f"{_COURSES[str(course)]}, {joint} {_RECOVERIES[recovery]}.", evidence)
+    return Verdict(f"{_course(found)}, and {_RECOVERIES[recovery]}.", evidence)
 
 
 def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def _course(found: Sequence[Fate]) -> str:
+    words, tokens, fewest = np.median([x[:3] for x in found], axis=0)
+    if words > fewest + _REGAINED and fewest < _KEPT - _REGAINED:
+        return "Rare words are coming back"
+    match _agreed(["kept" if x.words >= _KEPT else "lost" for x in found]):
+        case "kept":
+            return "Rare words are being kept" + (" but used less" if tokens < _KEPT else "")
+        case "lost":
+            return "Rare words are being lost"
+    return "The data cannot tell whether rare words are kept"
 
 
 def _recovery(scenario: Scenario, seed: int) -> str | None:
@@ -91,7 +97,7 @@ def _recovery(scenario: Scenario, seed: int) -> str | None:
     return true_recovery(scenario.changed({"drift": 0.0}), scenario.generations, seed, None)
 
 
-def _agreed(answers: list[str | None]) -> str | None:
+def _agreed(answers: Sequence[str | None]) -> str | None:
     answer, count = Counter(answers).most_common(1)[0]
     return answer if count >= _SURE * len(answers) else "undecided"
 
