@@ -1,5 +1,6 @@
 """What the live view shows is what the agents do. test_explore_browser.py works the page."""
 
+import re
 import shlex
 import shutil
 import socket
@@ -80,6 +81,7 @@ def test_every_slider_takes_both_its_ends_and_comes_back(preset, flipped):
     ("line", "words"),
     [
         ("novelty", "KEY = VALUE"),
+        ("<b> = 1", "KEY = VALUE"),
         ("novelty = 2", "novelty cannot be 2"),
         ("base = words.txt", "cannot be set here"),
         ("mediation_max = 0.5", "while the ratchet is off"),
@@ -147,6 +149,25 @@ def test_those_who_have_left_are_the_writers_no_longer_active():
     assert min(expected.values()) > 0.2
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("preset", "settings"),
+    [
+        ("full-loop", {"generations": 0}),
+        ("full-loop", {"start": "collapsed", "start_fresh": 0.0, "synthetic_share": 1.0}),
+        ("full-loop", {"admission": 0.0}),
+        ("ratchet", {"singleton_weight": 1.0, "temperature": 1.0}),
+        ("ratchet", {"types": 10, "training_tokens": 5}),
+        ("communities", {"writers.economic_exit": 1.0, "synthetic_share": 1.0}),
+        ("ratchet", {f"writers.groups.g{n}.share": 0.05 for n in range(12)}),
+    ],
+)
+def test_extreme_settings_still_draw(preset, settings):
+    trial = trial_of(preset, settings)
+    drawn = [html(chart) for chart in charts(Moment(trial, min(5, trial.run.last)))]
+    assert len(drawn) >= 4 and not re.search(r"\b(nan|inf)\b", "".join(drawn))
+
+
 def test_a_chart_puts_each_value_in_its_place_and_leaves_gaps():
     line = Line("<b>", np.arange(5.0), np.array([1, 100, np.nan, 10, np.nan]), "red")
     drawn = html(Chart("", "", [line], Axis(0, 4), Axis(1, 100, log=True)))
@@ -170,7 +191,7 @@ GENTLE = {"synthetic_share": 0.0, "mediation": 0.0}
 )
 def test_the_verdict_is_what_the_agents_do(preset, settings, course, lasts):
     trial = trial_of(preset, settings)
-    sentence, evidence = verdict([*fates(trial)], 40)
+    sentence, evidence = verdict([*fates(trial)])
     run = interlock.simulate(trial.scenario, seed=2).isel(replicate=0)
     words, tokens = (run[name].to_numpy() for name in ("coverage", "diversity"))
     from_collapse = {"start": "collapsed", "generations": 200}
@@ -190,13 +211,26 @@ def test_the_verdict_is_what_the_agents_do(preset, settings, course, lasts):
     )
 
 
+def fate(shares, recovery):
+    return Fate(np.array(shares), np.array(shares), recovery)
+
+
+@pytest.mark.parametrize(
+    ("shares", "course"),
+    [([0.7, 0.68], "being kept"), ([0.7, 0.5], "being lost"), ([0.01, 0.01], "being lost")],
+)
+def test_a_poor_start_is_no_loss_unless_it_is_a_collapse(shares, course):
+    sentence, evidence = verdict([fate(shares, "trapped")])
+    assert sentence.startswith(f"Rare words are {course},") and "It began with" in evidence
+
+
 def test_no_claim_is_made_where_runs_disagree_or_a_collapse_cannot_be_tried():
-    lost, kept = Fate(0.05, 0.05, 0.05, "trapped"), Fate(0.95, 0.95, 0.95, "recovers")
-    assert "cannot" not in verdict([lost] * 19 + [kept], 9).sentence
-    split = verdict([lost] * 18 + [kept] * 2, 9)
-    assert split.sentence.count("cannot tell") == 2 and "in 18 of 20 runs" in split.evidence
+    lost, kept = fate([1, 0.05], "trapped"), fate([1, 0.95], "recovers")
+    assert "cannot" not in verdict([lost] * 19 + [kept]).sentence
+    split = verdict([lost] * 18 + [kept] * 2)
+    assert split.sentence.count("cannot tell") == 2 and "in 18 of 20 draws" in split.evidence
     reused = trial_of("recursion", {"trainer.human_text": "reuse"})
-    assert "cannot be tested" in verdict([*fates(reused)], 40).sentence
+    assert "cannot be tested" in verdict([*fates(reused)]).sentence
 
 
 @pytest.fixture(scope="module")
@@ -231,7 +265,7 @@ def test_a_fit_that_failed_gives_no_verdict(tmp_path):
     shutil.unpack_archive(STORED / "lineage_0.1.0.zip", tmp_path)
     (subject,) = conditions(str(tmp_path / "fit"), None)
     assert "no sign of training on model text" in subject.warnings[0]
-    assert verdict([*fates(Trial.of(subject))], 9).sentence.startswith("This fit cannot tell")
+    assert verdict([*fates(Trial.of(subject))]).sentence.startswith("This fit cannot tell")
 
 
 @pytest.mark.slow

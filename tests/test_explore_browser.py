@@ -340,8 +340,10 @@ def test_a_fit_opens_with_its_data_and_its_band_and_takes_an_intervention(browse
         expect(setting(page, "Novelty")).to_contain_text("Your data do not fix this value")
         expect(page.locator(".changes")).to_contain_text("none yet")  # no slider moved itself
 
-        setting(page, "Synthetic share").get_by_role("slider").press("Home")
-        expect(page.locator(".command")).to_contain_text("--set synthetic_share=0.0")
+        setting(page, "Ceiling").get_by_role("slider").fill("0.2")
+        to_the_middle(page, "Synthetic share")
+        changes = "--set mediation_max=0.2 --set synthetic_share=0.5"
+        expect(page.locator(".command")).to_contain_text(changes)
         answer = "Rare words are coming back, and a collapse would not last."
         expect(page.locator(".answer h1")).to_have_text(answer)
         labels = ("forecast, with your changes", "forecast, with nothing changed")

@@ -58,9 +58,6 @@ def Page() -> None:
         with solara.Div(classes=["settings"]):
             Settings(tab, state.trial, state.answers, state.refusal)
             Keep(state.trial)
-        if state.refusal:
-            alert = {"role": "alert"}
-            solara.v.Html(tag="p", children=[state.refusal], class_="refusal", attributes=alert)
 
 
 @solara.component
@@ -82,7 +79,7 @@ def Results(now: Moment) -> None:
 def Answer(trial: Trial) -> None:
     found, failure = _use_slow(trial, fates(trial))
     if len(found) == (runs := trial.subject.runs):
-        sentence, evidence = verdict(found, trial.run.last)
+        sentence, evidence = verdict(found)
     else:
         sentence = failure or "Running the agents to find out…"
         evidence = f"{len(found)} of {runs} runs are done." if runs > 1 else ""

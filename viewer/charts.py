@@ -115,8 +115,7 @@ def _trainers(now: Moment) -> Iterator[Chart]:
     keyholder = now.trial.scenario.keyholder
     if keyholder.sweep or keyholder.shared_detection:
         caption = "Synthetic text in each trainer's corpus. A sweep finds only watermarked text."
-        offered = now.named({"offered_synthetic_share": "on offer, before any sweep"})
-        values = now.members("trainer", "synthetic_share") | offered
+        values = now.members("trainer", "synthetic_share")
         yield now.chart("What the keyholder's sweep keeps out", caption, values)
     caption = "Rare tokens in each trainer's corpus, against human text's."
     yield now.chart(

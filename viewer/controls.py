@@ -58,6 +58,9 @@ def Player(tab: Tab, subjects: Mapping[str, Subject]) -> None:
             solara.Button("Step", lambda: go(lambda now: now + 1), disabled=state.ended)
             solara.Button("Rewind", lambda: go(lambda _: 0))
         text(f"Generation {state.generation} of {last}", "counter")
+        if state.refusal:  # here, since this bar is always in view
+            alert = {"role": "alert"}
+            solara.v.Html(tag="p", children=[state.refusal], class_="refusal", attributes=alert)
 
 
 @solara.component

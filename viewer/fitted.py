@@ -91,7 +91,7 @@ class FittedSubject(Subject):
 
     def _forecast_of(self, changes: str, since: int) -> xr.Dataset:
         settings, last = self._split(json.loads(changes))
-        asked = {"start": since, "generations": last - since, "seed": self.seed}
+        asked: SettingValues = {"start": since, "generations": last - since, "seed": self.seed}
         return forecast(self.fit.result, settings=settings, condition=self.fit.name, **asked)
 
     def _split(self, changes: SettingValues) -> tuple[SettingValues, int]:

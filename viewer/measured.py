@@ -48,7 +48,7 @@ def measured_charts(
         lines.append(Line("measured", np.arange(len(measured)), measured, INK, dots=True))
         source, kind = split_source(name)
         title = _TITLES.get(kind, MEASURES[kind].label) + _SOURCES[source]
-        caption = f"Your column {name}. Bands are 90% intervals."
+        caption = f"The measure {name}. Bands are 90% intervals."
         y = _axis(lines, MEASURES[name].logged)
         charts.append(Chart(title, caption, lines, now.time, y, now.changed_span))
     return charts

@@ -99,8 +99,9 @@ def _by_rank(ecology: Ecology) -> Frame:
 
 def _spreads(ecology: Ecology) -> np.ndarray:
     """Shape (groups, 3): the 5%, 50% and 95% points of mediation among those still writing."""
-    groups: dict[str, list[float]] = {name: [] for name in ecology.population.groups}
+    groups = {name: [np.empty(0)] for name in ecology.population.groups}
     for writer in ecology.writers:
         mediation, active = np.broadcast_arrays(np.atleast_1d(writer.mediation), writer.active)
-        groups[writer.name] += mediation[active].tolist()
-    return np.array([np.quantile(own or [np.nan], (0.05, 0.5, 0.95)) for own in groups.values()])
+        groups[writer.name].append(mediation[active])
+    pooled = map(np.concatenate, groups.values())
+    return np.array([np.quantile(x if x.size else np.nan, (0.05, 0.5, 0.95)) for x in pooled])

@@ -95,7 +95,7 @@ def _of_writers(scenario: Scenario, first: int) -> Iterator[Slider]:
 def _of_supply(scenario: Scenario, first: int) -> Iterator[Slider]:
     meaning = "The share of each corpus that models write outright."
     yield _scheduled(scenario, "synthetic_share", "Synthetic share", meaning)
-    meaning = "The share of people's text that curators let in. Model text replaces the rest."
+    meaning = "The share of people's text that curators let in, before any decline."
     yield Slider("admission", "Human text admitted", meaning, level(scenario.admission, first))
     meaning = "The share of that admission which is lost with each generation."
     decay = scenario.admission_decay

@@ -1,5 +1,6 @@
 """A subject under a user's changes. Every control makes a new trial, or is refused."""
 
+import re
 import tomllib
 from copy import replace
 from dataclasses import dataclass, field
@@ -81,7 +82,7 @@ class Trial:
     def with_line(self, line: str) -> Trial:
         """From `KEY = VALUE`, read as in a scenario file. A bare word is text."""
         key, equals, value = (part.strip() for part in line.partition("="))
-        if not (key and equals and value):
+        if not (re.fullmatch(r"[\w.-]+", key) and equals and value):
             raise InputError(f"'{line}' is not of the form KEY = VALUE, such as leak = 0.1")
         if key in COLUMNS:  # it could name a file, and the page has no login
             raise InputError(f"{key} cannot be set here: give it in a scenario file or with --set")

@@ -13,10 +13,11 @@ from ..model.scenario.settings import Scenario
 from .run import Run
 from .trial import Trial
 
-_KEPT = 0.9  # of what human text has
+_KEPT = 0.9  # of what there was to keep
 _REGAINED = 0.1  # the rise from the lowest point, on the same scale, that counts as a return
 _SURE = 0.95  # the share of the runs that must agree
 
+_LOST = "Rare words are being lost"
 _NO_CLAIM = "This fit cannot tell whether rare words are kept, or whether a collapse would last."
 _RECOVERIES = {
     "trapped": "a collapse would last",
@@ -27,12 +28,10 @@ _RECOVERIES = {
 
 
 class Fate(NamedTuple):
-    """Of one run: its last corpus's distinct rare `words` and rare `tokens` against human text's,
-    and the `fewest` such words that it had on the way."""
+    """One run's distinct rare `words` and rare `tokens`, by generation, against human text's."""
 
-    words: float
-    tokens: float
-    fewest: float
+    words: np.ndarray
+    tokens: np.ndarray
     recovery: str | None
 
 
@@ -48,29 +47,30 @@ def fates(trial: Trial) -> Iterator[Fate]:
         plan = trial.subject.plan(trial.changes, trial.since, replicate)
         run = Run(plan, seed, replicate)
         words, tokens = (run.series(name, run.last) for name in ("richness", "diversity"))
-        yield Fate(words[-1], tokens[-1], words.min(), _recovery(plan.after, seed))
+        yield Fate(words, tokens, _recovery(plan.after, seed))
 
 
-def verdict(found: Sequence[Fate], last: int) -> Verdict:
-    """Of the runs that were `found` to end so at the generation `last`."""
+def verdict(found: Sequence[Fate]) -> Verdict:
     if not found:
         return Verdict(_NO_CLAIM, "")
-    recovery = _agreed([x.recovery for x in found])
-    words, tokens = _range([x.words for x in found]), _range([x.tokens for x in found])
+    course, recovery = _course(found), _agreed([x.recovery for x in found])
+    words, tokens = _range([x.words[-1] for x in found]), _range([x.tokens[-1] for x in found])
     evidence = (
-        f"By generation {last}, the corpus has {words} as many distinct rare words as human text, "
-        f"and {tokens} as many rare tokens."
+        f"By generation {len(found[0].words) - 1}, the corpus has {words} as many distinct rare "
+        f"words as human text, and {tokens} as many rare tokens."
     )
+    if (start := float(np.median([x.words[0] for x in found]))) < _KEPT:
+        evidence += f" It began with {percent(start)} of the words."
     if recovery:
         trapped = sum(x.recovery == "trapped" for x in found)
-        end = "is still collapsed" if trapped else "is out of it"
-        count = f", in {trapped or len(found)} of {len(found)} runs drawn from the fit"
-        count = count if len(found) > 1 else ""
+        draws = f", in {trapped or len(found)} of {len(found)} draws of the fit"
         evidence += (
-            f" Below {COLLAPSE_LEVEL:.0%} of either is a collapse. Started in one, with the last "
-            f"settings held, it {end} {SETTLING_GENERATIONS} generations later{count}."
+            f" A collapse is under {COLLAPSE_LEVEL:.0%} of either. A run that starts collapsed, "
+            f"with the final settings held, {'is still so' if trapped else 'has escaped'} after "
+            f"{SETTLING_GENERATIONS} generations{draws if len(found) > 1 else ''}."
         )
-    return Verdict(f"{_course(found)}, and {_RECOVERIES[recovery]}.", evidence)
+    joint = "but" if (course, recovery) == (_LOST, "recovers") else "and"
+    return Verdict(f"{course}, {joint} {_RECOVERIES[recovery]}.", evidence)
 
 
 def percent(share: float) -> str:
@@ -78,15 +78,24 @@ def percent(share: float) -> str:
 
 
 def _course(found: Sequence[Fate]) -> str:
-    words, tokens, fewest = np.median([x[:3] for x in found], axis=0)
-    if words > fewest + _REGAINED and fewest < _KEPT - _REGAINED:
+    words = np.array([_kept(x.words) for x in found])
+    usual, tokens = np.median(words, axis=0), np.median([_kept(x.tokens)[-1] for x in found])
+    if usual.min() < min(usual[-1], _KEPT) - _REGAINED:
         return "Rare words are coming back"
-    match _agreed(["kept" if x.words >= _KEPT else "lost" for x in found]):
+    match _agreed(["kept" if last >= _KEPT else "lost" for last in words[:, -1]]):
         case "kept":
             return "Rare words are being kept" + (" but used less" if tokens < _KEPT else "")
         case "lost":
-            return "Rare words are being lost"
+            return _LOST
     return "The data cannot tell whether rare words are kept"
+
+
+def _kept(shares: np.ndarray) -> np.ndarray:
+    """A real lineage may begin with less than human text has, and cannot lose what it never had.
+
+    One that begins collapsed has lost it already.
+    """
+    return shares / shares[0] if COLLAPSE_LEVEL <= shares[0] < 1 else shares
 
 
 def _recovery(scenario: Scenario, seed: int) -> str | None:
