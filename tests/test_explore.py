@@ -20,7 +20,7 @@ from interlock.viewer.charts import Moment, charts
 from interlock.viewer.drawing import Axis, Chart, Line, html
 from interlock.viewer.fitted import conditions
 from interlock.viewer.measured import measured_charts
-from interlock.viewer.subject import presets
+from interlock.viewer.subject import Subject, presets
 from interlock.viewer.trial import Trial
 from interlock.viewer.verdict import Fate, fates, verdict
 from typer.testing import CliRunner
@@ -200,15 +200,31 @@ def test_the_verdict_is_what_the_agents_do(preset, settings, course, lasts):
     assert (settled["diversity"][0, -10:].mean().item() < 0.1) == lasts
     assert sentence.endswith(f"a collapse would {'last' if lasts else 'not last'}.")
     assert {
-        "being lost": words[-1] < 0.5 * words[0],
+        "being lost": words[-1] < 0.8 * words[0],
         "being kept": min(words[-1] / words[0], tokens[-1]) > 0.9,
-        "being kept but used less": words[-1] >= words[0] and tokens[-1] < 0.8,
+        "being kept but used less": words[-1] > 0.99 * words[0] and tokens[-1] < 0.9,
         "coming back": words[-1] > 10 * words[0],
     }[course]
     assert sentence.startswith(f"Rare words are {course},")
     assert float(evidence.split("% as many rare tokens")[0].split()[-1]) == pytest.approx(
         100 * tokens[-1], abs=1.5
     )
+
+
+def test_a_users_own_agent_is_the_one_that_is_shown_and_judged(fitted):
+    class Unaided(interlock.Writer):
+        def choose_mediation(self, diversity):
+            return 0 * diversity
+
+    trial = Trial.of(Subject("mine", interlock.load_scenario("ratchet"), 1, agents=(Unaided,)))
+    assert not trial.run.series("mediation", 40).any()
+    assert [x.recovery for each in (trial, trial_of("ratchet")) for x in fates(each)] == [
+        "recovers",
+        "trapped",
+    ]
+    (stranger,) = conditions(fitted.path, None, {"mine.py:Unaided": Unaided})
+    with pytest.raises(interlock.InputError, match="made with no agent of your own"):
+        Trial.of(stranger)
 
 
 def fate(shares, recovery):
@@ -235,7 +251,7 @@ def test_no_claim_is_made_where_runs_disagree_or_a_collapse_cannot_be_tried():
 
 @pytest.fixture(scope="module")
 def fitted():
-    (subject,) = conditions(str(STORED / "fit_0.1.0.nc"), None)
+    (subject,) = conditions(str(STORED / "fit_0.1.0.nc"), None, {})
     return subject
 
 
@@ -263,7 +279,7 @@ def test_every_slider_of_a_fit_can_be_moved(fitted, ratchet):
 
 def test_a_fit_that_failed_gives_no_verdict(tmp_path):
     shutil.unpack_archive(STORED / "lineage_0.1.0.zip", tmp_path)
-    (subject,) = conditions(str(tmp_path / "fit"), None)
+    (subject,) = conditions(str(tmp_path / "fit"), None, {})
     assert "no sign of training on model text" in subject.warnings[0]
     assert verdict([*fates(Trial.of(subject))]).sentence.startswith("This fit cannot tell")
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -39,12 +40,14 @@ class FittedSubject(Subject):
 
     runs = 20  # so that all but one of them is 95%
 
-    def __init__(self, path: str, fit: ConditionFit, seed: int) -> None:
-        self.path, self.fit, self.seed = path, fit, seed
+    def __init__(self, path: str, fit: ConditionFit, seed: int, own: Mapping[str, type]) -> None:
+        self.path, self.fit, self.seed, self._own = path, fit, seed, own
+        self.agents = tuple(own.values())
         self.name = f"fit: {fit.name}" if fit.name else "your fit"
         self.present = fit.answers.last_generation
         self.about = f"The ecology fitted in {path}, measured up to generation {self.present}."
-        self.unknown = tuple(_SETTINGS[x] for x in fit.having("unidentified") if x in _SETTINGS)
+        loose = fit.having("unidentified")
+        self.unknown = tuple(_SETTINGS.get(x, x) for x in loose if x in {*_SETTINGS, *fit.free})
         if failure := fit.summary.failure:
             self.runs = 0
             self.warnings = (f"Nothing here is a finding, since {_FAILURES[failure]}.",)
@@ -57,7 +60,9 @@ class FittedSubject(Subject):
 
     @cached_property
     def _ecology(self) -> FittedEcology:
-        return FittedEcology(self.fit.result, self.fit.name)
+        fitted = FittedEcology(self.fit.result, self.fit.name)
+        fitted.own_classes(self.agents)  # or other agents would run in their name
+        return fitted
 
     @cached_property
     def start(self) -> Scenario:  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -73,7 +78,7 @@ class FittedSubject(Subject):
             count = settings.get("writers.count", casting.USUAL_WRITERS)
             before = before.changed({"writers.count": count})
         first = since + bool(since)
-        return Plan(before, changed(before, settings, first, 0.0), first)
+        return Plan(before, changed(before, settings, first, 0.0), first, self.agents)
 
     def forecast(self, changes: SettingValues, since: int) -> xr.Dataset:
         """What `command` would write."""
@@ -85,6 +90,7 @@ class FittedSubject(Subject):
         words = ["interlock", "forecast", self.path]
         words += ["--condition", self.fit.name] if self.fit.name else []
         words += ["--from", str(since), "--generations", str(last - since)]
+        words += [word for name in self._own for word in ("--agent", name)]
         for key, value in settings.items():
             words += ["--set", f"{key}={json.dumps(value)}"]
         return shlex.join([*words, "--seed", str(self.seed), "--out", "forecast.csv"])
@@ -92,7 +98,8 @@ class FittedSubject(Subject):
     def _forecast_of(self, changes: str, since: int) -> xr.Dataset:
         settings, last = self._split(json.loads(changes))
         asked: SettingValues = {"start": since, "generations": last - since, "seed": self.seed}
-        return forecast(self.fit.result, settings=settings, condition=self.fit.name, **asked)
+        asked |= {"condition": self.fit.name, "agents": self.agents}
+        return forecast(self.fit.result, settings=settings, **asked)
 
     def _split(self, changes: SettingValues) -> tuple[SettingValues, int]:
         """The changes that a forecast takes, and the last generation."""
@@ -106,8 +113,11 @@ class FittedSubject(Subject):
         return check_changes(settings), last
 
 
-def conditions(path: str, seed: int | None) -> list[FittedSubject]:
-    """Each condition of the fit stored at `path`. The seed is by default the fit's own."""
+def conditions(path: str, seed: int | None, own: Mapping[str, type]) -> list[FittedSubject]:
+    """Each condition of the fit stored at `path`. The seed is by default the fit's.
+
+    `own` holds the user's agents, by their FILE.py:CLASS.
+    """
     fit = load_fit(path)
     seed = FitRecord.from_attrs(fit.attrs).seed if seed is None else seed
-    return [FittedSubject(path, condition, seed) for condition in by_condition(fit)]
+    return [FittedSubject(path, condition, seed, own) for condition in by_condition(fit)]

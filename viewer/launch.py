@@ -4,12 +4,13 @@ import json
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..agents.loading import load_agent
 from ..model.errors import InputError
 from ..model.scenario.changes import leaves, nested
 from ..model.scenario.settings import PRESETS, ScenarioLike, load_scenario
@@ -24,6 +25,7 @@ def explore(
     scenario: ScenarioLike = "full-loop",
     *,
     settings: Mapping[str, Any] | None = None,
+    agents: Sequence[str] = (),
     seed: int | None = None,
     port: int = 0,
     browser: bool = True,
@@ -33,6 +35,7 @@ def explore(
     Args:
         scenario: A scenario in any form, or the folder that `fit` wrote.
         settings: Changes to it. For a fit they are as in `forecast`, and the page opens with them.
+        agents: Your own classes, each as "FILE.py:CLASS", since the page runs in another process.
         seed: For a fit, by default its own.
         port: The port to listen on. 0 takes a free one.
         browser: Whether to open the page, as well as print its address.
@@ -42,7 +45,8 @@ def explore(
             "explore needs its extra: in your clone of interlock, run `uv sync --extra explore` "
             "or `pip install '.[explore]'`"
         )
-    start = _subject(scenario, settings, seed) | {"port": _free(port), "browser": browser}
+    start = _subject(scenario, settings, agents, seed)
+    start |= {"agents": [*agents], "port": _free(port), "browser": browser}
     # Solara's server patches IPython and threading, so it gets a process of its own.
     command = [sys.executable, "-P", "-m", f"{__package__}.server"]
     with subprocess.Popen(
@@ -59,7 +63,10 @@ def explore(
 
 
 def _subject(
-    scenario: ScenarioLike, settings: Mapping[str, Any] | None, seed: int | None
+    scenario: ScenarioLike,
+    settings: Mapping[str, Any] | None,
+    agents: Sequence[str],
+    seed: int | None,
 ) -> dict[str, Any]:
     """What the server is to open, in plain values. It alone reads a fit, which takes seconds."""
     if "posterior" in getattr(scenario, "children", ()):
@@ -71,9 +78,9 @@ def _subject(
             seed = None if seed is None else resolve_seed(seed)
             return {"fit": str(path), "settings": leaves(nested(settings or {})), "seed": seed}
         name = path.name
-        if settings or (name in PRESETS and not is_preset):
+        if settings or agents or (name in PRESETS and not is_preset):
             name += " with your settings"
-    chosen = load_scenario(scenario, settings).to_mapping()
+    chosen = load_scenario(scenario, settings, [*map(load_agent, agents)]).to_mapping()
     return {"name": name, "scenario": chosen, "seed": resolve_seed(seed)}
 
 

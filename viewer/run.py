@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.ecology import Ecology
-from ..model import rules
+from ..experiments.truth import healthy_coverage
 from ..model.scenario.settings import Scenario
 
 _PLOTTED_RANKS = 120
@@ -21,6 +21,7 @@ class Plan(NamedTuple):
     before: Scenario
     after: Scenario
     first: int = 0
+    agents: tuple[type, ...] = ()  # the user's own classes
 
 
 class Run:
@@ -46,7 +47,8 @@ class Run:
 
 
 def _lived(plan: Plan, seed: int, replicate: int) -> Iterator[Frame]:
-    ecology = Ecology(plan.before if plan.first else plan.after, seed=seed, replicate=replicate)
+    start = plan.before if plan.first else plan.after
+    ecology = Ecology(start, seed=seed, replicate=replicate, agents=plan.agents)
     try:
         while True:
             yield _frame(ecology)
@@ -69,19 +71,9 @@ def _frame(ecology: Ecology) -> Frame:
     }
     frame: Frame = ecology.row | names | _by_rank(ecology)
     frame |= {name: row for name, row in details.items() if not name.startswith("writer_")}
-    frame["richness"] = frame["coverage"] / _human_coverage(ecology)
+    frame["richness"] = frame["coverage"] / healthy_coverage(ecology)
     frame["writers_mediation"] = _spreads(ecology)
     return frame
-
-
-def _human_coverage(ecology: Ecology) -> float:
-    """The share of the rare words that one corpus of new human text would use."""
-    tail = ecology.base[ecology.settings.tail_rank :]
-    each = [
-        rules.presence(t.training_tokens * tail, t.human_dispersion()).mean()
-        for t in ecology.trainers
-    ]
-    return float(np.dot(ecology.market, each))
 
 
 def _by_rank(ecology: Ecology) -> Frame:

@@ -10,6 +10,7 @@ import warnings
 import webbrowser
 from typing import Any
 
+from ..agents.loading import load_agent
 from ..model.errors import InputError
 from ..model.scenario.settings import load_scenario
 from .fitted import conditions
@@ -67,10 +68,12 @@ def main() -> None:
 
 def _menu(start: dict[str, Any]) -> tuple[Trial, list[Subject]]:
     """The trial that the page opens with, and every subject that it offers."""
+    agents = {name: load_agent(name) for name in start["agents"]}
     if "fit" in start:
-        own: list[Subject] = [*conditions(start["fit"], start["seed"])]
+        own: list[Subject] = [*conditions(start["fit"], start["seed"], agents)]
     else:
-        own = [Subject(start["name"], load_scenario(start["scenario"]), start["seed"])]
+        scenario = load_scenario(start["scenario"])
+        own = [Subject(start["name"], scenario, start["seed"], agents=(*agents.values(),))]
     menu = {subject.name: subject for subject in own + presets(own[0].seed)}
     opening = Trial.of(menu[own[0].name]).with_settings(start.get("settings", {}))
     opening.run.at(0)

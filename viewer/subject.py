@@ -44,12 +44,14 @@ class Subject:
     unknown: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
-    def __init__(self, name: str, start: Scenario, seed: int, about: str = "") -> None:
-        self.name, self.start, self.seed, self.about = name, start, seed, about
+    def __init__(
+        self, name: str, start: Scenario, seed: int, about: str = "", agents: tuple[type, ...] = ()
+    ) -> None:
+        self.name, self.start, self.seed, self.about, self.agents = name, start, seed, about, agents
 
     def plan(self, changes: SettingValues, since: int, run: int | None = None) -> Plan:
         """With these changes after the generation `since`: the run shown, or one of `runs`."""
-        return Plan(self.start, self.start.changed(changes))
+        return Plan(self.start, self.start.changed(changes), agents=self.agents)
 
     @cached_property
     def unchanged(self) -> Run:

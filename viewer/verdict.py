@@ -9,8 +9,7 @@ import numpy as np
 from ..experiments.truth import true_recovery
 from ..model.rules import COLLAPSE_LEVEL, SETTLING_GENERATIONS
 from ..model.scenario import casting
-from ..model.scenario.settings import Scenario
-from .run import Run
+from .run import Plan, Run
 from .trial import Trial
 
 _KEPT = 0.9  # of what there was to keep
@@ -47,7 +46,7 @@ def fates(trial: Trial) -> Iterator[Fate]:
         plan = trial.subject.plan(trial.changes, trial.since, replicate)
         run = Run(plan, seed, replicate)
         words, tokens = (run.series(name, run.last) for name in ("richness", "diversity"))
-        yield Fate(words, tokens, _recovery(plan.after, seed))
+        yield Fate(words, tokens, _recovery(plan, seed))
 
 
 def verdict(found: Sequence[Fate]) -> Verdict:
@@ -98,12 +97,13 @@ def _kept(shares: np.ndarray) -> np.ndarray:
     return shares / shares[0] if COLLAPSE_LEVEL <= shares[0] < 1 else shares
 
 
-def _recovery(scenario: Scenario, seed: int) -> str | None:
+def _recovery(plan: Plan, seed: int) -> str | None:
+    scenario = plan.after
     trainers = [casting.trainer_traits(scenario, name) for name in casting.trainer_names(scenario)]
     if any(traits.human_text == "reuse" for traits in trainers):
         return None  # the collapsed start would itself be reused as the human text
     # Drift is a change in human text, and no collapse.
-    return true_recovery(scenario.changed({"drift": 0.0}), scenario.generations, seed, None)
+    return true_recovery(scenario.changed({"drift": 0.0}), scenario.generations, seed, plan.agents)
 
 
 def _agreed(answers: Sequence[str | None]) -> str | None:
