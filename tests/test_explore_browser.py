@@ -17,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 LAPTOP = {"width": 1366, "height": 650}
 SHORT = {"generations": 6}
-PATIENCE = 120_000  # milliseconds, for a loaded machine
+PATIENCE = 300_000  # milliseconds, for a loaded machine
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not find_spec("solara_assets"), reason="needs the explore extra"),

@@ -53,8 +53,8 @@ class FittedSubject(Subject):
             self.warnings = (f"Nothing here is a finding, since {_FAILURES[failure]}.",)
         elif fit.answers.recovery == "undecided":
             self.warnings = (
-                "The fit's report cannot tell whether a collapse would last under today's "
-                "settings. It weighs rival models too, and this page runs only the best one.",
+                "The fit's report cannot tell whether a collapse would last if nothing changes. "
+                f"It weighs more evidence than this page's {self.runs} runs.",
             )
         self._forecast = lru_cache(maxsize=64)(self._forecast_of)
 
