@@ -56,3 +56,15 @@ def fingerprint(kind: type) -> str:
         if isinstance(part, FunctionType) or not name.startswith("__")
     ]
     return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
+
+
+def code_digest(kind: type) -> str:
+    """The same with its file, if it has one, whose constants and helpers it may use."""
+    methods = (
+        x
+        for name, x in vars(kind).items()
+        if isinstance(x, FunctionType) and "annotate" not in name
+    )
+    files = sorted({Path(method.__code__.co_filename) for method in methods})
+    texts = b"".join(file.read_bytes() for file in files if file.is_file())
+    return blake2b(fingerprint(kind).encode() + texts, digest_size=8).hexdigest()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..agents.loading import fingerprint
+from ..agents.loading import code_digest
 from ..agents.members.society import AgentClasses, own_classes
 from ..inference.fit import numerics
 from ..inference.lineage import fitted_part
@@ -132,7 +132,7 @@ class FittedEcology:
     def own_classes(self, agents: AgentClasses) -> list[type]:
         """The classes that a user gives again, which must be those that were fitted."""
         kinds, fitted = own_classes(agents), self.record.agents
-        if (given := {kind.__name__: fingerprint(kind) for kind in kinds}).keys() != fitted.keys():
+        if (given := {kind.__name__: code_digest(kind) for kind in kinds}).keys() != fitted.keys():
             wanted = " ".join(f"--agent FILE.py:{name}" for name in fitted)
             raise InputError(
                 f"this fit was made with {' and '.join(fitted) or 'no agent of your own'}: "
@@ -188,7 +188,9 @@ def fitted_toml(fit: xr.DataTree) -> str:
         lines.append(f"# The fit is unreliable ({failure}), and so is this scenario.")
     for name in fitted.record.agents:
         lines.append(f"# Run it with --agent FILE.py:{name}.")
-    settings = leaves(fitted.scenario().as_written())
+    if fitted.record.free:  # the user's own names and values stay as they are
+        return "\n".join([*lines, fitted.scenario().to_toml()])
+    settings = leaves(fitted.scenario().to_mapping())
     for key in sorted(settings, key=COLUMNS.__contains__):
         lines.append(f"{key} = {json.dumps(_rounded(settings[key]))}")
     return "\n".join(lines) + "\n"

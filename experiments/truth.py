@@ -9,7 +9,6 @@ import xarray as xr
 
 from ..agents.ecology import Ecology
 from ..agents.members.society import AgentClasses
-from ..model.errors import InputError
 from ..model.mechanisms import JUDGED
 from ..model.quantities import PLATEAUS
 from ..model.rules import COLLAPSE_LEVEL, SETTLING_GENERATIONS, presence
@@ -67,7 +66,7 @@ def true_plateau(
     past = Ecology(scenario, seed=seed, agents=agents, settings={"generations": last}).run()
     try:
         return at_rest(run_on(past))
-    except InputError:
+    except Exception:  # a user's agent may fail in any way past its scenario's end
         return {}
 
 
@@ -82,7 +81,7 @@ def true_recovery(
         return None
     try:
         ecology = Ecology(from_collapse(scenario, generation), seed=seed, agents=agents).run()
-    except InputError:
+    except Exception:
         return None
     return "trapped" if min(at_rest(ecology).values()) < COLLAPSE_LEVEL else "recovers"
 
@@ -110,7 +109,8 @@ def healthy_coverage(ecology: Ecology, text: np.ndarray | None = None) -> float:
     """The expected coverage of corpora of human `text`, by default the base."""
     tail = (ecology.base if text is None else text)[ecology.settings.tail_rank :]
     found = [presence(x.training_tokens * tail, x.human_dispersion()) for x in ecology.trainers]
-    return float(np.dot(ecology.market, np.mean(found, axis=1)))
+    shares = [trainer.market_share for trainer in ecology.trainers]
+    return float(np.average(np.mean(found, axis=1), weights=shares))
 
 
 def at_rest(ecology: Ecology) -> dict[str, float]:

@@ -1,8 +1,13 @@
 """The annotated fields of a user's agent are settings like any other."""
 
+import runpy
+import subprocess
+import sys
 import tomllib
+from pathlib import Path
 from typing import ClassVar
 
+import cloudpickle
 import interlock
 import numpy as np
 import pytest
@@ -105,3 +110,18 @@ def test_a_setting_is_read_back_with_what_it_inherits():
     assert [scenario.number(f"writers.{key}") for key in keys] == [2, 1, 0.4, 0.2]
     assert scenario.number("writers.novelty.concentration") == 4
     assert scenario.number("synthetic_share") is None
+
+
+def test_they_survive_the_way_to_a_worker():
+    kind = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "reform.py"))["Reform"]
+    scenario = load_scenario(SMALL, {"curator.reform_generation": 2}, kind)
+    code = "import pickle, sys, interlock; s, k = pickle.load(sys.stdin.buffer)\n"
+    code += "print(interlock.Ecology(s, agents=k).run().row['w_H'])"
+    sent = cloudpickle.dumps((scenario, kind))
+    assert subprocess.check_output([sys.executable, "-c", code], input=sent).strip() == b"0.9"
+
+
+def test_a_changed_class_attribute_is_the_new_default(monkeypatch):
+    load_scenario(SMALL, agents=Fixed)
+    monkeypatch.setattr(Fixed, "level", 0.6)
+    assert interlock.Ecology(SMALL, agents=Fixed).row["mediation"] == pytest.approx(0.6)

@@ -114,6 +114,17 @@ def test_a_share_at_its_bound_is_read_as_clipped_readings_are():
     np.testing.assert_allclose(read[0], noisy.mean(axis=0), atol=2e-4)
 
 
+def test_the_cells_of_a_ratio_share_the_error_of_its_start():
+    """Pure noise, as a ratio to its first reading, must come out as independent units."""
+    noise = np.random.default_rng(0).normal(0, 0.03, (20_000, 8))
+    rows = pd.DataFrame({"generation": range(8), "vocabulary": [1] + [0.5] * 7})
+    rows["vocabulary_se"] = 0.03 * rows["vocabulary"]
+    readings = Readings.of(rows, ["vocabulary"], ["vocabulary"])
+    ratios = rows["vocabulary"].to_numpy() * np.exp(noise - noise[:, :1])
+    gaps = readings.gaps({"vocabulary": ratios})[:, 1:]
+    np.testing.assert_allclose(np.cov(gaps.T), np.eye(7), atol=0.04)
+
+
 def test_kept_pieces_survive_with_their_seed_unless_damaged(tmp_path):
     (tmp_path / "runs").mkdir()
     (mine := tmp_path / "runs" / "notes.txt").write_text("mine")

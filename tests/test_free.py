@@ -50,12 +50,13 @@ def test_ranges_are_read_from_the_command_line():
         ({"free": {"mediation_min": (0, 1)}}, "above mediation_max.*narrow"),
         ({"free": {"curator.granularity": (0, 1)}}, "granularity cannot be"),
         ({"free": {"curator.reform_generation": (0.5, 3)}}, "whole number"),
+        ({"free": {"writers.network.degree": (2, 10)}}, "multiple of 2"),
         ({"free": {"generations": (3, 9)}}, "cannot be free"),
         ({"settings": {"admission": 0.5}}, "both set and free"),
         ({"priors": {"alpha": (1, 2)}}, "does not go with --free"),
         ({"free": None}, "is for a fit of free settings"),
         ({"agents": None}, "unknown setting 'curator.reform_generation'"),
-        ({"scenario": {"types": 900}}, "declares types = 5,000, and the scenario has 900"),
+        ({"scenario": {"types": 900}}, "measured with another types"),
     ],
 )
 def test_a_bad_request_is_refused_before_any_run(table, given, message, tmp_path):
@@ -76,6 +77,21 @@ def test_the_table_fills_in_what_the_scenario_leaves_unsaid(table):
     scenario = measured_world(read, None, {"tail_rank": 900}, None, {"alpha": (1, 2)}).scenario
     assert (scenario.types, scenario.training_tokens, scenario.tail_rank) == (5000, 300_000, 900)
     np.testing.assert_allclose(scenario.synthetic_share, 0.4)
+
+
+def test_the_tail_stays_the_tables_whatever_the_types(table):
+    read = interlock.read_table(table)
+    for settings, free in (({"types": 9000}, {"alpha": (1, 2)}), ({}, {"types": (3000, 8000)})):
+        scenario = measured_world(read, None, settings, None, free).scenario
+        assert scenario.with_values({"types": 7000}).tail_rank == scenario.tail_rank == 2000
+
+
+def test_a_free_setting_can_switch_on_one_that_is_set(table):
+    read, free = interlock.read_table(table), {"alpha": (1, 2)}
+    scenario = measured_world(read, None, {"mediation_max": 0.7}, None, free).scenario
+    assert scenario.to_mapping()["mediation_max"] == 0.7
+    with pytest.raises(InputError, match="leak_fading would have no effect"):
+        measured_world(read, None, {"leak_fading": 1}, None, free)
 
 
 def test_a_run_is_measured_as_observe_measures_it():

@@ -74,7 +74,8 @@ def restore[E: Recorded](
     """The ecology of a snapshot, under `settings` from its next generation."""
     history = [(since, load_scenario(given)) for since, given in snapshot["history"]]
     generation, before = snapshot["generation"], history[-1][1]
-    after = settings if isinstance(settings, Scenario) else load_scenario(before, settings, agents)
+    start, change = (settings, None) if isinstance(settings, Scenario) else (before, settings)
+    after = load_scenario(start, change, agents)
     _refuse_new_structure(before, after)
     ecology = _assembled(kind, after, snapshot["seed"], snapshot["replicate"], agents)
     for saved, given in zip(snapshot["classes"], ecology.kinds.values(), strict=True):
@@ -82,7 +83,9 @@ def restore[E: Recorded](
             raise InputError(
                 f"this run was made with {saved}, not {given.__name__}: give that agent"
             )
-    old = _assembled(kind, before, *ecology.streams, ecology.kinds.values())
+    old = _assembled(
+        kind, load_scenario(before, None, agents), *ecology.streams, ecology.kinds.values()
+    )
     for (agent, former), state in zip(_paired(ecology, old), snapshot["agents"], strict=True):
         if state is None:
             agent.remove()

@@ -90,6 +90,8 @@ def design(
     check_range("worlds", worlds, 0, MAX_WORLDS)
     world, notes = _load(source, settings, condition, own_classes(agents)), []
     if isinstance(world, xr.DataTree) and (fitted := FittedEcology(world, condition)).record.free:
+        if fitted.record.distributions and not free:
+            raise InputError("this fit's priors were distributions: give them again, as free")
         agents, free = fitted.own_classes(agents), free or fitted.record.free
         world, notes = _from_free(fitted), [_FITTED]
     refuse_other_route(free, {"agent": agents}, {"known": known, "prior": priors})
@@ -108,7 +110,7 @@ def design(
             raise InputError("--free needs a scenario, such as this fit's fitted.toml")
         chosen = World.of(world, None, agents, free)
         aim = target or chosen.free.keys[0], precision
-        with numerics(), free_search(chosen, request, aim, runner, out, seed) as found:
+        with numerics(), free_search(chosen, world, request, aim, runner, out, seed) as found:
             search, study, runs = found
             result = search.results(runs.advance)
         said = {"source": named, "target": aim[0], "precision": precision, "notes": notes}

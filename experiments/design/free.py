@@ -14,6 +14,7 @@ from ...inference.emulated.planning import Pilot
 from ...model.columns import COLUMNS
 from ...model.errors import InputError, unknown_name
 from ...model.scenario.observation import Observation
+from ...model.scenario.settings import Scenario
 from ...tables.results.design import Study
 from ..emulation.fit import World
 from ..emulation.simulator import Simulator, simulating
@@ -27,6 +28,7 @@ _PILOTS = 16  # runs whose median stands for the world
 @contextmanager
 def free_search(
     world: World,
+    true: Scenario,
     request: Request,
     aim: tuple[str, float],
     runner: Runner,
@@ -37,7 +39,7 @@ def free_search(
     scenario, kinds, free = world
     observation, candidates, times = request.of_scenario(scenario)
     middles = free.priors.values(np.zeros(len(free.keys)))
-    given = np.array([scenario.number(key) for key in free.keys], float)
+    given = np.array([true.number(key) for key in free.keys], float)
     values = np.where(np.isnan(given), middles, given)
     for key, value, (low, high) in zip(free.keys, values, free.bounds, strict=True):
         if not low <= value <= high:

@@ -1,7 +1,7 @@
 """The world that a design is made for, from a scenario or a fit, and its candidate measurements."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -22,15 +22,9 @@ from ...model.scenario.observation import Observation
 from ...model.scenario.settings import Scenario
 from ...tables.results.design import Candidate, Declared
 from ...tables.results.fit import FitRecord
+from ..candidates import DEFAULT_CANDIDATES, candidate
 from ..truth import measured_table
 
-# Measures of the corpus and its model, less those with a scale or an offset that a fit must learn.
-# Counts of words are left for the user to name: what they tell depends on the size of the sample.
-DEFAULT_CANDIDATES = [
-    name
-    for name, each in MEASURES.items()
-    if each.source == "corpus" and not (each.own_scale or each.offset or each.counts_words)
-]
 MAX_CELLS = 1_500  # candidates × generations measured
 MAX_GENERATIONS = 300
 MAX_SERIES = 100
@@ -58,8 +52,8 @@ class Request:
     ) -> dict[str, Candidate]:
         """The candidates, in the table's order. By default they include the `present` plan."""
         given = [*self.costs, *self.noise]
-        usual = [name for name in (*DEFAULT_CANDIDATES, *present) if name not in unread] + given
-        names = usual if self.candidates is None else self.candidates
+        listed = [name for name in (*DEFAULT_CANDIDATES, *present) if name not in unread] + given
+        names = listed if self.candidates is None else self.candidates
         for name in (*names, *given):
             if name not in MEASURES:
                 raise unknown_name("candidate", name, MEASURES)
@@ -75,14 +69,14 @@ class Request:
                     )
         if not {*names} - {*DRIVERS} and not {*present} - {*DRIVERS}:
             raise InputError("a fit needs a measure of the text: add a candidate such as tail_mass")
+        usual = {name: candidate(name, observation) for name in MEASURES if name in names}
         return {
-            name: Candidate(
-                float(self.costs.get(name, MEASURES[name].cost)),
-                float(self.noise.get(name, noise_of(name, observation))),
-                name in RELATIVE,
+            name: replace(
+                x,
+                cost=float(self.costs.get(name, x.cost)),
+                error=float(self.noise.get(name, x.error)),
             )
-            for name in MEASURES
-            if name in names
+            for name, x in usual.items()
         }
 
     def of_scenario(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from ...agents.loading import fingerprint
+from ...agents.loading import code_digest
 from ...agents.members.society import AgentClasses, own_classes
 from ...inference.emulated.fit import fit_emulated
 from ...inference.emulated.free import Free, Ranges
@@ -20,15 +20,16 @@ from ...model.scenario.settings import Scenario, ScenarioLike, load_scenario
 from ...tables.results.fit import FitRecord, TableSource
 from ...tables.table import Table
 from ...tables.writing.kept import Kept
-from ..design.request import Request
+from ..candidates import DEFAULT_CANDIDATES, candidate
 from ..runner import Runner
-from .simulator import free_settings, idle_settings, simulating
+from .simulator import idle_settings, simulating, with_free
 
 MOST_GENERATIONS = 1_000
+_AGENTS = ("writers", "curator", "trainers", "keyholder")
 
 
 class World(NamedTuple):
-    """A scenario, the user's own agents in it, and its free settings."""
+    """A scenario, the user's own agents, and its free settings, which stand at their medians."""
 
     scenario: Scenario
     kinds: list[type]
@@ -43,8 +44,9 @@ class World(NamedTuple):
         free: Ranges,
     ) -> World:
         kinds = own_classes(agents)
-        loaded = load_scenario(scenario, settings, kinds)
-        return cls(loaded, kinds, free_settings(loaded, free, settings or {}))
+        start = load_scenario(scenario, None, kinds)
+        loaded, checked = with_free(start, settings or {}, free)
+        return cls(loaded, kinds, checked)
 
 
 def refuse_other_route(
@@ -71,24 +73,31 @@ def measured_world(
     kinds, said = own_classes(agents), leaves(nested(settings or {})) | leaves(nested(free))
     given = load_scenario({} if scenario is None else scenario, None, kinds)
     declared: SettingValues = {key: x for key, x in table.declared.items() if key in SETTINGS}
-    if table.base is not None and given.base is None:
-        declared["base"] = table.base
-    if {"base"} & {*declared, *said} or given.base is not None:
-        declared = {key: x for key, x in declared.items() if key not in ("types", "zipf_exponent")}
-    for key in sorted({*declared} & given.model_fields_set - {*said, "base"}, key=SETTINGS.index):
-        if not np.isclose(declared[key], own := getattr(given, key)):
+    if table.base is not None:
+        declared |= {"base": table.base, "types": len(table.base), "zipf_exponent": None}
+    for key in [x for x in declared if x in given.model_fields_set and x not in said]:
+        if key == "base":
+            mine, its = given.base_distribution(), declared[key]
+            agree = mine.shape == its.shape and np.allclose(mine, its, rtol=1e-3, atol=0)
+        else:
+            agree = declared[key] is not None and np.isclose(declared[key], getattr(given, key))
+        if not agree:
             raise InputError(
-                f"{table.name} declares {key} = {declared[key]:,}, and the scenario has {own:,}: "
-                f"choose with --set {key}=VALUE"
+                f"{table.name} was measured with another {key} than the scenario's: take that "
+                f"out of the scenario, or choose with --set {key}=VALUE"
             )
-    if scenario is None and "synthetic_share" in table.rows:
+    if "base" in {*declared, *said} or given.base is not None:
+        declared = {key: x for key, x in declared.items() if key not in ("types", "zipf_exponent")}
+    spoken = {key.partition(".")[0] for key in said}
+    # The table's s is what was admitted. That is what was offered only if no agent steps in.
+    plain = scenario is None and not (kinds or spoken & {*_AGENTS})
+    if plain and "synthetic_share" in table.rows:
         rows: Any = table.rows
         shares = rows.groupby("generation")["synthetic_share"].mean().dropna()
         times = range(rows["generation"].max() + 1)
         declared["synthetic_share"] = np.interp(times, shares.index, shares)
-    spoken = {key.partition(".")[0] for key in said}
-    start = given.with_values({key: x for key, x in declared.items() if key not in spoken})
-    return World.of(start, settings, kinds, free)
+    unsaid = {key: x for key, x in declared.items() if key not in spoken}
+    return World.of(given, unsaid | dict(settings or {}), kinds, free)
 
 
 def fit_free(
@@ -110,8 +119,9 @@ def fit_free(
         )
     if (last := table.rows["generation"].to_numpy().max()) > MOST_GENERATIONS:
         raise InputError(f"a fit takes {MOST_GENERATIONS:,} generations, and this has {last:,}")
-    usual = Request().listed((), Observation())
-    candidates = {name: each for name, each in usual.items() if name not in table.measures}
+    candidates = {
+        x: candidate(x, Observation()) for x in DEFAULT_CANDIDATES if x not in table.measures
+    }
     scenario, kinds, free = world
     with simulating(*world, table, [*candidates], runner=runner, out=out, seed=seed) as agents:
         tree, summary = fit_emulated(
@@ -130,7 +140,7 @@ def fit_free(
         settings={},
         priors={},
         distributions=free.families,
-        agents={kind.__name__: fingerprint(kind) for kind in kinds},
+        agents={kind.__name__: code_digest(kind) for kind in kinds},
         draws=draws,
         summary=summary,
         table=TableSource.model_validate(table, from_attributes=True),

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.loading import fingerprint
+from ...agents.loading import code_digest
+from ...agents.members.writer import Writer
 from ...inference.emulated.answers import Fates
 from ...inference.emulated.free import Free, Ranges, check_free
 from ...inference.emulated.information import DERIVED
@@ -32,8 +33,10 @@ _RECORDED = (*STATE, *DERIVED, "pruning", "fresh_share", "fresh_tail")
 _CORNERS = 64
 
 
-def free_settings(scenario: Scenario, ranges: Ranges, settings: Mapping[str, Any]) -> Free:
-    """Checked against the scenario, whose own `settings` the user changed."""
+def with_free(
+    start: Scenario, settings: Mapping[str, Any], ranges: Ranges
+) -> tuple[Scenario, Free]:
+    """The scenario with these `settings`, and the free ones at their priors' medians."""
     ranges = leaves(nested(ranges))
     for key in ranges:
         if key in leaves(nested(settings)):
@@ -42,19 +45,19 @@ def free_settings(scenario: Scenario, ranges: Ranges, settings: Mapping[str, Any
             raise InputError(f"{key} cannot be free: the table shows when and how it was measured")
         if "/" in key:
             raise InputError(f"a fit cannot store '{key}': give that name no slash")
-    free = check_free(ranges, scenario.is_whole)
-    scenario.with_values(free.named(free.priors.values(np.zeros(len(ranges)))))
+    free = check_free(ranges, start.is_whole)
+    middle = free.priors.values(np.zeros(len(ranges)))
+    scenario = start.changed(settings, beside=free.named(middle))
     sides = np.random.default_rng(0).integers(2, size=(_CORNERS, len(ranges)))
     corners = np.unique(free.bounds[np.arange(len(ranges)), sides], axis=0)
-    refuse_impossible(scenario, [*map(free.named, corners)])
-    return free
+    inner = free.bounds[:, 0] + free.priors.whole  # not every whole number may do
+    refuse_impossible(scenario, [*map(free.named, (*corners, inner))])
+    return scenario, free
 
 
 def idle_settings(scenario: Scenario, free: Free) -> dict[str, str]:
-    """Why each free setting that can have no effect has none. A user's agent may read any."""
-    middle = scenario.with_values(free.named(free.priors.values(np.zeros(len(free.keys)))))
-    keys = {*free.keys} - middle.agent_settings.keys()
-    return {key: why for key in keys for _, why in consistency.idle_among(middle, [key])}
+    """Why each free setting that can have no effect has none."""
+    return {key: why for key in free.keys for _, why in consistency.idle_among(scenario, [key])}
 
 
 @dataclass
@@ -75,12 +78,14 @@ class Simulator:
         def settled(work: Callable[..., np.ndarray]) -> np.ndarray | str:
             try:
                 return self._run(work, values, _LONG_BATCH, "Running them on until they settle")
-            except InputError as error:
-                return f"These agents cannot be run on with their settings held: {error}."
+            except Exception as error:  # a user's agent may fail in any way past the table's end
+                cause = f"{type(error).__name__}: {error}".removeprefix("InputError: ")
+                return f"These agents cannot be run on with their settings held: {cause}."
 
-        scenario = self.recipe.scenario.with_values(self.free.named(values[0]))
+        scenario = self.recipe.scenario
         groups = (casting.writer_traits(scenario, name) for name in casting.group_sizes(scenario))
         ratchet = any(traits.alpha is not None for traits in groups)
+        ratchet |= any(issubclass(kind, Writer) for kind in self.recipe.kinds)  # or its own rule
         return Fates(
             settled(self.recipe.onward), settled(self.recipe.collapse) if ratchet else None
         )
@@ -129,16 +134,17 @@ def simulating(
     """The agents, measured as the table was and in `further` columns. Runs are kept in `out`."""
     rows: Any = table.rows
     sizes = rows.groupby("generation")["sample_tokens"].mean().dropna()
+    first = rows.loc[rows["generation"].idxmin()]
     reading: Any = {
         "columns": [*dict.fromkeys((*table.measures, *further, *_RECORDED))],
         "measured": table.measures,
         "relative": table.relative,
-        "first": int(rows["generation"].min()),
+        "first": int(first["generation"]) * all(first[name] == 1 for name in table.relative),
         "samples": {int(generation): int(size) for generation, size in sizes.items()},
         "series": _series(table),
     }
     scenario = scenario.with_values({"generations": int(rows["generation"].max())})
-    kept = Kept(out, [scenario.to_mapping(), [*map(fingerprint, kinds)], reading], seed)
+    kept = Kept(out, [scenario.to_mapping(), [*map(code_digest, kinds)], reading], seed)
     # A stream of their own, so that no run repeats one that a table was simulated from.
     recipe = Recipe(scenario, kinds, Streams(kept.seed).number("emulation"), **reading)
     shown, runner.progress = runner.progress, False

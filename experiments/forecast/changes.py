@@ -8,6 +8,7 @@ import numpy as np
 from ...inference.knowns import checked_number
 from ...model import rules
 from ...model.errors import InputError
+from ...model.scenario import casting
 from ...model.scenario.changes import SettingValues, leaves, nested
 from ...model.scenario.settings import Scenario
 from ...model.traits import level
@@ -66,6 +67,13 @@ def solvable_range(
 
 def held(fitted: Scenario, generations: int) -> Scenario:
     """To that generation, with whatever follows time standing still after the fitted ones."""
+    for name, trainer in fitted.trainers.items():
+        own = {"admission", "admission_decay"} & trainer.curator.model_fields_set
+        if own and casting.curator_traits(fitted, name).admission_decay:
+            raise InputError(
+                f"the curator of {name} has a decaying w_H of its own, which cannot be held: "
+                "run fitted.toml with `simulate`"
+            )
     past = np.arange(fitted.generations + 1)
     paths = {
         name: [level(schedule, n) for n in past.tolist()]
@@ -75,7 +83,7 @@ def held(fitted: Scenario, generations: int) -> Scenario:
     admission = rules.remapped_admission(past, np.array(paths["admission"]), fitted.admission_decay)
     paths |= {"admission": np.minimum(admission, 1), "admission_decay": 0.0}
     if fitted.drift:
-        paths["drift"] = [fitted.drift] * len(past) + [0.0]
+        paths["drift"] = [*(level(fitted.drift, n) for n in past.tolist()), 0.0]
     # A user's agent may count on a steady setting being one number.
     paths = {name: path if np.ptp(path) else np.max(path) for name, path in paths.items()}
     return fitted.with_values(paths | {"generations": generations})

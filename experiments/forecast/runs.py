@@ -53,10 +53,12 @@ class Runs:
     def _before(self, run: int, changes: Changes, generations: int) -> Scenario:
         scenario = held(self.fitted.scenario(self.basis.draws[run]), generations)
         # The fit's scores, like real ones, do not let a lost type outweigh all the rest.
-        floors = ("probes.perplexity_floor", "probes.quality_floor")
+        floors = ("probes.perplexity_floor", "probes.quality_floor") * (not self.fitted.record.free)
         extra: SettingValues = dict.fromkeys(floors, 0.5 / scenario.training_tokens)
         if any(key.startswith("writers.") for key in changes):  # a branch cannot add writers
-            extra["writers.count"] = changes.get("writers.count", casting.USUAL_WRITERS)
+            extra["writers.count"] = changes.get(
+                "writers.count", scenario.writers.count or casting.USUAL_WRITERS
+            )
         return scenario.changed(extra)
 
     def _lived(self, run: int, before: Scenario, after: Scenario, first: int) -> np.ndarray:

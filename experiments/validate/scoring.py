@@ -63,7 +63,7 @@ class Trial(NamedTuple):
         """As the variables of `validate`'s result."""
         row = self._asdict()
         del row["free"]
-        for name, part in (row.pop("quantities") | row.pop("mechanisms")).items():
+        for name, part in (*row.pop("quantities").items(), *row.pop("mechanisms").items()):
             row |= {f"{name}_{key}": value for key, value in part._asdict().items()}
         return {key: "" if value is None else value for key, value in row.items()}
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...agents.loading import fingerprint
+from ...agents.loading import code_digest
 from ...agents.members.society import AgentClasses, own_classes
 from ...inference.emulated.free import Ranges, check_free
 from ...model.errors import InputError, unknown_name
@@ -50,7 +50,8 @@ def validate(
     Args:
         out: A folder for `validation.nc`, `summary.json` and `report.html`. Each world is kept
             there as it is fitted, so the same call resumes after a kill.
-        cases: Names from `worlds.CASES` or `families.FAMILIES`, or "all". By default "standard".
+        cases: Names from `families.FAMILIES` or `worlds.CASES`, or "all" of the latter.
+            By default "standard".
         settings: Scenario settings that every world takes, in place of its drawn ones.
         free: Draw these settings from their priors, and fit them as `fit` does. The others are as
             in `scenario`, which is then the one case, or else as in each case's worlds.
@@ -65,7 +66,7 @@ def validate(
         given = load_scenario({} if scenario is None else scenario, None, kinds)
         known = {OWN_CASE: Family("Free settings are drawn from their priors.", given, free)}
     names = [*dict.fromkeys([next(iter(known))] if cases is None else cases)]
-    names = [*known] if "all" in names else names
+    names = [*dict.fromkeys(x for name in names for x in (CASES if name == "all" else [name]))]
     for name in names:
         if name not in known:
             raise unknown_name("case", name, [*known, "all"])
@@ -79,7 +80,7 @@ def validate(
     scenarios = [] if scenario is None else [load_scenario(scenario, None, kinds).to_mapping()]
     priors = free and check_free(free, lambda _: False).priors.quantiles.tolist()
     kept = Kept(
-        out, [settings, scenarios, [*(free or ())], priors, [*map(fingerprint, kinds)]], seed
+        out, [settings, scenarios, [*(free or ())], priors, [*map(code_digest, kinds)]], seed
     )
     seed, tasks = kept.seed, [(name, number) for name in names for number in range(worlds)]
     found = {task: Trial.from_json(text) for task in tasks if (text := kept.get([seed, task]))}

@@ -29,6 +29,7 @@ _AT_A_BOUND = 0.95  # an interval runs to a bound if that leaves it under this s
 _CONFOUNDED, _SAME = 0.5, 1 - 1e-6  # correlations. At the second, a quantity is that setting
 _FLOOR = ["admission", "novelty"]
 _NO_EFFECT = "It has no effect that these measures show. "
+_PRESSED = "Its interval runs to an end of its range, and the truth may lie past that. Widen it."
 _NO_FORMULA = "Its formula does not apply to these agents."
 
 
@@ -186,6 +187,8 @@ class Judge:
             return replace(entry, reason=f"It can have no effect: {self.idle[name]}.")
         if self._unsound:
             return self._withdrawn(entry, self._unsound)
+        if entry.verdict == "identified" and self._is_pressed(name, entry):
+            return replace(entry, verdict="weak", reason=_PRESSED)
         if entry.verdict != "identified":
             more = self.information.more_would_do(name, self.matrices)
             entry = replace(
@@ -195,6 +198,11 @@ class Judge:
                 would_help=self._would_help(name),
             )
         return replace(entry, reason=self._reason(name, entry))
+
+    def _is_pressed(self, name: str, entry: Estimate) -> bool:
+        """Whether it runs to an end of its range that is the user's choice, as 0 and 1 are not."""
+        ends = {*self.posterior.lessons.free.ranges.get(name, ())} - {0, 1}
+        return bool(ends & {entry.low, entry.high})
 
     def _reason(self, name: str, entry: Estimate) -> str:
         if entry.verdict == "identified" and np.isnan(entry.ratio):
@@ -258,7 +266,11 @@ class Judge:
         status = status_of(mechanism, self.draws[mechanism.size], None, by_factor=False)
         # Every draw of a range that starts at `off` is above it, so they must stand well clear.
         gap = max(size.low - mechanism.off, mechanism.off - size.high)
-        unclear = status == "present" and gap < (size.high - size.low) / 2
+        least, most = self.posterior.lessons.free.ranges[mechanism.size]
+        clear = gap > (size.high - size.low) / 2 and (
+            (size.low > least and size.high < most) or least <= mechanism.off <= most
+        )
+        unclear = status == "present" and not clear
         return Finding(
             **{end: getattr(size, end) for end in Interval.model_fields},
             status="undecided" if unclear or size.verdict == "unidentified" else status,

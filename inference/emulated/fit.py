@@ -26,10 +26,6 @@ _POINTS = 16  # draws at which slopes are taken
 _PLANNED = 48  # the most generations at which a candidate is tried, which bounds the work
 _DRAW = ("chain", "draw")
 _CONDITIONAL = "Everything is conditional on the scenario's settings that were not free."
-_STRAYED = (
-    "After {:,} runs, fresh ones still stray from the emulator by more than it allows. Narrow the "
-    "ranges, or free fewer settings."
-)
 
 
 class Agents(Protocol):
@@ -61,7 +57,9 @@ def fit_emulated(
     """
     rng = np.random.default_rng(seed)
     with numerics():
-        lessons = Lessons(free, Readings.of(table.rows, table.measures), agents.courses, rng)
+        real = "zipf_exponent" not in table.declared
+        readings = Readings.of(table.rows, table.measures, table.relative, real)
+        lessons = Lessons(free, readings, agents.courses, rng)
         posterior = converge(lessons, draws, advance)
         some = lessons.values[-ROUND :: ROUND // _SETTLED_RUNS]
         fates, checks = agents.fates(some), check_fit(lessons, rng)
@@ -101,7 +99,10 @@ def fit_emulated(
                 name=table.name, rows=len(table.rows), used=table.measures, unused=[*table.unused]
             ),
             conditional_on={},
-            notes=[*table.notes, _CONDITIONAL, *[_STRAYED.format(runs)] * (not agreed)],
+            notes=[
+                *table.notes,
+                _CONDITIONAL,
+            ],
         )
         return _to_tree(table, judge, latest, rng), summary
 

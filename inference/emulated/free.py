@@ -20,6 +20,7 @@ from ...model.rules import Array, namespace
 
 MOST_FREE = 16  # past this, a few thousand runs no longer fill the space
 SCORES = np.linspace(-4, 4, 257)  # a prior is cut off past 3 parts in 100,000
+_SIZES = 100  # whole numbers that span this ratio are sizes, and not places in time
 _SAMPLED = 2**18  # draws that stand for a distribution with no inverse: 3% noise in its density
 
 type Ranges = Mapping[str, Sequence[float] | Distribution]
@@ -77,7 +78,8 @@ def check_free(ranges: Ranges, is_whole: Callable[[str], bool]) -> Free:
     whole = np.array([is_whole(key) for key in ranges])
     tables = [_quantiles(key, ranges[key], x) for key, x in zip(ranges, whole, strict=True)]
     quantiles, bounds = (np.array(part) for part in zip(*tables, strict=True))
-    plain = Priors(quantiles, whole, (bounds[:, 0] > 0) & ~whole, 0.0, 1.0)
+    logged = (bounds[:, 0] > 0) & (~whole | (bounds[:, 1] >= _SIZES * bounds[:, 0]))
+    plain = Priors(quantiles, whole, logged, 0.0, 1.0)
     draws = plain.coordinates(plain.values(np.tile(SCORES[:, None], len(ranges))))
     weights = np.exp(-(SCORES**2) / 2)
     centre = np.average(draws, axis=0, weights=weights)

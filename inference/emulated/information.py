@@ -169,8 +169,7 @@ class Information:
     @cached_property
     def _linear(self) -> tuple[Emulator, np.ndarray]:
         """The cells' emulator and their covariance, in units of their measurement errors."""
-        readings = self.readings
-        emulator, errors = self._fit(readings.read(self.lessons.courses) / readings.errors)
+        emulator, errors = self._fit(self.readings.gaps(self.lessons.courses))
         return emulator, covariance(errors, self.lessons.regression.weights**2)
 
     def _fit(self, outputs: np.ndarray) -> tuple[Emulator, np.ndarray]:

@@ -74,8 +74,7 @@ class Lessons:
 
     @property
     def cells(self) -> np.ndarray:
-        """Each run's, less the table's and in units of their errors."""
-        return (self.readings.read(self.courses) - self.readings.values) / self.readings.errors
+        return self.readings.gaps(self.courses)
 
     def run(self, values: np.ndarray) -> None:
         new = self.simulate(values)
@@ -118,10 +117,8 @@ class Lessons:
 
     def _learn(self, last: Likelihood | None) -> None:
         """A run far from the table need only be known to be far, so it counts for less."""
-        cells = self.cells
-        self.readings = self.readings.with_errors_from(
-            self.readings.values + self.readings.errors * cells[(cells**2).sum(axis=1).argmin()]
-        )
+        nearest = self.readings.read(self.courses)[(self.cells**2).sum(axis=1).argmin()]
+        self.readings = self.readings.with_errors_from(nearest)
         cells, points = self.cells, self.points
         misfit = ((last.summarize(cells) if last else cells) ** 2).sum(axis=1)
         if last:  # by its own cells alone, a run would be favoured for its luck

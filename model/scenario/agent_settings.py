@@ -3,8 +3,7 @@
 import math
 import re
 from annotationlib import Format, get_annotations
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any
 
@@ -21,6 +20,7 @@ _TABLES = {
     "writers": (r"writers\.groups\..+", (Writers, Group)),
     "keyholder": ("keyholder", (KeyholderTraits,)),
 }
+_FIELDS = "__settings__"
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -31,22 +31,31 @@ def declared_by(agents: Any) -> AgentSettings:
     return {key: value for table in tables for key, value in table.items()}
 
 
-@lru_cache(maxsize=32)
 def _of_class(kind: type) -> AgentSettings:
-    if not (role := next((each for each in kind.__mro__ if "_table" in vars(each)), None)):
+    if not hasattr(kind, "_table"):
         return {}
-    table, found = vars(role)["_table"], {}
+    # On the class itself, since one that is sent to a worker loses its annotations on the way.
+    if _FIELDS not in vars(kind):
+        setattr(kind, _FIELDS, dict(_fields(kind)))
+    found = {}
+    for key, is_real in vars(kind)[_FIELDS].items():
+        if isinstance(default := getattr(kind, key.partition(".")[2], None), (*_KINDS,)):
+            found[key] = 1.0 * default if is_real and type(default) is int else default
+    return found
+
+
+def _fields(kind: type) -> Iterator[tuple[str, bool]]:
+    """Each annotated field's key, and whether it is meant for any real number."""
+    role = next(each for each in kind.__mro__ if "_table" in vars(each))
+    table = vars(role)["_table"]
     taken = {name for each in _TABLES[table][1] for name in each.model_fields}
     for parent in reversed(kind.__mro__):
+        hints = get_annotations(parent, format=Format.STRING)
         if parent in role.__mro__:
-            taken |= {*vars(parent), *get_annotations(parent, format=Format.STRING)}
-            continue
-        for name, hint in get_annotations(parent, format=Format.STRING).items():
-            default: Any = getattr(kind, name, None)
-            if isinstance(default, (*_KINDS,)) and not (name[0] == "_" or "ClassVar" in hint):
-                is_amount = type(default) is int and not re.search(r"\bint\b", hint)
-                found[name] = float(default) if is_amount else default
-    return {f"{table}.{name}": x for name, x in found.items() if name not in taken}
+            taken |= {*vars(parent), *hints}
+        for name, hint in hints.items():
+            if not (name in taken or name[0] == "_" or re.search("ClassVar|Final", hint)):
+                yield f"{table}.{name}", bool(re.search("float|Real|Array", hint))
 
 
 def shared_key(key: str) -> str:

@@ -12,6 +12,8 @@ from ..errors import InputError, unknown_name
 
 type SettingValues = dict[str, Any]  # by key, in any form that a scenario's file may give
 
+_FORMS = ("<value>", "<list>", "<table>")  # a trait's tags, which are no part of a key
+
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
     """{"a.b": 1} as {"a": {"b": 1}}. Keys further in are not split: a name may be "gpt-3.5"."""
@@ -94,7 +96,7 @@ def explained(
 ) -> InputError:
     """One of pydantic's complaints as a line that names the key. `further` keys are valid too."""
     problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    path = [str(part) for part in problem["loc"] if not str(part).startswith("<")]
+    path = [str(part) for part in problem["loc"] if part not in _FORMS]
     key = ".".join(path)
     if problem["type"] == "extra_forbidden":
         prefix = key.removesuffix(path[-1])

@@ -45,21 +45,28 @@ class Scenario(Fields):
         consistency.check(self)
         return self
 
-    def changed(self, settings: Mapping[str, Any] | None) -> Scenario:
+    def changed(
+        self, settings: Mapping[str, Any] | None, *, beside: Mapping[str, Any] | None = None
+    ) -> Scenario:
         """A copy with these settings, validated again. Dotted keys reach nested ones.
 
-        None restores a default. A setting that could have no effect is refused.
+        None restores a default. A setting that could have no effect is refused, unless it is one
+        of the further ones `beside` them.
         """
-        if not settings:
+        if not (settings or beside):
             return self
-        scenario = self.with_values(settings)
-        given = changes.leaves(changes.nested(settings)).keys() - scenario.agent_settings.keys()
-        for key, reason in consistency.idle_among(scenario, given):
-            raise InputError(f"{key} would have no effect: {reason}")
+        given, change = changes.leaves(changes.nested(settings or {})), dict(settings or {})
+        if {"base", "types"} & {*change} and self.tail_rank == _usual_tail_rank(self.types):
+            change.setdefault("tail_rank", None)
+        scenario = self.with_values(change | dict(beside or {}))
+        keys = {*given, *(beside or ())} - scenario.agent_settings.keys()
+        for key, reason in consistency.idle_among(scenario, keys):
+            if any(f"{each}.".startswith(f"{key}.") for each in given):
+                raise InputError(f"{key} would have no effect: {reason}")
         return scenario
 
     def with_values(self, settings: Mapping[str, Any]) -> Scenario:
-        """As `changed`, but a setting that could have no effect is taken too."""
+        """As `changed`, but a setting with no effect is taken too, and the tail's edge stays."""
         change, own = changes.nested(settings), {}
         if self.agent_settings:
             change, own = changes.split(change, lambda key: shared_key(key) in self.agent_settings)
@@ -70,8 +77,8 @@ class Scenario(Fields):
             current.pop("mediation", None)
         if "base" in change:
             current.pop("types", None)
-        if {"base", "types"} & set(change) and self.tail_rank == _usual_tail_rank(self.types):
-            current.pop("tail_rank", None)
+        if {"base", "types"} & set(change):
+            current["tail_rank"] = self.tail_rank
         if own:
             current["agent_settings"] = with_changes(self.agent_settings, own)
         try:

@@ -64,7 +64,13 @@ def _alarms(summary: Summary) -> Iterator[Answer]:
         faults = f"Nothing below is a finding: {'; '.join(summary.checks.faults)}."
         answer = "the model does not fit these data."
         yield Answer("POOR FIT", "Does the model fit?", answer, faults, "bad", reply="No: ")
-    if not summary.converged:
+    if not summary.converged and summary.diagnostics.converged:
+        answer = "fresh runs still stray from the emulator, so nothing below is a finding."
+        detail = "Narrow the ranges, or free fewer settings."
+        yield Answer(
+            "UNCONVERGED", "Was the likelihood learned?", answer, detail, "bad", reply="No: "
+        )
+    elif not summary.converged:
         question = "Did the sampler converge?"
         answer = "the sampler did not converge, so nothing below is a finding."
         detail = f"{convergence(summary)} Try more --draws, or declare what you know with --set."
@@ -193,7 +199,8 @@ def _rare_words(conditions: list[ConditionFit]) -> Iterator[Answer]:
 def _no_ratchet(fit: ConditionFit) -> Answer | None:
     question, reason = "Had it collapsed, could it recover?", fit.quantities["alpha"].reason
     answer = Answer("Recovery", question, "α and recovery do not apply.", reason, "unsure")
-    return None if fit.has_ratchet else answer
+    own_rule = fit.free and fit.answers.recovery != "not_applicable"
+    return None if fit.has_ratchet or own_rule else answer
 
 
 def _reason(fit: ConditionFit, reason: str) -> str:

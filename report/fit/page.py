@@ -159,7 +159,7 @@ def _add_unfitted(page: Page, result: xr.DataTree, columns: dict[str, list[str]]
 def _add_checks(page: Page, result: xr.DataTree, conditions: list[ConditionFit]) -> None:
     summary = conditions[0].summary
     page.heading("Can the fit be trusted?")
-    verdict = "converged" if summary.converged else "did not converge"
+    verdict = "converged" if summary.diagnostics.converged else "did not converge"
     page.paragraph(
         f"The sampler {verdict}. At worst: {words.convergence(summary)} Convergence takes R-hat at "
         f"most 1.01 and both effective sample sizes (ESS) at least 400."
