@@ -71,7 +71,7 @@ def make_basis(
 ) -> Basis:
     check_range("generations", length, 1, MAX_GENERATIONS)
     name = list(record.summary.by_condition)[index]
-    measured, sample, doubt = _of_table(point, index) if point else _of_words(record, table, name)
+    measured, sample, doubt = _of_table(point, index) if point else _of_rows(record, table, name)
     last = len(sample) - 1
     if (start := last if start is None else start) not in range(last + 1):
         raise InputError(f"a forecast starts from a fitted generation, 0 to {last}, not {start}")
@@ -101,7 +101,7 @@ def _of_table(point: Mode, index: int) -> _Measurements:
     return measured, np.interp(range(len(values)), seen, condition.course.sample[seen]), doubt
 
 
-def _of_words(record: FitRecord, table: Table, name: str) -> _Measurements:
+def _of_rows(record: FitRecord, table: Table, name: str) -> _Measurements:
     rows, arm = table.rows[table.rows["condition"] == name], record.arms.get(name)
     means: Any = rows.groupby("generation")[[*table.measures]].mean()
     means = means.reindex(range(means.index.max() + 1))
@@ -109,4 +109,7 @@ def _of_words(record: FitRecord, table: Table, name: str) -> _Measurements:
     source = (arm and arm.source) or table.declared.get("source")
     other = source == "model" or (arm and (arm.data == "accumulate" or arm.training_tokens))
     measured = {column: np.asarray(means[column], float) for column in table.measures}
+    if record.free:  # whose runs are measured as its table was
+        sizes: Any = rows.groupby("generation")["sample_tokens"].mean().fillna(0)
+        return measured, np.interp(means.index, sizes.index, sizes), 0.0
     return {} if other else measured, np.zeros(len(means)), 0.0

@@ -73,7 +73,7 @@ def discrepancy(
                 levels[at] = basis.measured[name][0]
             if found := _of_column(basis, basis.point, at, outputs, past[..., at], future[:, at]):
                 centre[..., at], variance[:, at], cells.shift[at] = found
-    else:
+    elif basis.real_text or not basis.record.free:  # else the gaps are chance, which runs have
         for at, name in enumerate(names):
             if (seen := AS_MEASURED.get(name, name)) in basis.measured:
                 pair = basis.measured[seen], np.median(past[..., names.index(seen)], axis=0)
