@@ -140,7 +140,8 @@ def test_a_killed_study_resumes_and_recovers_the_step(tmp_path):
         low, high = fit["posterior"][key].quantile([0.005, 0.995])
         assert low <= summary["truth"][key] <= high
     draws = fit["posterior"]
-    np.testing.assert_allclose(draws["w_H"], draws["curator.reformed_admission"], atol=0.01)
+    # Past the runs' own range, which holds 99% of the draws, a quantity stays at its end.
+    assert abs(draws["w_H"] - draws["curator.reformed_admission"]).quantile(0.95) < 0.001
 
     with pytest.raises(InputError, match=r"give --agent FILE\.py:Reform"):
         interlock.forecast(out, generations=5)
@@ -206,5 +207,7 @@ def test_validate_resumes_with_the_worlds_that_it_had_fitted(tmp_path, monkeypat
         interlock.validate(out=tmp_path, **request, seed=3)
     result = interlock.validate(out=tmp_path, **request)
     assert tried == [0, 1, 1] and not (tmp_path / "runs").exists()
-    assert result["novelty_true"].to_numpy() == pytest.approx(result["g0_true"].to_numpy())
+    assert 0.97 * result["novelty_true"].to_numpy() == pytest.approx(
+        result["floor_true"].to_numpy()
+    )
     assert len({*result["novelty_true"].to_numpy()}) == 2
