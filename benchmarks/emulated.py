@@ -10,6 +10,7 @@ import logging
 import sys
 import tempfile
 import time
+from datetime import timedelta
 
 import interlock
 import numpy as np
@@ -92,11 +93,10 @@ def by_pyabc(table, truth, seconds):
     )
     with tempfile.TemporaryDirectory() as folder:
         abc.new(f"sqlite:///{folder}/abc.db", {"x": features(table)})
-        while time.process_time() - start < seconds:
-            history = abc.run(max_nr_populations=1)
-            frame, weights = history.get_distribution()
-            draws = rng.choice(frame[[*FREE]].to_numpy(), 2000, p=weights / weights.sum())
-            show("pyABC", time.process_time() - start, history.total_nr_simulations, draws, truth)
+        history = abc.run(max_walltime=timedelta(seconds=seconds))
+        frame, weights = history.get_distribution()
+        draws = rng.choice(frame[[*FREE]].to_numpy(), 2000, p=weights / weights.sum())
+        show("pyABC", time.process_time() - start, history.total_nr_simulations, draws, truth)
 
 
 def by_sbi(table, truth, seconds):
