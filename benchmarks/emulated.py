@@ -3,7 +3,7 @@
     python benchmarks/emulated.py widths [WORLDS]
     uv run --group bench --with sbi python benchmarks/emulated.py race
 
-Times are CPU seconds in one process, so every method has the same simulator and one core.
+Every method has the same simulator, in one process. Pin it to one idle core, as with `taskset`.
 """
 
 import logging
@@ -42,11 +42,16 @@ def emulated(table, seed):
     return interlock.fit(table, scenario=SCENARIO, free=FREE, seed=seed, workers=1)
 
 
-def widths(worlds=8):
-    ratios, priors = [], {key: Uniform(*ends) for key, ends in FREE.items()}
+def by_table(table):
+    priors = {key: Uniform(*ends) for key, ends in FREE.items()}
+    return interlock.fit(table, settings=TOLD, priors=priors, seed=1)
+
+
+def widths(worlds=6):
+    ratios = []
     for number in range(int(worlds)):
         table = world(number)[1]
-        fits = emulated(table, 1), interlock.fit(table, settings=TOLD, priors=priors, seed=1)
+        fits = emulated(table, 1), by_table(table)
         found = [interlock.summary(fit)["quantities"] for fit in fits]
         ours, its = ([np.log(x[q]["high"] / x[q]["low"]) for q in COMPARED] for x in found)
         ratios.append(np.divide(ours, its))
@@ -67,23 +72,25 @@ def noisy_run(values, rng):
     return features({"tail_mass": tail, "mediation": mediation + 0.01 * noise[1]})
 
 
-def show(method, seconds, runs, draws, truth):
-    """Widths are of 90% intervals, as shares of the ranges."""
-    low, high = np.quantile(draws, [0.05, 0.95], axis=0)
-    shares, held = (high - low) / (HIGH - LOW), ((low <= truth) & (truth <= high)).sum()
-    mean = np.exp(np.log(shares).mean())
-    print(
-        f"{method:9} {seconds:5.0f} s {runs:6,} runs  width {mean:.3f} {shares.round(2)} "
-        f"holds {held} of {len(truth)}",
-        flush=True,
+def draws_of(fit):
+    return np.column_stack([fit["posterior"][key].to_numpy().ravel() for key in FREE])
+
+
+def show(method, seconds, runs, draws, exact):
+    """The error of the 5%, 50% and 95% points, as a share of the `exact` interval's width."""
+    own, true = (np.quantile(x, [0.05, 0.5, 0.95], axis=0) for x in (draws, exact))
+    errors = np.abs(own - true).mean(axis=0) / (true[2] - true[0])
+    line = (
+        f"{method:9} {seconds:5.0f} s {runs:6,} runs  error {errors.mean():.2f} {errors.round(2)}"
     )
+    print(line, flush=True)
 
 
-def by_pyabc(table, truth, seconds):
+def by_pyabc(table, exact, seconds):
     import pyabc
 
     logging.getLogger("ABC").setLevel(logging.ERROR)
-    rng, start = np.random.default_rng(0), time.process_time()
+    rng = np.random.default_rng(0)
     prior = {key: pyabc.RV("uniform", low, high - low) for key, (low, high) in FREE.items()}
     abc = pyabc.ABCSMC(
         lambda given: {"x": noisy_run([given[key] for key in FREE], rng)},
@@ -94,12 +101,19 @@ def by_pyabc(table, truth, seconds):
     with tempfile.TemporaryDirectory() as folder:
         abc.new(f"sqlite:///{folder}/abc.db", {"x": features(table)})
         history = abc.run(max_walltime=timedelta(seconds=seconds))
-        frame, weights = history.get_distribution()
+        show_populations(history, exact)
+
+
+def show_populations(history, exact):
+    rng, ends = np.random.default_rng(0), history.get_all_populations()
+    seconds = (ends["population_end_time"] - ends["population_end_time"].iloc[0]).dt.total_seconds()
+    for at in range(history.max_t + 1):
+        frame, weights = history.get_distribution(t=at)
         draws = rng.choice(frame[[*FREE]].to_numpy(), 2000, p=weights / weights.sum())
-        show("pyABC", time.process_time() - start, history.total_nr_simulations, draws, truth)
+        show("pyABC", seconds.iloc[at + 1], int(ends["samples"].iloc[: at + 2].sum()), draws, exact)
 
 
-def by_sbi(table, truth, seconds):
+def by_sbi(table, exact, seconds):
     import torch
     from sbi.inference import NPE
     from sbi.utils import BoxUniform
@@ -119,19 +133,20 @@ def by_sbi(table, truth, seconds):
         seen = torch.tensor(features(table), dtype=torch.float32)
         draws = posterior.sample((2000,), x=seen, show_progress_bars=False).numpy()
         total = simulating + time.process_time() - trained
-        show("sbi's NPE", total, len(values), draws, truth)
+        show("sbi's NPE", total, len(values), draws, exact)
 
 
 def race(number=0):
     """Each rival goes on until it has had the multiple of our time that we aim to beat it by."""
-    truth, table = world(int(number))
+    table = world(int(number))[1]
+    exact = draws_of(by_table(table))  # its likelihood is written by hand for these worlds
     start = time.process_time()
     fit = emulated(table, 1)
     seconds = time.process_time() - start
-    draws = np.column_stack([fit["posterior"][key].to_numpy().ravel() for key in FREE])
-    show("ours", seconds, interlock.summary(fit)["model"]["emulation"]["runs"], draws, truth)
-    by_sbi(table, truth, 2 * seconds)
-    by_pyabc(table, truth, 10 * seconds)
+    draws = draws_of(fit)
+    show("ours", seconds, interlock.summary(fit)["model"]["emulation"]["runs"], draws, exact)
+    by_sbi(table, exact, 2 * seconds)
+    by_pyabc(table, exact, 10 * seconds)
 
 
 if __name__ == "__main__":
