@@ -22,7 +22,15 @@ from ..tables.writing.storage import resolve_seed
 from .emulation.fit import World, fit_free, refuse_other_route
 from .fit import write_fit
 from .runner import Runner
-from .truth import measured_table, missed, true_plateau, true_settings, true_sizes, true_values
+from .truth import (
+    absent_from,
+    measured_table,
+    missed,
+    true_plateau,
+    true_settings,
+    true_sizes,
+    true_values,
+)
 
 DEFAULT_SCENARIO = "heterogeneous"
 
@@ -45,7 +53,7 @@ def study(
     """Ask what a measurement plan would reveal of an ecology whose truth is known.
 
     The scenario's `[observation]` says what is measured. The fit is told the base and the sizes,
-    and that there is no drift if there is none.
+    that its readings of m are unbiased, and that there is no drift, tilt or leak if there is none.
 
     Args:
         out: A folder for the fit's three files, `table.csv` and `scenario.toml`. If that is
@@ -67,7 +75,7 @@ def study(
         runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
         result, kept = fit_free(table, world, runner=runner, out=out, seed=seed, draws=draws)
     else:
-        told = {} if scenario.drift or "drift" in (priors or {}) else {"drift": 0.0}
+        told = {name: 0.0 for name in absent_from(scenario, agents) if name not in (priors or {})}
         told |= known or {}
         result = fit_table(
             table, settings=told, priors=priors, seed=seed, draws=draws, progress=progress

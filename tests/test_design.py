@@ -8,13 +8,14 @@ import pytest
 from interlock.cli.app import app
 from interlock.experiments.design.request import Request, of_fit, of_scenario
 from interlock.experiments.design.scenario import fitted_scenario
-from interlock.inference.design.linear import linear_mode, narrowed, posterior_draws
+from interlock.inference.design.linear import linear_mode, narrowed
 from interlock.inference.design.models import Models
 from interlock.inference.design.search import Search
 from interlock.inference.fit import numerics
 from interlock.inference.knowns import check_knowns
 from interlock.inference.observation.problem import make_problem
 from interlock.inference.quantities import thresholds
+from interlock.inference.selection.approximate import posterior_draws
 from interlock.inference.selection.rivals import compare_rivals
 from interlock.model.scenario.arms import Arm
 from interlock.model.scenario.observation import Observation
