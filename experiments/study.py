@@ -89,7 +89,8 @@ def study(
         truth |= true_settings(scenario, world.free.keys)
     series = [name for name in (*MEASURES, "diversity") if name in path]
     scalars = {name: x for name, x in truth.items() if not (world and name in series)}
-    result["truth"] = path[series].drop_attrs().assign(scalars)
+    courses = path[series].assign(alpha_star_course=path["alpha_star"].drop_attrs())
+    result["truth"] = courses.drop_attrs().assign(scalars)
     record = FitRecord.from_attrs(result.attrs)
     summary = replace(record.summary, truth=truth, missed=missed(record.summary, truth))
     made = record.scenario or scenario.to_mapping()

@@ -54,6 +54,11 @@ def size_p(errors: np.ndarray) -> float:
     return float(stats.chi2.sf((errors**2).sum(axis=-1), errors.shape[-1]).mean())
 
 
+def at_their_best(errors: np.ndarray, slopes: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    """The errors at the mode, from those at a point near it, about which the prior is taken."""
+    return errors - slopes @ np.linalg.solve(slopes.T @ slopes + curvature, slopes.T @ errors)
+
+
 def with_change(
     errors: np.ndarray, slopes: np.ndarray, curvature: np.ndarray, response: np.ndarray
 ) -> Change:

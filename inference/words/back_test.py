@@ -9,7 +9,14 @@ import numpy as np
 from ...model.mechanisms import EXTRAS
 from ...tables.results.fit import BackTest
 from ..parameters import PARAMETERS, Z_90
-from ..verdicts.residuals import foresight, last_third, size_p, unforeseen, with_change
+from ..verdicts.residuals import (
+    at_their_best,
+    foresight,
+    last_third,
+    size_p,
+    unforeseen,
+    with_change,
+)
 from ..verdicts.robustness import NEGLIGIBLE, Alternative
 from .modes import Mode
 from .posterior import by_condition
@@ -58,8 +65,7 @@ class Residuals:
             [*by_axis, offsets / np.abs(offsets).max(axis=1, keepdims=True) * _FREE]
         ).T
         errors = (measured - expected)[1][cells] / spread
-        best = np.linalg.solve(slopes.T @ slopes + np.eye(slopes.shape[1]), slopes.T @ errors)
-        return errors - slopes @ best, slopes, by_supply
+        return at_their_best(errors, slopes, np.eye(slopes.shape[1])), slopes, by_supply
 
     def back_test(self) -> dict[str, BackTest]:
         """Its error is that of the vocabulary, one step ahead. A single step has no back-test."""

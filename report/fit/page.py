@@ -100,6 +100,13 @@ def _add_tracks(page: Page, group: list[ConditionFit]) -> None:
     if not group[0].of_words:
         _add_figure(page, tracks, caption, columns=3, height=height, sharey=True)
     _add_figure(page, courses, course, columns=2, height=3.0)
+    if known := [fit for fit in group if words.shows_trend(fit)]:
+        caption = (
+            "The threshold α* = p/(w_H·g₀) at each generation. The band is the sampled model's. "
+            "The intervals in the answers also hold its close rivals'."
+        )
+        band = _panel(figures.plot_threshold, known)
+        _add_figure(page, [band], caption, columns=1, height=2.6, width=6.5)
 
 
 def _add_fit(page: Page, group: list[ConditionFit]) -> None:
