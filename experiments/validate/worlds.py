@@ -27,6 +27,8 @@ _TRACK_B = ("tail_mass", "coverage", "entropy", "simpson", "mediation", "synthet
 _NO_DRIFT = {"drift": 0.0}
 _CLEAN = {"key_tilt": 0.0, "leak": 0.0, "mediation_bias": 0.0}
 _TOLD = _NO_DRIFT | _CLEAN
+# At the paper's size, a forecast that samples from a pile takes minutes.
+_TENTH: World = {"types": 5_000, "training_tokens": 100_000}
 _MISSED = 10  # generations before a late table starts
 # The settings that every fit estimates. The base stays the paper's.
 _FITTED = {name for each in MECHANISMS.values() if not each.optional for name in each.parameters}
@@ -251,9 +253,12 @@ BROKEN = {
     "accumulated": Case(
         "The trainer keeps all of its data, or a sample of it.",
         broken(
-            lambda rng: {"trainer.data": str(rng.choice(["accumulate", "accumulate-subsample"]))}
+            lambda rng: (
+                _TENTH | {"trainer.data": str(rng.choice(["accumulate", "accumulate-subsample"]))}
+            )
         ),
         keep=None,
+        told=("training_tokens",),
     ),
     "reused-pool": Case(
         "Human text is generation 0's again.", broken(lambda _: {"trainer.human_text": "reuse"})
