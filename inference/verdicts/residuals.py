@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 _FEWEST = 3  # errors on each side of a step: fewer are a matter for the test of size
-_MOST_TIMES = 20  # at which a step is tried: it is never far from one of them
+_MOST_TIMES = 40  # at which a step is tried: it is never far from one of them
 _ANY = 10.0  # in standard errors: a prior that leaves a step's size to the data
 _ALLOWED = stats.chi2.ppf(0.9, 1)  # in variances: the square of half a 90% interval
 
