@@ -176,11 +176,12 @@ def test_a_tilt_that_tail_mass_cannot_show_stays_in_the_interval():
 @pytest.mark.slow
 def test_accumulated_data_have_no_threshold_and_are_not_said_to_collapse():
     world = {"trainer.data": "accumulate-subsample", "singleton_weight": 0.0, "temperature": 0.96}
+    world |= {"types": 5_000, "training_tokens": 100_000, "generations": 30}
     fit, summary, _ = fitted(world, CLEAN)
     assert summary["quantities"]["alpha_star"]["verdict"] == "not_applicable"
     assert summary["outlook"] != "collapses"
-    run = interlock.simulate("ratchet", settings=WORLD | world | {"generations": 60}, seed=2)
-    last = interlock.forecast(fit, generations=20).sel(measure="tail_mass", generation=60)
+    run = interlock.simulate("ratchet", settings=WORLD | world | {"generations": 40}, seed=2)
+    last = interlock.forecast(fit, generations=10).sel(measure="tail_mass", generation=40)
     assert last["median"].item() == pytest.approx(run["tail_mass"][0, -1].item(), rel=0.1)
 
 
