@@ -157,7 +157,8 @@ def test_a_broken_assumption_is_taken_into_the_model(world, extra, denied):
     alpha = allowing["quantities"]["alpha"]
     assert allowing["model"]["extras"] == [extra]
     assert alpha["low"] < 1 < alpha["high"] and alpha["verdict"] == "identified"
-    assert verdicts(denying, "alpha") != ["identified"]
+    denied_alpha = denying["quantities"]["alpha"]  # another rival may stand in for what is denied
+    assert denied_alpha["verdict"] != "identified" or denied_alpha["low"] < 1 < denied_alpha["high"]
 
 
 @pytest.mark.slow

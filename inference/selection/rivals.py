@@ -17,7 +17,7 @@ from ..prior import Structure, possible_extras
 from .laplace import Mode, climb, moved_to, with_fitted_noise
 from .search import search, with_extra
 
-_OVERWHELMING = 10.0  # the log Bayes factor needed with no model text measured to back it
+_OVERWHELMING = 10.0  # a log Bayes factor, for a claim that has nothing else to back it
 _HOPELESS = 150.0  # one too far behind to be worth searching again
 _LEAST_PRUNING = 0.02  # a trainer that prunes less is taken to prune nothing
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
@@ -89,7 +89,9 @@ def compare_rivals(problem: Problem, *known: Mode) -> Comparison:
         ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
         if may_sit_at_a_bound(best):
             ratchet = 0.0  # the two then make the same data, and only priors would part them
-    runners_up = [Rival(extra, trials[extra], extras[extra]) for extra in remaining]
+    # Short of overwhelming evidence, a rough likelihood may unsettle an answer but not give one.
+    most = {extra: 0.0 if EXTRAS[extra].approximate else np.inf for extra in remaining}
+    runners_up = [Rival(x, trials[x], min(extras[x], most[x])) for x in remaining]
     other_forms = [
         Rival(form, m, m.log_evidence - best.log_evidence)
         for form, m in modes.items()
@@ -113,6 +115,8 @@ def compare_rivals(problem: Problem, *known: Mode) -> Comparison:
 def _needed(problem: Problem, extra: str) -> float:
     if extra == KEYED and problem.keyed:  # a column shows it, and left out it passes for sharpening
         return -DECISIVE
+    if EXTRAS[extra].approximate:
+        return _OVERWHELMING
     expected = EXTRAS[extra].of_real_models and problem.measured_base and problem.lineage
     return -np.log(3) if expected else DECISIVE
 

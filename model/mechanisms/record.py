@@ -129,6 +129,7 @@ class Mechanism:
     of_real_models: Whether real models so often have it that a real lineage's fit keeps it unless
         the odds are three to one against. Left out, it would be ruled out of every answer.
     starts: Values from which the search for its mode begins.
+    approximate: Whether the likelihood has it only roughly, so that its evidence is less sure.
     of_ratchet: Whether it acts only through the ratchet.
     as_rival: Where the data leave it open: its name in a sentence, and what would settle it.
     requires, removes: Other mechanisms' parameters that it frees, or holds at their absent values.
@@ -149,6 +150,7 @@ class Mechanism:
     tried: Callable[[Context], bool] = lambda context: False
     starts: tuple[Mapping[str, float], ...] = ({},)
     of_real_models: bool = False
+    approximate: bool = False
     of_ratchet: bool = False
     as_rival: tuple[str, str] = ("", "")
     requires: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ _HEAD_TILT = _of_trainer("δ·k for one of the commonest types", "linear", (-0.1
 _of_pile = partial(
     Mechanism,
     optional=True,
+    approximate=True,
     # A fit without it has had to slow the loss by other means.
     starts=({"temperature": 0.98, "singleton_weight": 0.5, "novelty": 0.7, "admission": 0.7},),
     as_rival=("a trainer that keeps its old data", "declaring accumulation"),
