@@ -103,8 +103,8 @@ def forecast(
         models = [strays.applied(lived)]
         if untried := trust.untried(basis, applied):
             models.append(strays.applied(runs.without(untried, applied, lived)))
-        if basis.real_text and basis.origin and not applied:
-            models.append(gone_on(basis, models[0]))
+        if basis.real_text and (untried or not applied):
+            models.append(gone_on(basis, models[-1]))
         values = np.array(models)
         result = conclude(basis, past, values, typical.types, changes, doubts, answer, rows)
     if destination:

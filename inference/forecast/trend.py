@@ -12,13 +12,15 @@ _FEWEST = 6  # readings: the later half of fewer is still the first fall, which 
 
 
 def gone_on(basis: Basis, values: np.ndarray) -> np.ndarray:
-    """The runs' `values`, with each measured column moved onto its own straight line."""
+    """The runs' `values`, with each measured column moved onto its readings and then its line."""
     values = values.copy()
     for name, measured in basis.measured.items():
-        times = np.flatnonzero(np.isfinite(measured[: basis.origin + 1]))
+        times = np.flatnonzero(np.isfinite(measured))
         if name not in DRIVERS and len(times) >= _FEWEST:
+            ahead, readings = basis.generations, measured[times]
+            seen, line = np.interp(ahead, times, readings), straight(times, readings, ahead)
             own = values[..., basis.measures.index(name)]
-            own += straight(times, measured[times], basis.generations) - np.median(own, axis=0)
+            own += np.where(ahead > times[-1], line, seen) - np.median(own, axis=0)
     return values
 
 
