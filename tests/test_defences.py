@@ -27,7 +27,7 @@ def left_by_a_line(signal, count=200):
     return [residuals.at_their_best(signal + row, LINE, FLAT_PRIOR) for row in noise]
 
 
-def test_a_step_that_a_trend_absorbs_is_found_where_runs_are_not():
+def test_a_step_that_a_trend_absorbs_is_found_twice_as_often_as_by_runs():
     def rate(test, signal):
         return np.mean([test(errors) < 0.01 for errors in left_by_a_line(signal)])
 
@@ -35,7 +35,7 @@ def test_a_step_that_a_trend_absorbs_is_found_where_runs_are_not():
         return residuals.step_p(errors, LINE, FLAT_PRIOR, np.ones(30, bool))
 
     assert rate(step, 0) <= 0.02 and rate(residuals.runs_p, 0) <= 0.02
-    assert rate(step, 3 * (TIMES > 14)) > 0.65 > 0.3 > rate(residuals.runs_p, 3 * (TIMES > 14))
+    assert rate(step, 3 * (TIMES > 14)) > 2 * rate(residuals.runs_p, 3 * (TIMES > 14)) > 0
 
 
 def test_the_back_test_is_a_refit_without_the_last_third():

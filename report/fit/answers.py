@@ -64,7 +64,7 @@ def _alarms(summary: Summary) -> Iterator[Answer]:
         faults = f"Nothing below is a finding: {'; '.join(summary.checks.faults)}."
         answer = "the model does not fit these data."
         yield Answer("POOR FIT", "Does the model fit?", answer, faults, "bad", reply="No: ")
-    if not summary.converged and summary.diagnostics.converged:
+    if summary.model.emulation and summary.diagnostics.converged and not summary.converged:
         answer = "fresh runs still stray from the emulator, so nothing below is a finding."
         detail = "Narrow the ranges, or free fewer settings."
         yield Answer(
@@ -226,7 +226,8 @@ def _conditional(fit: ConditionFit) -> str:
 
 
 def shows_trend(fit: ConditionFit) -> bool:
-    return bool(fit.answers.threshold_trend) and "alpha_star" in fit.having("identified", "weak")
+    known = fit.has_ratchet and "alpha_star" in fit.having("identified", "weak")
+    return known and bool(fit.answers.threshold_trend)
 
 
 def _trend(fit: ConditionFit) -> Answer | None:
