@@ -32,10 +32,7 @@ def doubts(
     basis: Basis, changed: Collection[str], fitted: Scenario, past: np.ndarray, ahead: np.ndarray
 ) -> Iterator[str]:
     """What the forecast assumes. `past` and `ahead` are the median courses of diversity."""
-    if not basis.back_test:
-        yield wording.NO_BACK_TEST
-    elif missed := _missed(basis):
-        yield wording.back_test_missed(missed)
+    yield from of_back_test(basis)
     if unproven := sorted(untried(basis, changed)):
         decoding = unproven[0] in _DECODING
         yield (wording.rests_on_context if decoding else wording.rests_on_design)(unproven[0])
@@ -103,9 +100,11 @@ def untried(basis: Basis, changed: Collection[str]) -> set[str]:
     return designs & {*changed} if basis.real_text else set()
 
 
-def _missed(basis: Basis) -> list[str]:
-    tests = basis.back_test
-    return [name for name, test in tests.items() if test.p * len(tests) < _BACK_TEST_FAILS]
+def of_back_test(basis: Basis) -> Iterator[str]:
+    if not (tests := basis.back_test):
+        yield wording.NO_BACK_TEST
+    elif missed := [name for name, x in tests.items() if x.p * len(tests) < _BACK_TEST_FAILS]:
+        yield wording.back_test_missed(missed)
 
 
 def _mediation_in_doubt(basis: Basis, point: Mode, seen: np.ndarray, ahead: np.ndarray) -> bool:
