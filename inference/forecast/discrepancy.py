@@ -27,6 +27,7 @@ from .basis import RUNS, Basis
 SETTINGS = tuple(name for name in DRIVERS if MEASURES[name].chosen)
 AS_MEASURED = {"diversity": "tail_mass", "richness": "coverage"}
 _OF_TAIL = (*AS_MEASURED, *AS_MEASURED.values(), "vocabulary")
+_PASSED = 0.05  # a back-test's p-value
 _TINY = 1e-9
 
 
@@ -94,7 +95,8 @@ def _as_back_tested(basis: Basis, name: str) -> np.ndarray | float:
     found = tests.get(name) or tests.get(AS_MEASURED.get(name, ""))
     if name in _OF_TAIL and not found:  # what nothing measured is no better known than the rest
         found = max((tests[x] for x in _OF_TAIL if x in tests), key=lambda x: x.error, default=None)
-    if not found or name in SETTINGS:
+    # Simulated text that passes missed only by what the last third has since taught the fit.
+    if not found or name in SETTINGS or (found.p > _PASSED and not basis.real_text):
         return 0.0
     fitted = np.minimum(basis.generations - basis.origin, found.reach)
     spans = np.maximum(fitted, basis.generations - basis.last) / found.reach
