@@ -41,7 +41,6 @@ from .report.fit.figures import plot_fit as plot_fit
 from .report.fit.figures import plot_prior_posterior as plot_prior_posterior
 from .report.fit.figures import plot_richness as plot_richness
 from .report.fit.figures import plot_ridge as plot_ridge
-from .report.fit.figures import plot_threshold as plot_threshold
 from .report.fit.figures import plot_two_tracks as plot_two_tracks
 from .report.fit.free import plot_pair as plot_pair
 from .report.fit.page import fit_page as fit_page

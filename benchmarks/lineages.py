@@ -1,6 +1,6 @@
 """Fit real all-synthetic lineages, and forecast the ones that were given fresh human text.
 
-    python benchmarks/lineages.py [--whole] [--onwards N] [--collapsetracker FILE]
+    python benchmarks/lineages.py [--whole] [--collapsetracker FILE]
 
 The error is the largest, over generations and fresh conditions, in coverage relative to
 generation 0, averaged over seeds. docs/lineages.md has the method and the figures.
@@ -46,39 +46,7 @@ def fitted(label: str, table: pd.DataFrame, priors: Any = None, **settings: Any)
     return fit
 
 
-def scored(label: str, result: xr.Dataset, measure: str) -> dict[str, Any]:
-    """Print a forecast's verdict and scores, and give those of `measure`."""
-    summary, one = interlock.forecast_summary(result), result.sel(measure=measure)
-    width = float((one["high"] - one["low"]).mean() / one["median"][0])
-    inside = [
-        f"{score['coverage']:.0%} of {name} inside"
-        for name, score in summary["scores"].items()
-        if score["coverage"] is not None
-    ]
-    score = summary["scores"][measure]
-    error = score["largest_relative_error"] or score["largest_error"] / float(one["median"][0])
-    print(
-        f"  {label}: {summary['verdict']}, error {error:.4f}, width {width:.3f}", *inside, sep=", "
-    )
-    for reason in summary["reasons"]:
-        print(f"    {reason.partition('. ')[0]}")
-    return score
-
-
-def onwards(
-    label: str, rows: pd.DataFrame, last: int, measure: str, *priors: Any, **settings: Any
-) -> None:
-    """Fit one condition up to generation `last`, and forecast the rest."""
-    fit = fitted(
-        f"{label}, to generation {last}", rows[rows["generation"] <= last], *priors, **settings
-    )
-    ahead = int(rows["generation"].max()) - last
-    scored("onwards", interlock.forecast(fit, generations=ahead, against=rows), measure)
-
-
-def largest_error(
-    fit: xr.DataTree, table: pd.DataFrame, measure="coverage", design=None, beside=()
-) -> float:
+def largest_error(fit: xr.DataTree, table: pd.DataFrame, measure="coverage", design=None) -> float:
     """Print the forecast of each partly synthetic condition against what was measured."""
     errors = []
     for name, rows in table[table["synthetic_share"] < 1].groupby("condition"):
@@ -87,28 +55,30 @@ def largest_error(
             generations=int(rows["generation"].max()),
             start=0,
             settings={"synthetic_share": rows["synthetic_share"].iloc[0]} | (design or {}),
-            against=rows.filter(["series", "generation", measure, *beside]),
+            against=rows[["series", "generation", measure]],
         )
-        errors.append(scored(str(name), result, measure)["largest_relative_error"])
+        summary, coverage = interlock.forecast_summary(result), result.sel(measure=measure)
+        score = summary["scores"][measure]
+        errors.append(score["largest_relative_error"])
+        width = float((coverage["high"] - coverage["low"]).mean() / coverage["median"][0])
+        covered = "no interval"
+        if score["coverage"] is not None:
+            covered = f"{score['coverage']:.0%} inside intervals of mean width {width:.3f}"
+        print(f"  {name}: error {errors[-1]:.4f}, {covered}, {summary['verdict']}")
     return max(errors)
 
 
-def published_lineages(name: str, whole: bool, last: int | None) -> None:
+def published_lineages(name: str, whole: bool) -> None:
     table = pd.read_csv(EXAMPLES / f"{name}.csv")
     synthetic = table[table["condition"] == "replace"]
     plain = synthetic[["generation", "series", "coverage"]]
     declared = {key: table[key].iloc[0] for key in SIZES} | DESIGN | {"synthetic_share": 1}
     for label, rows, settings in (
-        ("as shipped, with no drift", synthetic, {"drift": 0}),
+        ("as shipped", synthetic, {}),
         ("coverage alone, with the design declared", plain, declared),
     ):
-        error = largest_error(
-            fitted(f"{name}, {label}", rows, **settings), table, beside=["perplexity"]
-        )
+        error = largest_error(fitted(f"{name}, {label}", rows, **settings), table)
         print(f"  largest error {error:.4f}, published {PUBLISHED[name]}")
-    for condition, rows in table.groupby("condition") if last else ():
-        design = declared | {"synthetic_share": rows["synthetic_share"].iloc[0]}
-        onwards(f"{name}, {condition}", rows[list(plain)], last, "coverage", **design)
     if whole:
         fitted(f"{name}, every condition", table)
         for condition, rows in table[table["condition"] != "replace"].groupby("condition"):
@@ -129,7 +99,7 @@ def zipf_like(tokens: int, types: int, rare: int) -> tuple[int, float]:
     return round(np.exp(size)), exponent
 
 
-def collapse_tracker(path: Path, last: int | None) -> None:
+def collapse_tracker(path: Path) -> None:
     """Its measures are of each model's output, and its human text is the seed set again."""
     measure = "model_rare_word_survival"
     names = {
@@ -143,12 +113,12 @@ def collapse_tracker(path: Path, last: int | None) -> None:
         )
         types, exponent = zipf_like(*SEED_SETS[domain])
         sizes = {"types": types, "tail_rank": 1_000, "training_tokens": SEED_SETS[domain][0]}
-        priors = {"zipf_exponent": (exponent - 0.02, exponent + 0.02), "leak": PRETRAINED}
-        known = sizes | DESIGN | {"rare_count": TRACKER_RARE, "drift": 0, "key_tilt": 0}
-        for share, rows in table.groupby("synthetic_share") if last else ():
-            onwards(f"CollapseTracker, {domain}, s = {share}", rows, last, measure, priors, **known)
-        synthetic = table[table["synthetic_share"] == 1]
-        fit = fitted(f"CollapseTracker, {domain}, all synthetic", synthetic, priors, **known)
+        fit = fitted(
+            f"CollapseTracker, {domain}, all synthetic",
+            table[table["synthetic_share"] == 1],
+            {"zipf_exponent": (exponent - 0.02, exponent + 0.02), "leak": PRETRAINED},
+            **sizes | DESIGN | {"rare_count": TRACKER_RARE, "drift": 0},
+        )
         reused = {"trainer.human_text": "reuse", "pool_depletion": 1}
         print(f"  largest error {largest_error(fit, table, measure, reused):.3f}")
 
@@ -157,9 +127,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Forecast real lineages from all-synthetic ones.")
     parser.add_argument("--whole", action="store_true", help="also fit the other conditions")
     parser.add_argument("--collapsetracker", type=Path, metavar="FILE", help="its results table")
-    parser.add_argument("--onwards", type=int, metavar="N", help="forecast each run from N on")
     arguments = parser.parse_args()
     for table_name in PUBLISHED:
-        published_lineages(table_name, arguments.whole, arguments.onwards)
+        published_lineages(table_name, arguments.whole)
     if arguments.collapsetracker:
-        collapse_tracker(arguments.collapsetracker, arguments.onwards)
+        collapse_tracker(arguments.collapsetracker)

@@ -12,7 +12,7 @@ from ..agents.loading import code_digest
 from ..agents.members.society import AgentClasses, own_classes
 from ..inference.fit import numerics
 from ..inference.lineage import fitted_part
-from ..inference.parameters import HEAD_TILTS, STEPS, decode, floor_factors
+from ..inference.parameters import HEAD_TILTS, decode
 from ..inference.quantities import natural
 from ..inference.results import stored_coordinates, stored_mode, stored_table
 from ..inference.selection.laplace import Mode
@@ -39,12 +39,7 @@ def scenario_of(values: Values, arm: Arm | None = None) -> Scenario:
     if arm:
         own |= {"synthetic_share": arm.synthetic_share, "trainer.data": arm.data}
         own["trainer.human_text"] = "reuse" if arm.human_text == "reuse" else "redraw"
-    plain = {
-        key: x
-        for key, x in _PLAIN.items()
-        if key != "singleton_weight" or own.get("trainer.truncation", 1) == 1
-    }
-    return Scenario.model_validate(plain | nested(own))
+    return Scenario.model_validate(_PLAIN | nested(own))
 
 
 def table_scenario(
@@ -70,23 +65,13 @@ def table_scenario(
         "novelty": min(raw["novelty"] * shift, 1.0),
         "generations": span,
         "types": knowns.types,
-        "training_tokens": int(course.corpus_size(value["size_factor"])),
+        "training_tokens": int(course.tokens),
         "tail_rank": knowns.tail_rank,
         "rare_count": knowns.rare_count,
         "probes.weights": knowns.probe_weights,
         "head_tilts": [value[name] for name in HEAD_TILTS if point.problem.keyed],
         "synthetic_share": rise("synthetic"),
     }
-    if any(value[name] != 1 for name in STEPS):  # the agents' g₀ stays put, so w_H carries both
-        admission, novelty = floor_factors(raw, np.arange(span + 1), span)
-        floor = np.minimum(admission * novelty, 1)
-        kept = float(np.clip(novelty[-1], floor.max(), 1))
-        settings |= {"admission": floor / kept, "admission_decay": 0.0, "novelty": kept}
-    if value["tripleton_weight"] < 0.5:
-        settings["trainer.truncation"] = 4
-        del settings["singleton_weight"]
-    if value["accumulation"] > 0.5:
-        settings["trainer.data"] = "accumulate" + "-subsample" * (value["pile_measured"] < 0.5)
     if course.synthetic_known:
         path = course.synthetic_share[: span + 1].clip(0, 1 if course.loop else 1 - _SOME_HUMAN)
         settings["synthetic_share"] = path if np.ptp(path) else path[0]

@@ -22,15 +22,7 @@ from ..tables.writing.storage import resolve_seed
 from .emulation.fit import World, fit_free, refuse_other_route
 from .fit import write_fit
 from .runner import Runner
-from .truth import (
-    absent_from,
-    measured_table,
-    missed,
-    true_plateau,
-    true_settings,
-    true_sizes,
-    true_values,
-)
+from .truth import measured_table, missed, true_plateau, true_settings, true_sizes, true_values
 
 DEFAULT_SCENARIO = "heterogeneous"
 
@@ -53,7 +45,7 @@ def study(
     """Ask what a measurement plan would reveal of an ecology whose truth is known.
 
     The scenario's `[observation]` says what is measured. The fit is told the base and the sizes,
-    that its readings of m are unbiased, and that there is no drift, tilt or leak if there is none.
+    and that there is no drift if there is none.
 
     Args:
         out: A folder for the fit's three files, `table.csv` and `scenario.toml`. If that is
@@ -75,7 +67,7 @@ def study(
         runner = Runner(workers=workers, scheduler=scheduler, progress=progress)
         result, kept = fit_free(table, world, runner=runner, out=out, seed=seed, draws=draws)
     else:
-        told = {name: 0.0 for name in absent_from(scenario, agents) if name not in (priors or {})}
+        told = {} if scenario.drift or "drift" in (priors or {}) else {"drift": 0.0}
         told |= known or {}
         result = fit_table(
             table, settings=told, priors=priors, seed=seed, draws=draws, progress=progress
@@ -89,8 +81,7 @@ def study(
         truth |= true_settings(scenario, world.free.keys)
     series = [name for name in (*MEASURES, "diversity") if name in path]
     scalars = {name: x for name, x in truth.items() if not (world and name in series)}
-    courses = path[series].assign(alpha_star_course=path["alpha_star"].drop_attrs())
-    result["truth"] = courses.drop_attrs().assign(scalars)
+    result["truth"] = path[series].drop_attrs().assign(scalars)
     record = FitRecord.from_attrs(result.attrs)
     summary = replace(record.summary, truth=truth, missed=missed(record.summary, truth))
     made = record.scenario or scenario.to_mapping()

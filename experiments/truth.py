@@ -28,15 +28,6 @@ def measured_table(rows: Any, scenario: Scenario) -> Table:
     return replace(read_table(rows), base=base)
 
 
-def absent_from(scenario: Scenario, agents: AgentClasses) -> list[str]:
-    """The settings that whoever runs this ecology knows to be 0."""
-    leaks = scenario.leak or any(trainer.leak for trainer in scenario.trainers.values())
-    sizes = {"drift": scenario.drift, "mediation_bias": 0}
-    if not agents:  # their own trainer or keyholder may do either without the setting
-        sizes |= {"key_tilt": scenario.key_tilt, "leak": leaks}
-    return [name for name, size in sizes.items() if not size]
-
-
 def true_values(path: xr.Dataset) -> dict[str, float]:
     """The quantities that apply, at the last generation of one replicate."""
     values = {name: float(path[name][-1]) for name in _AT_THE_END}
@@ -95,9 +86,9 @@ def true_recovery(
     return "trapped" if min(at_rest(ecology).values()) < COLLAPSE_LEVEL else "recovers"
 
 
-def run_on(past: Ecology, ahead: int = SETTLING_GENERATIONS) -> Ecology:
-    """A branch, by default until it has settled, with whatever followed time standing still."""
-    end = {"generations": past.generation + ahead}
+def run_on(past: Ecology) -> Ecology:
+    """A branch that has settled, with whatever followed time standing still."""
+    end = {"generations": past.generation + SETTLING_GENERATIONS}
     future = past.branch(_held(past.settings, past.generation).with_values(end))
     past.dissolve()
     return future.run()

@@ -13,8 +13,8 @@ from ..model.measures import DRIVERS, MEASURES, SOURCE_PREFIX, TRACK_B
 from ..model.scenario.arms import Arm
 from ..tables.table import Table
 
-# In a designed arm no writer stands between the human text and the corpus, and none is marked.
-_BY_DESIGN = {"mediation": 0.0, "admission": 1.0, "novelty": 1.0, "drift": 0.0, "key_tilt": 0.0}
+# In a designed arm no writer stands between the human text and the corpus.
+_BY_DESIGN = {"mediation": 0.0, "admission": 1.0, "novelty": 1.0, "drift": 0.0}
 _OF_MEDIATION = ("alpha", "mediation")
 _WELL_COUNTED = 5  # from this count up, a word's rate is near enough its count
 _LONGER = 30  # words past this many times the list's length hold too little to matter
@@ -25,9 +25,6 @@ def implied_settings(
     measured: Collection[str], designed: bool, settings: Mapping[str, Any], priors: Collection[str]
 ) -> dict[str, float]:
     """What a declared design fixes, unless it is measured or the user says otherwise."""
-    factors = ("mediation", "admission", "novelty")
-    spelt_out = all(settings.get(name) == _BY_DESIGN[name] for name in factors)
-    designed |= spelt_out and "synthetic_share" in settings
     implied = dict(_BY_DESIGN) if designed else {}
     if settings.get("synthetic_share") == 1:  # there is no human text to mediate
         implied["mediation"] = 0.0

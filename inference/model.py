@@ -201,9 +201,6 @@ def model_at(point: Mode) -> tuple[EcologyModel, Data]:
     times = np.union1d([0, *(each.last for each in conditions)], cells.generation)
     columns = [problem.measures.index(problem.outputs[column]) for column in cells.column]
     unstated = [part for part in point.noise.parts if part.kind == "error"]
-    courses = point.courses
-    if not point.accumulates:
-        courses = [course._replace(may_accumulate=None) for course in courses]
     data = Data(
         centre=prior.centre,
         spread=np.linalg.norm(prior.loading, axis=-1),
@@ -211,7 +208,7 @@ def model_at(point: Mode) -> tuple[EcologyModel, Data]:
         wall_slopes=slopes,
         wall_offsets=offsets,
         bands=problem.bands,
-        courses=jax.tree.map(lambda *leaves: np.stack(leaves), *courses),
+        courses=jax.tree.map(lambda *leaves: np.stack(leaves), *point.courses),
         times=times,
         condition=np.repeat(np.arange(len(conditions)), [len(each.mean) for each in conditions]),
         cells=cells._replace(

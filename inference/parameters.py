@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..model import rules
 from ..model.mechanisms import MECHANISMS
 from ..model.rules import Array
 
@@ -15,8 +14,6 @@ NAMES = tuple(PARAMETERS)
 INDEX = {name: position for position, name in enumerate(NAMES)}
 HEAD_TILTS = tuple(MECHANISMS["keyed_tilt"].parameters)[1:]
 KEYED_RANKS = len(HEAD_TILTS)
-KEYED = "keyed tilt"
-STEPS = ("admission_step", "novelty_step")
 
 
 def decode(coordinates: Array) -> dict[str, Array]:
@@ -30,17 +27,3 @@ def with_values(coordinates: np.ndarray, values: Mapping[str, Array]) -> np.ndar
     for name, value in values.items():
         changed[..., INDEX[name]] = PARAMETERS[name].encode(value)
     return changed
-
-
-def floor_factors(
-    value: Mapping[str, Array], generation: Array, span: Array
-) -> tuple[Array, Array]:
-    """w_H and g₀ at this generation, of a series whose last is `span`."""
-    admission = rules.remapped_admission(generation, value["admission"], value["admission_decay"])
-    first, second = (
-        rules.step_factor(
-            generation / span, value[name], value[f"{name}_steepness"], value[f"{name}_midpoint"]
-        )
-        for name in STEPS
-    )
-    return admission * first, value["novelty"] * second

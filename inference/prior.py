@@ -3,7 +3,7 @@
 There, coordinates = centre + loading·z, with z standard normal but for the walls.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from ..model.measures import DRIVERS
 from ..model.mechanisms import EXTRAS, MECHANISMS
 from ..model.mechanisms.record import Context, Mediation
 from ..model.rules import Array
-from .observation.noise import in_the_wild
 from .observation.problem import Condition, Problem
 from .parameters import INDEX, NAMES, PARAMETERS, Z_90
 from .process.dynamics import Inputs
@@ -132,10 +131,8 @@ def make_prior(problem: Problem, structure: Structure, widen: float = 1.0) -> Pr
     return Prior(centre, loading, slope[keep], offset[keep], applies.astype(float))
 
 
-def possible_extras(
-    problem: Problem, taken: Collection[str] = ()
-) -> tuple[frozenset[str], tuple[str, ...]]:
-    """The extras that every model has, and those left for the data to decide beside the `taken`."""
+def possible_extras(problem: Problem) -> tuple[frozenset[str], tuple[str, ...]]:
+    """The extras that the user asked for, and those left for the data to decide."""
     knowns = problem.knowns
     asked = {
         extra
@@ -145,14 +142,14 @@ def possible_extras(
     }
     if knowns.mechanisms is not None:
         return frozenset(asked | knowns.mechanisms & EXTRAS.keys()), ()
-    context = _context(problem, problem.conditions, "ratchet")._replace(extras=taken)
+    context = _context(problem, problem.conditions, "ratchet")
     asked |= {name for name, extra in EXTRAS.items() if extra.kept(context)}
     undecided = (
         name
         for name, extra in EXTRAS.items()
         if extra.tried(context) and next(iter(extra.parameters), None) not in knowns.values
     )
-    return frozenset(asked), tuple(name for name in undecided if name not in {*asked, *taken})
+    return frozenset(asked), tuple(name for name in undecided if name not in asked)
 
 
 def _context(problem: Problem, conditions: Sequence[Condition], mediation: Mediation) -> Context:
@@ -165,9 +162,7 @@ def _context(problem: Problem, conditions: Sequence[Condition], mediation: Media
         real_lineage=problem.measured_base and problem.lineage,
         covered="coverage" in problem.measures,
         levels=bool({*problem.measures} - {*problem.relative, *DRIVERS}),
-        measured=problem.measures,
-        extras=(),
-        size_unknown="training_tokens" in problem.knowns.assumed and not in_the_wild(problem),
+        keyed=problem.keyed,
     )
 
 
@@ -194,10 +189,7 @@ def walls_of(problem: Problem, free: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """
     unit = dict(zip(NAMES, np.eye(len(NAMES)), strict=True))
     spans = np.array([[condition.last + 1] for condition in problem.conditions])
-    moved = unit["admission_decay"], spans * unit["admission_decay"] + unit["admission_step"]
-    limits = [("admission", unit["admission"] + change, 0) for change in moved]
-    if free[:, INDEX["novelty_step"]].any():
-        limits.append(("novelty", unit["novelty"] + unit["novelty_step"], 0))
+    limits = [("admission", unit["admission"] + n * unit["admission_decay"], 0) for n in (1, spans)]
     for name, parameter in PARAMETERS.items():
         low, high = parameter.bounds
         if parameter.scale == "linear":

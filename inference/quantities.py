@@ -12,7 +12,7 @@ from ..model.rules import Array, namespace
 from .observation.prediction import batches, predict
 from .observation.problem import Problem
 from .observation.trajectories import settle
-from .parameters import PARAMETERS, decode, floor_factors, with_values
+from .parameters import PARAMETERS, decode, with_values
 from .process.bands import Bands
 from .process.dynamics import Inputs
 
@@ -38,13 +38,13 @@ def thresholds(
     With `pinned` None, w_H and g₀ may pass 1 and p keeps a slope at its ends, as derivatives need.
     """
     xp, value = namespace(coordinates), decode(coordinates)
-    admission, novelty = floor_factors(value, course.span, course.span)
-    unbounded_floor = admission * novelty
+    admission = rules.remapped_admission(course.span, value["admission"], value["admission_decay"])
+    novelty = value["novelty"]
     temperature, singleton = value["temperature"], value["singleton_weight"]
     if pinned is not None:
         admission, novelty = at_most_one(admission, novelty, pinned)
         temperature, singleton = xp.minimum(temperature, 1), xp.clip(singleton, 0, 1)
-    trainer = temperature, singleton, course.corpus_size(value["size_factor"])
+    trainer = temperature, singleton, course.tokens
     if xp is np:
         p = pruning_probability(*trainer)
     else:
@@ -55,9 +55,7 @@ def thresholds(
     alpha_star = rules.threshold(p, admission, novelty)
     synthetic_share = xp.clip(synthetic_share, 0, 1)
     margin = rules.margin(value["alpha"], synthetic_share, xp.maximum(alpha_star, 1e-6))
-    first = floor_factors(value, 0, course.span)
     return {
-        "threshold_rise": first[0] * first[1] / unbounded_floor,
         "alpha_star": alpha_star,
         "alpha": value["alpha"],
         "margin": margin,
@@ -67,14 +65,6 @@ def thresholds(
         "g0": novelty,
         "floor": admission * novelty,
     }
-
-
-def threshold_course(coordinates: np.ndarray, course: Inputs) -> Quantities:
-    """w_H·g₀ and α*, of shape (draws, generations)."""
-    p = thresholds(coordinates, course, 0.0, ())["p"]
-    factors = floor_factors(decode(coordinates[:, None]), course.clock, course.span)
-    floor = np.minimum(np.multiply(*factors), 1)
-    return {"floor": floor, "alpha_star": rules.threshold(p[:, None], floor, 1.0)}
 
 
 def fresh_tail(coordinates: np.ndarray, course: Inputs) -> np.ndarray:
@@ -113,7 +103,6 @@ def all_quantities(
         parts.append(courses_of(problem, course, outputs))
         cells.append(problem.conditions[index].cells.read(outputs))
     values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    values["mediation"] /= np.exp(decode(coordinates)["mediation_bias"])
     last = int(course.span)
     doubt = np.sqrt(max(problem.conditions[index].synthetic_covariance[last, last], 0))
     synthetic = np.clip(rng.normal(values["synthetic_share"], doubt), 0, 1)

@@ -24,7 +24,7 @@ from .parameters import NAMES, PARAMETERS
 from .pointwise import each_held_out
 from .posterior import Draws, Sample
 from .prior import Structure, make_prior
-from .quantities import STATE, threshold_course
+from .quantities import STATE
 from .selection.laplace import DEGREES_OF_FREEDOM, Mode, locate
 from .verdicts.checks import calibrated, replicate
 
@@ -58,13 +58,7 @@ def to_tree(table: Table, drawn: Draws) -> xr.DataTree:
     def drawn_cells(values: np.ndarray) -> np.ndarray:
         return values.astype(np.float32).reshape(*by_draw, len(columns))
 
-    def foreseen_course(index: int) -> np.ndarray:
-        moving = threshold_course(
-            posterior.coordinates[posterior.thinned, index], point.courses[index]
-        )
-        return np.dstack([calibrated(point, index, posterior.courses[index]), *moving.values()])
-
-    expected = np.stack([*map(foreseen_course, range(len(problem.conditions)))], axis=1)
+    expected = np.stack([calibrated(point, i, run) for i, run in enumerate(posterior.courses)], 1)
     for index, condition in enumerate(problem.conditions):
         expected[:, index, condition.last + 1 :] = np.nan
     expected = expected.astype(np.float32).reshape(*by_draw, *expected.shape[1:])
@@ -90,8 +84,7 @@ def to_tree(table: Table, drawn: Draws) -> xr.DataTree:
         "posterior_predictive": by_column(drawn_cells(np.hstack(repeated)))
         | {"table": (by_cell, drawn_cells(left_out))},
         "predictions": {
-            name: ((*_DRAW, *cells), expected[..., at])
-            for at, name in enumerate((*problem.outputs, "floor", "alpha_star"))
+            name: ((*_DRAW, *cells), values) for name, values in problem.by_name(expected).items()
         },
     }
     names = [condition.name for condition in problem.conditions]
@@ -199,4 +192,4 @@ def stored_mode(fit: xr.DataTree) -> Mode:
     structure = Structure(mode.mediation, frozenset(mode.extras), loop=mode.loop, held=mode.held)
     noise = replace(first_noise(problem), sizes=np.array(mode.noise))
     point = locate(structure, make_prior(problem, structure), noise, np.array(mode.z))
-    return replace(point, noise=point.noise.along(point.courses, point.coordinates))
+    return replace(point, noise=noise.along(point.courses, point.coordinates))

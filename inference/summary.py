@@ -7,22 +7,20 @@ import numpy as np
 import xarray as xr
 
 from ..model.measures import ALL_TRACK_B, DRIVERS, MEASURES, WORD_COUNTS
-from ..model.mechanisms import EXTRAS
-from ..model.quantities import OF_RATCHET
+from ..model.quantities import OF_RATCHET, QUANTITIES
 from ..tables.results.answers import Answers, Change, Estimate
 from ..tables.results.base import UNKNOWN
 from ..tables.results.fit import ChosenModel, NoisePart, Summary, TableUse
 from ..tables.table import Table
 from .observation.noise import is_background
 from .observation.problem import Condition, Problem
-from .parameters import INDEX, NAMES, STEPS
+from .parameters import NAMES
 from .pointwise import one_step_errors
-from .posterior import Draws, Sample
+from .posterior import Draws
 from .quantities import STATE
 from .selection.laplace import Mode
 from .selection.rivals import Comparison, start_in_doubt
 from .verdicts import wording
-from .verdicts.alternatives import alternatives, approximations
 from .verdicts.answers import alpha_bound, outlook, recovery
 from .verdicts.checks import check_fit
 from .verdicts.fates import Fates
@@ -30,21 +28,8 @@ from .verdicts.identification import interval, judge, prior_sensitivities
 from .verdicts.information import Information
 from .verdicts.mechanisms import check_mappings, describe_mechanisms, weigh_mechanisms
 from .verdicts.reliability import Reliability, size_matters
-from .verdicts.robustness import Alternative, made_robust, sharpest_declaration
-from .verdicts.trend import trend
 
 _SHOWN_BY_WORDS = {"p": False, "floor": True, "alpha_star": True}  # whether it takes f
-# What a user may well know, unlike the trainer's own parameters, by the setting that declares it.
-_KNOWABLE = (
-    "accumulation",
-    "mediation_bias",
-    "key_tilt",
-    "leak",
-    "drift",
-    "admission_decay",
-    "zipf_exponent",
-)
-_DECLARED_AS = {name: name for name in (*_KNOWABLE, *STEPS)} | {"size_factor": "training_tokens"}
 _SAME_SIZE = 0.02  # samples this near in size differ by under 2% in the words that they find
 
 
@@ -66,13 +51,7 @@ def summarize(
     problem, seen, faults = point.problem, point.structure.loop, checks.faults
     unsound = "poor fit" if faults else None if diagnostics.converged else "unconverged"
     reliability = Reliability(
-        seen,
-        size_matters(problem),
-        comparison.ratchet,
-        start_in_doubt(comparison),
-        unsound,
-        faults,
-        seen and point.accumulates,
+        seen, size_matters(problem), comparison.ratchet, start_in_doubt(comparison), unsound, faults
     )
     information, evidence = Information.at(point), weigh_mechanisms(comparison)
     shown = reliability.shows_mechanisms
@@ -83,15 +62,9 @@ def summarize(
         for name, values in sensitivity.items():
             if judged[name].verdict != "fixed":
                 judged[name] = replace(judged[name], prior_sensitivity=float(values[index]))
-        near = approximations(comparison, index)
-        rivals = alternatives(comparison, near, index, draws)
-        for name, entry in judged.items():
-            judged[name] = made_robust(name, entry, draws[name], [*rivals.values()])
-        judged["alpha_star"] = _with_declaration(judged["alpha_star"], posterior, index, rivals)
-        combinations = [x for x in combinations if x not in judged or judged[x].verdict != "weak"]
         quantities = {
             name: _qualified(
-                name, _or_words(name, entry, condition, problem), reliability, condition
+                name, _or_words(name, entry, condition, problem), reliability, problem, condition
             )
             for name, entry in judged.items()
         }
@@ -103,7 +76,7 @@ def summarize(
             combinations = [name for name in combinations if name not in OF_RATCHET]
         mechanisms = describe_mechanisms(evidence, information, index, draws, shown)
         thinned = posterior.coordinates[posterior.thinned, index]
-        fates = Fates(comparison, posterior, prior, near, rivals, index, level)
+        fates = Fates(comparison, posterior, prior, index, level)
         ahead = outlook(fates, quantities, reliability)
         back = recovery(fates, quantities, reliability, ahead.answer)
         least = min(ahead.lost.values(), default=ahead.chance)
@@ -123,20 +96,12 @@ def summarize(
             now={name: interval(draws[name]) for name in STATE},
             parameters={n: interval(draws[n]) for n in compress(NAMES, point.prior.free[index])},
             changes=_changes(point, index),
-            threshold_trend=trend(posterior, index, [*rivals.values()], quantities)
-            if shown and not reliability.accumulates
-            else None,
         )
 
     conditions = {each.name: answer(index, each) for index, each in enumerate(problem.conditions)}
     first = problem.conditions[0].name
     assumed = {name: getattr(problem.knowns, name) for name in problem.knowns.assumed}
-    notes = [*table.notes]
-    if "size_factor" in conditions[first].parameters:
-        del assumed["training_tokens"]
-        sizes = interval(point.courses[0].corpus_size(posterior.quantities[0]["size_factor"]))
-        notes.append(wording.size_in_doubt(sizes.low, sizes.high))
-    notes += [wording.conditional_on(assumed)] if assumed else []
+    notes = [*table.notes, *([wording.conditional_on(assumed)] if assumed else [])]
     if contrary := [name for name, own in conditions.items() if _rose_together(problem, own)]:
         notes.append(wording.diversity_rose(contrary))
     return Summary(
@@ -184,33 +149,18 @@ def _or_words(name: str, entry: Estimate, condition: Condition, problem: Problem
     return replace(entry, would_help=[*entry.would_help, [WORD_COUNTS, *needed]], reason=reason)
 
 
-def _with_declaration(
-    entry: Estimate, posterior: Sample, index: int, rivals: dict[str, Alternative]
-) -> Estimate:
-    """α*, with the declaration that would sharpen it most."""
-    if entry.verdict == "fixed":
-        return entry
-    free = compress(NAMES, posterior.point.prior.free[index])
-    places = {name: posterior.coordinates[:, index, INDEX[name]] for name in free}
-    sampled = {_DECLARED_AS[name]: x for name, x in places.items() if name in _DECLARED_AS}
-    leads = {name: next(iter(EXTRAS[name].parameters), "") for name in rivals if name in EXTRAS}
-    open_ = {lead: rivals[name] for name, lead in leads.items() if lead in _DECLARED_AS}
-    others = [rival for name, rival in rivals.items() if leads.get(name) not in open_]
-    draws = posterior.quantities[index]["alpha_star"]
-    if not (best := sharpest_declaration("alpha_star", draws, sampled, open_, others)):
-        return entry
-    reason = f"{entry.reason} {wording.of_declaration(*best)}"
-    return replace(entry, sharpened_by=best[0], reason=reason)
-
-
 def _qualified(
-    name: str, entry: Estimate, reliability: Reliability, condition: Condition
+    name: str, entry: Estimate, reliability: Reliability, problem: Problem, condition: Condition
 ) -> Estimate:
     """An estimate as far as the fit can be trusted with it."""
     verdict, obstacle = reliability.verdict_on(name, condition, entry.verdict, entry.credit)
     if not obstacle:
+        # A corpus of another size would make the same tail with another p.
+        assumed = QUANTITIES[name].needs_size and "training_tokens" in problem.knowns.assumed
+        if assumed and verdict in ("identified", "weak"):
+            proviso = wording.if_size_is(problem.knowns.training_tokens)
+            return replace(entry, reason=f"{entry.reason} {proviso}")
         return entry
-    entry = replace(entry, rival=None, sharpened_by=None)
     reason = wording.of_obstacle(obstacle, reliability.faults, wording.TO_QUANTITIES)
     if verdict == "not_applicable":
         return Estimate(**dict(UNKNOWN), verdict=verdict, reason=reason)

@@ -82,12 +82,6 @@ def remapped_admission(generation: Array, admission: Array, admission_decay: Arr
     return admission * (1 - admission_decay) ** (generation + 1)
 
 
-def step_factor(time: Array, factor: Array, rate: Array, midpoint: Array) -> Array:
-    """From 1 to `factor`, along a logistic curve in its log."""
-    xp = namespace(time, factor, rate, midpoint)
-    return xp.exp(logistic(time, 0.0, xp.log(factor), rate, midpoint))
-
-
 def drift_factor(generation: Array, drift: Array) -> Array:
     """exp(drift·n): how much more the tail types weigh in the fresh text of corpus n."""
     return namespace(generation, drift).exp(drift * generation)

@@ -103,12 +103,9 @@ def _overview(case: CaseScores) -> str:
     if free := [case.quantities[key] for key in case.free if key in case.quantities]:
         pooled = _share(sum(x.covered for x in free), sum(x.worlds for x in free))
         answers += f" The free settings' intervals covered {pooled}."
-    if case.forecasts:
-        answers += f" {case.forecasts} forecasts held {case.forecast_coverage:.0%} of later values."
     return (
         f"{_share(case.converged, case.worlds)} converged, {case.poor} fitted poorly, "
-        f"{case.false_alarms} false alarms, {case.confident_misses} with α* identified and missed. "
-        f"{answers}"
+        f"{case.false_alarms} false alarms. {answers}"
     )
 
 

@@ -8,16 +8,14 @@ import pytest
 from interlock.cli.app import app
 from interlock.experiments.design.request import Request, of_fit, of_scenario
 from interlock.experiments.design.scenario import fitted_scenario
-from interlock.inference.design.linear import linear_mode, narrowed
+from interlock.inference.design.linear import linear_mode, narrowed, posterior_draws
 from interlock.inference.design.models import Models
 from interlock.inference.design.search import Search
 from interlock.inference.fit import numerics
 from interlock.inference.knowns import check_knowns
 from interlock.inference.observation.problem import make_problem
 from interlock.inference.quantities import thresholds
-from interlock.inference.selection.approximate import posterior_draws
 from interlock.inference.selection.rivals import compare_rivals
-from interlock.inference.verdicts.information import on_log_scale
 from interlock.model.scenario.arms import Arm
 from interlock.model.scenario.observation import Observation
 from typer.testing import CliRunner
@@ -25,7 +23,7 @@ from typer.testing import CliRunner
 WORLD = {"extends": "ratchet", "admission": 0.7, "novelty": 0.6}
 PRESENT = ["tail_mass", "mediation", "synthetic_share"]
 CANDIDATES = [*PRESENT, "admission", "novelty"]
-KNOWN = {"drift": 0.0, "mediation_bias": 0.0}
+KNOWN = {"drift": 0.0}
 OPTIONS = {"candidates": CANDIDATES, "known": KNOWN, "seed": 1, "workers": 1}
 
 
@@ -111,9 +109,8 @@ def test_a_design_from_a_fit_starts_from_its_table(fitted):
     out = fitted[0]
     result = interlock.design(out, candidates=["novelty"], start=0, generations=40, worlds=0)
     ratios = result["candidate_ratio"].sel(candidate="novelty")
-    sampled = interlock.load_fit(out)["posterior"]  # a design foresees no rival's widening
     for name in ("alpha_star", "floor", "p", "w_H"):
-        width = np.ptp(np.quantile(on_log_scale(name, sampled[name].to_numpy()), [0.05, 0.95]))
+        width = np.log(interlock.summary(out)["quantities"][name]["ratio"])
         before = ratios.sel(view="without", quantity=name).item()
         assert np.log(before) == pytest.approx(width, rel=0.25)
     assert result["narrowing"].sel(candidate="novelty", quantity="split") > 0.5

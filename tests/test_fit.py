@@ -15,8 +15,7 @@ from interlock.inference.sampling.target import _scores
 from interlock.tables.writing.storage import read_record
 
 USUAL = ["tail_mass", "mediation", "synthetic_share"]
-CLEAN = {"key_tilt": 0, "mediation_bias": 0}
-NO_DRIFT = CLEAN | {"drift": 0}
+NO_DRIFT = {"drift": 0}
 # Both factors well inside their range, so that no bound pins them.
 MIDDLE = {"admission": 0.7, "novelty": 0.6}
 
@@ -157,8 +156,7 @@ def test_a_broken_assumption_is_taken_into_the_model(world, extra, denied):
     alpha = allowing["quantities"]["alpha"]
     assert allowing["model"]["extras"] == [extra]
     assert alpha["low"] < 1 < alpha["high"] and alpha["verdict"] == "identified"
-    denied_alpha = denying["quantities"]["alpha"]  # another rival may stand in for what is denied
-    assert denied_alpha["verdict"] != "identified" or denied_alpha["low"] < 1 < denied_alpha["high"]
+    assert verdicts(denying, "alpha") != ["identified"]
 
 
 @pytest.mark.slow
@@ -289,7 +287,7 @@ def test_a_short_healthy_table_does_not_rule_out_the_collapse_to_come():
 @pytest.mark.slow
 def test_a_ratchet_with_no_ceiling_is_not_mistaken_for_drift():
     world = MIDDLE | {"mediation_max": 1.0, "synthetic_share": 0.3, "temperature": 0.96}
-    summary = fitted(table(settings=world, columns=[*USUAL, "admission"]), settings=CLEAN)
+    summary = fitted(table(settings=world, columns=[*USUAL, "admission"]), settings={})
     assert summary["model"]["extras"] == ["no ceiling"]
     drift, threshold = summary["mechanisms"]["drift"], summary["quantities"]["alpha_star"]
     assert drift["low"] < 0 < drift["high"]

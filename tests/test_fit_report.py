@@ -29,7 +29,6 @@ NOT_APPLICABLE = dict.fromkeys(("median", "low", "high")) | {
 def summary(studied):
     """With the verdicts set here, since these tests are of the telling and not of the fit."""
     summary = interlock.summary(studied) | {"outlook": "collapses", "recovery": "trapped"}
-    summary["missed"] = []
     helpful = {"verdict": "unidentified", "would_help": [["admission"], ["novelty"]]}
     for name, entry in summary["quantities"].items():
         entry |= helpful if name in ("w_H", "g0") else {"verdict": "identified", "credit": []}

@@ -20,7 +20,6 @@ from typer.testing import CliRunner
 LAST = AHEAD = 24
 WORLD = {"alpha": 1.3, "singleton_weight": 0.5, "admission": 0.8, "mediation_max": 0.4}
 KNOWN = {"drift": 0, "admission_decay": 0, "alpha_spread": 0, "leak": 0, "temperature": 0.98}
-KNOWN |= {"key_tilt": 0, "mediation_bias": 0}
 OF_WORDS = {"types": 10_000, "training_tokens": 100_000, "singleton_weight": 0.6}
 OF_WORDS |= {"synthetic_share": 1, "mediation": 0, "admission": 1}
 MEASURES = ["tail_mass", "mediation", "vocabulary"]

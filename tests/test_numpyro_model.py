@@ -18,7 +18,7 @@ from numpyro.infer import MCMC, NUTS, SVI, Predictive, Trace_ELBO
 from numpyro.infer.autoguide import AutoNormal
 from scipy import special, stats
 
-NO_DRIFT = {"drift": 0, "mediation_bias": 0, "key_tilt": 0}
+NO_DRIFT = {"drift": 0}
 WORLD = {"admission": 0.7, "novelty": 0.6, "singleton_weight": 0.3}
 USUAL = ("tail_mass", "mediation", "synthetic_share")
 LEVELS = [0.05, 0.25, 0.5, 0.75, 0.95]

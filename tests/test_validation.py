@@ -24,7 +24,7 @@ def test_validate_sets_each_interval_beside_the_truth(tmp_path):
     truths = [float(make_world("standard", n, 1, {}, None)[2]["alpha_star"][-1]) for n in range(2)]
     assert result["alpha_star_true"].to_numpy() == pytest.approx(truths)
     inside = (result["alpha_star_low"] <= truths) & (result["alpha_star_high"] >= truths)
-    assert (inside >= (abs(result["alpha_star_rank"] - 0.5) < 0.45)).all()  # rivals only widen
+    assert (inside == (abs(result["alpha_star_rank"] - 0.5) < 0.45)).all()
     scores = json.loads((tmp_path / "summary.json").read_text())["cases"]["standard"]
     assert scores["quantities"]["alpha_star"]["covered"] == inside.sum()
     assert "confusion matrix" in (tmp_path / "report.html").read_text()
@@ -44,7 +44,6 @@ def test_scores_count_misses_wrong_answers_and_small_p_apart():
     ]
     scores = score("", trials).model_dump()
     assert (scores["converged"], scores["poor"], scores["false_alarms"]) == (2, 1, 1)
-    assert scores["confident_misses"] == 2
     assert scores["outlook"] == {"right": 1, "wrong": 1, "declined": 1}
     assert [
         scores["quantities"]["p"][key] for key in ("worlds", "covered", "median_ratio")

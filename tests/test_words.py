@@ -314,14 +314,3 @@ def test_a_design_asks_for_a_lineage_that_a_fit_bears_out():
     assert (
         plan.least.ratio <= 1.2 and "generations 0 to" in interlock.design_answers(result)[3].answer
     )
-
-
-def test_corpora_that_were_drawn_from_the_ranks_text_leave_no_mass_for_other_words(tmp_path, human):
-    def unseen_mass(corpora):
-        (tmp_path / "text.txt").write_text(" ".join(human[:1500]), encoding="utf-8")
-        found = count_words(as_texts(corpora), Reading(ranks=tmp_path / "text.txt"), {})
-        return found.base[found.words == ""].sum()
-
-    resampled = np.random.default_rng(0).choice(human[:1500], (3, 1000))
-    assert unseen_mass(resampled) < 0.002
-    assert unseen_mass([human[:1000], human[500:1500]]) > 0.1

@@ -133,21 +133,16 @@ def _human_base(
 
     By Good–Turing, the words that a text lacks have the share of those that it has once. That much
     is taken evenly from the words seen, and given to the unseen: by a list's rates as far as it
-    goes, and then equally, to more words than ever appear. But corpora that repeat a text's words
-    more often than it does, and have no others, were drawn from that very text: it lacks nothing.
+    goes, and then equally, to more words than ever appear.
     """
     spellings = pd.Index(list(tally.vocabulary.index))
     counts, listed = pd.Series(start, spellings, float), pd.Series(dtype=float)
-    closed = False
     if ranking is not None:
         listed = pd.Series(ranking.probabilities, list(ranking.words))
         if ranking.tokens:  # it may hold the first corpora, so the counts are not added
-            given = (listed * ranking.tokens).round()
-            there = given.reindex(spellings, fill_value=0).to_numpy()
-            closed = (start > there)[kept].any() and there[kept & (tally.totals() > 0)].all()
-            counts = given if closed else pd.concat([counts, given], axis=1).max(axis=1).round()
+            counts = pd.concat([counts, listed * ranking.tokens], axis=1).max(axis=1).round()
     counts = counts.loc[counts > 0].drop(spellings[~kept], errors="ignore")
-    once, twice = (int((counts == count).sum()) * (not closed) + 1 for count in (1, 2))
+    once, twice = (int((counts == count).sum()) + 1 for count in (1, 2))
     rates = [counts - once / (len(counts) + 2)]
     if kept.all():
         listed = listed.drop(counts.index, errors="ignore")
@@ -155,7 +150,7 @@ def _human_base(
         rates += [named * once / (2 * named.sum())] if len(named) else []
         others = spellings[tally.totals() > 0].difference(pd.concat(rates).index)
         # Chao's estimate of how many are unseen.
-        size = max(min(once**2 // (2 * twice), 10 * once), 2 * len(others), 1)
+        size = max(min(once**2 // (2 * twice), 10 * once), 2 * len(others))
         pool = np.random.default_rng(0).permutation([*others, *[""] * (size - len(others))])
         rates.append(pd.Series(once / len(rates) / size, pool))
     else:

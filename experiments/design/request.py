@@ -14,7 +14,6 @@ from ...inference.design.experiment import Experiment
 from ...inference.knowns import check_knowns
 from ...inference.lineage import fitted_part
 from ...inference.observation.problem import make_problem
-from ...inference.parameters import STEPS
 from ...inference.results import stored_mode, stored_table
 from ...inference.selection.rivals import compare_rivals
 from ...model.errors import InputError, check_range, unknown_name
@@ -200,9 +199,6 @@ def _plain_values(scenario: Scenario) -> dict[str, float]:
     """What the pilot need not estimate, where no agent has a rule of its own for it."""
     values: dict[str, float] = (
         {} if isinstance(scenario.drift, tuple) else {"drift": scenario.drift}
-    )
-    values |= {"mediation_bias": 0.0} | dict.fromkeys(
-        STEPS * isinstance(scenario.admission, float), 1.0
     )
     if scenario.start == "healthy":
         values["initial_diversity"] = 1.0

@@ -14,7 +14,6 @@ from ...inference.forecast.basis import RUNS, make_basis
 from ...inference.forecast.discrepancy import discrepancy
 from ...inference.forecast.forecast import conclude
 from ...inference.forecast.scoring import check_comparison
-from ...inference.forecast.trend import gone_on
 from ...inference.results import load_fit
 from ...model.errors import InputError
 from ...model.progress import progress_bar
@@ -100,12 +99,7 @@ def forecast(
         if basis.point and runs.coordinates is not None:
             final = strays.cells.scale(lived[:, -1]) + strays.centre[:, -1]
             doubts[:0] = trust.prior_led(basis, basis.point, runs.coordinates, final)
-        models = [strays.applied(lived)]
-        if untried := trust.untried(basis, applied):
-            models.append(strays.applied(runs.without(untried, applied, lived)))
-        if basis.real_text and (untried or not applied):
-            models.append(gone_on(basis, models[-1]))
-        values = np.array(models)
+        values = strays.applied(lived)
         result = conclude(basis, past, values, typical.types, changes, doubts, answer, rows)
     if destination:
         _write(result, destination)

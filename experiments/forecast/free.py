@@ -6,7 +6,6 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ...inference.forecast.basis import Basis
-from ...inference.forecast.trust import of_back_test
 from ...inference.verdicts import wording
 from ...model.measures import DRIVERS
 from ..fitted import FittedEcology
@@ -16,7 +15,6 @@ _MATERIAL = 0.25  # of a measure's variance among the runs: far past chance for 
 
 def free_doubts(fitted: FittedEcology, basis: Basis, final: np.ndarray) -> Iterator[str]:
     """`final` is each run's last generation, by measure."""
-    yield from of_back_test(basis)
     for name in fitted.edited:
         yield f"The code of {name} is not what was fitted. Fit again, unless that is the change."
     quantities = basis.record.summary.quantities

@@ -1,6 +1,6 @@
 """The agents' futures, one run for each draw of a fit, measured as the fitted data were."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from ...agents.ecology import Ecology
 from ...agents.sampling import Sampler
 from ...inference.forecast.basis import Basis
 from ...model.compiled.streams import Streams
-from ...model.measures import ALL_TRACK_B, DRIVERS, MEASURES
+from ...model.measures import ALL_TRACK_B, MEASURES
 from ...model.scenario import casting
 from ...model.scenario.changes import SettingValues
 from ...model.scenario.settings import Scenario
@@ -49,17 +49,6 @@ class Runs:
         self.advance()
         rows = self._lived(run, before if first else after, after, first)
         return rows if first else np.vstack([rows[:1], rows])
-
-    def without(self, keys: Collection[str], changes: Changes, lived: np.ndarray) -> np.ndarray:
-        """The runs `lived` under `changes`, moved to where the text would go without these."""
-        others = {key: value for key, value in changes.items() if key not in keys}
-        few = np.array([self.future(others, run)[1:] for run in range(_PAST_RUNS)])
-        plain, moved = (np.median(each, axis=0) for each in (few, lived[:_PAST_RUNS]))
-        in_ratio = (plain > 0) & (moved > 0)
-        shifted = np.where(
-            in_ratio, lived * plain / np.where(in_ratio, moved, 1), lived + plain - moved
-        )
-        return np.where(np.isin(self.basis.measures, DRIVERS), lived, shifted)
 
     def _before(self, run: int, changes: Changes, generations: int) -> Scenario:
         scenario = held(self.fitted.scenario(self.basis.draws[run]), generations)

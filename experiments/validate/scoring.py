@@ -35,10 +35,7 @@ class Detection(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One world. A true answer is None where its settings cannot be held.
-
-    Where α* is undefined, `forecast` is the share of later values that a forecast's interval held.
-    """
+    """One world. A true answer is None where its settings cannot be held."""
 
     case: str
     number: int
@@ -54,7 +51,6 @@ class Trial(NamedTuple):
     mechanisms: dict[str, Detection]
     free: Sequence[str] = ()
     combinations: str = ""
-    forecast: float = np.nan
 
     def to_json(self) -> bytes:
         return json.dumps(self, default=lambda number: number.item()).encode()
@@ -72,12 +68,6 @@ class Trial(NamedTuple):
         return {key: "" if value is None else value for key, value in row.items()}
 
     @property
-    def confident_miss(self) -> bool:
-        """Whether α* has a true value, is called identified, and is not in its interval."""
-        one = self.quantities["alpha_star"]
-        return bool(np.isfinite(one.true) and one.verdict == "identified" and not one.covered)
-
-    @property
     def false_alarm(self) -> bool:
         trapped = self.recovery == "trapped" and self.true_recovery not in ("trapped", None)
         return trapped or (self.outlook, self.true_outlook) == ("collapses", "holds")
@@ -92,16 +82,12 @@ def score(about: str, trials: list[Trial]) -> CaseScores:
         found = (trial.mechanisms[name] for trial in trials)
         return Counter(sorted(one.status for one in found if one.on == on))
 
-    forecasts = [trial.forecast for trial in trials if np.isfinite(trial.forecast)]
     return CaseScores(
         about=about,
         worlds=len(trials),
         converged=sum(trial.converged for trial in trials),
         poor=sum(trial.fit == "poor" for trial in trials),
         false_alarms=sum(trial.false_alarm for trial in trials),
-        confident_misses=sum(trial.confident_miss for trial in trials),
-        forecasts=len(forecasts),
-        forecast_coverage=float(np.mean(forecasts)) if forecasts else np.nan,
         quantities=_coverage(usual),
         small_p=_coverage(small),
         low_ceiling=_coverage(

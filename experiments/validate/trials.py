@@ -34,7 +34,6 @@ from ..truth import (
 )
 from ..word_fit import live
 from .families import Family
-from .futures import forecast_coverage
 from .scoring import SCORED, Detection, Scored, Trial
 from .worlds import CASES, Case
 
@@ -86,11 +85,7 @@ def try_world(
         result = fit_words(count_words(rows, Reading(), {}), live, settings=known, seed=own_seed)
     else:
         result = fit_table(measured_table(rows, scenario), settings=known, seed=own_seed)
-    trial = _beside_truth(task, result, scenario, path, own_seed, agents)
-    if not np.isnan(path["p"][-1]):
-        return trial
-    last = int(path["generation"][-1])
-    return trial._replace(forecast=forecast_coverage(result, scenario, last, own_seed, agents))
+    return _beside_truth(task, result, scenario, path, own_seed, agents)
 
 
 def _try_free(task: tuple[str, int], world: World, seed: int) -> Trial:

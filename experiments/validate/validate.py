@@ -25,7 +25,7 @@ from ..runner import Runner
 from .families import FAMILIES, Family
 from .scoring import Trial, score
 from .trials import try_world
-from .worlds import CASES, GROUPS, Case
+from .worlds import CASES, Case
 
 MAX_WORLDS = 100_000
 OWN_CASE = "scenario"
@@ -50,8 +50,8 @@ def validate(
     Args:
         out: A folder for `validation.nc`, `summary.json` and `report.html`. Each world is kept
             there as it is fitted, so the same call resumes after a kill.
-        cases: Names from `families.FAMILIES` or `worlds.CASES`, or "broken", "held-out" or "all"
-            of the latter. By default "standard".
+        cases: Names from `families.FAMILIES` or `worlds.CASES`, or "all" of the latter.
+            By default "standard".
         settings: Scenario settings that every world takes, in place of its drawn ones.
         free: Draw these settings from their priors, and fit them as `fit` does. The others are as
             in `scenario`, which is then the one case, or else as in each case's worlds.
@@ -66,11 +66,10 @@ def validate(
         given = load_scenario({} if scenario is None else scenario, None, kinds)
         known = {OWN_CASE: Family("Free settings are drawn from their priors.", given, free)}
     names = [*dict.fromkeys([next(iter(known))] if cases is None else cases)]
-    groups = GROUPS | {"all": [*CASES]}
-    names = [*dict.fromkeys(name for each in names for name in groups.get(each, [each]))]
+    names = [*dict.fromkeys(x for name in names for x in (CASES if name == "all" else [name]))]
     for name in names:
         if name not in known:
-            raise unknown_name("case", name, [*known, *groups])
+            raise unknown_name("case", name, [*known, "all"])
     if not names or not 1 <= worlds <= MAX_WORLDS:
         raise InputError(f"give at least one case, and from 1 to {MAX_WORLDS:,} worlds")
     files = (*REPORT_FILES, "validation.nc")

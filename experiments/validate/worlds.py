@@ -25,14 +25,20 @@ _USUAL = ("tail_mass", "mediation", "synthetic_share")
 _AUDITED = (*_USUAL, "admission")
 _TRACK_B = ("tail_mass", "coverage", "entropy", "simpson", "mediation", "synthetic_share")
 _NO_DRIFT = {"drift": 0.0}
-_CLEAN = {"key_tilt": 0.0, "leak": 0.0, "mediation_bias": 0.0}
-_TOLD = _NO_DRIFT | _CLEAN
-# At the paper's size, a forecast that samples from a pile takes minutes.
-_TENTH: World = {"types": 5_000, "training_tokens": 100_000}
 _MISSED = 10  # generations before a late table starts
 # The settings that every fit estimates. The base stays the paper's.
 _FITTED = {name for each in MECHANISMS.values() if not each.optional for name in each.parameters}
 _DRAWN = sorted(_FITTED & Scenario.model_fields.keys() - {"zipf_exponent"})
+_BREAKS: tuple[World, ...] = (
+    {"trainer.top_p": 0.99},
+    {"trainer.truncation": 3},
+    {"trainer.human_text": "reuse"},
+    {"trainer.carry_over": 0.3},
+    {"leak": 0.02},
+    {"key_tilt": 0.1},
+    {"writers.curatorial_exit": 0.03},
+    {"trainers.small.training_tokens": 300_000, "trainers.large.market_share": 2.0},
+)
 
 
 @cache
@@ -70,30 +76,11 @@ def heterogeneous(rng: np.random.Generator) -> World:
     }
 
 
-def broken(fault: Callable[[np.random.Generator], World]) -> Callable[[np.random.Generator], World]:
-    """Worlds from the prior, with this as well."""
-    return lambda rng: from_prior(rng) | fault(rng)
-
-
-def either_way(rng: np.random.Generator, low: float, high: float) -> float:
-    """A factor of this size, or its inverse."""
-    return float(rng.uniform(low, high) ** rng.choice([-1, 1]))
-
-
-def stepped(rng: np.random.Generator) -> World:
-    """w_H changes by a factor of 1.3 to 2.5, at once or over up to ten generations."""
-    factor, when, length = either_way(rng, 1.3, 2.5), rng.uniform(5, 35), rng.choice([0.1, 0.1, 10])
-    path = rules.step_factor(np.arange(41.0), factor, 4.4 / length, when)
-    return {"admission": (rng.uniform(0.6, 1) * path / path.max()).tolist()}
-
-
-def several_trainers(rng: np.random.Generator) -> World:
-    return {
-        "trainers.small.training_tokens": int(rng.uniform(2e5, 6e5)),
-        "trainers.small.temperature": rng.uniform(0.95, 0.995),
-        "temperature": rng.uniform(0.95, 0.995),  # nearer 1, the formula for p is itself off
-        "trainers.large.market_share": rng.uniform(0.5, 3),
-    }
+def broken(rng: np.random.Generator) -> World:
+    world, fault = from_prior(rng), _BREAKS[rng.integers(len(_BREAKS))]
+    if "trainer.truncation" in fault:
+        del world["singleton_weight"]
+    return world | fault
 
 
 def no_loop(rng: np.random.Generator) -> World:
@@ -185,14 +172,6 @@ def with_curved_drift(rows: pd.DataFrame, rng: np.random.Generator) -> pd.DataFr
     return rows.assign(**{name: rows[name] * course for name in ("tail_mass", "tail_mass_se")})
 
 
-def without(*columns: str) -> Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]:
-    return lambda rows, _: rows.drop(columns=list(columns))
-
-
-def with_misread_mediation(rows: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    return rows.assign(mediation=rows["mediation"] * rng.uniform(0.85, 0.95))
-
-
 def falls_tenfold(run: xr.Dataset) -> bool:
     return bool(run["tail_mass"][-1] <= run["tail_mass"][0] / 10)
 
@@ -214,78 +193,16 @@ class Case(NamedTuple):
     about: str
     draw: Callable[[np.random.Generator], World]
     plans: tuple[tuple[str, ...], ...] = (_USUAL,)
-    known: dict[str, float] = _TOLD
+    known: dict[str, float] = _NO_DRIFT
     keep: Callable[[xr.Dataset], bool] | None = falls_tenfold
     every: int = 1
     told: tuple[str, ...] = ()
     altered: Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame] = lambda rows, _: rows
 
 
-def _but(name: str) -> dict[str, float]:
-    return {key: value for key, value in _TOLD.items() if key != name}
-
-
-# Each breaks one assumption. The fit is told all that a standard one is, where that is true.
-BROKEN = {
-    "step": Case("w_H rises or falls, at once or smoothly.", broken(stepped)),
-    "unknown-size": Case(
-        "M is not declared, and is 2 to 8 times the paper's or as much smaller.",
-        broken(lambda rng: {"training_tokens": int(1e6 * either_way(rng, 2, 8))}),
-        altered=without("training_tokens"),
-    ),
-    "misread-mediation": Case(
-        "Mediation is read 5% to 15% low.",
-        from_prior,
-        known=_but("mediation_bias"),
-        altered=with_misread_mediation,
-    ),
-    "keyed-tilt": Case(
-        "A keyed tilt, with tail mass alone.",
-        broken(lambda rng: {"key_tilt": rng.uniform(0.03, 0.15)}),
-        known=_but("key_tilt"),
-    ),
-    "leak": Case(
-        "A pretrained base leaks.",
-        broken(lambda rng: {"leak": rng.uniform(0.003, 0.03)}),
-        known=_but("leak"),
-    ),
-    "several-trainers": Case("Two trainers differ in size and in T.", broken(several_trainers)),
-    "accumulated": Case(
-        "The trainer keeps all of its data, or a sample of it.",
-        broken(
-            lambda rng: (
-                _TENTH | {"trainer.data": str(rng.choice(["accumulate", "accumulate-subsample"]))}
-            )
-        ),
-        keep=None,
-        told=("training_tokens",),
-    ),
-    "reused-pool": Case(
-        "Human text is generation 0's again.", broken(lambda _: {"trainer.human_text": "reuse"})
-    ),
-    "top-p": Case(
-        "Models sample by top-p.", broken(lambda rng: {"trainer.top_p": rng.uniform(0.95, 0.995)})
-    ),
-}
-
-# These were written after the fit's defences, and nothing was changed for their sake.
-HELD_OUT = {
-    "bursty-text": Case(
-        "Words come in bursts, in human text and in models'.",
-        broken(
-            lambda rng: {"burstiness": rng.uniform(0.5, 3), "model_burstiness": rng.uniform(0.2, 1)}
-        ),
-    ),
-    "continued-training": Case(
-        "Each model starts from the last.",
-        broken(lambda rng: {"trainer.carry_over": rng.uniform(0.2, 0.6)}),
-    ),
-}
-
 CASES = {
     "standard": Case(
-        "Worlds from the prior: tail mass, m and s. Drift, tilt, leak and bias are declared 0.",
-        from_prior,
+        "Worlds from the prior: tail mass, m and s, drift declared absent.", from_prior
     ),
     "words": Case(
         "The word counts of generations 0 to 3, with s, m and no leak declared.",
@@ -296,14 +213,14 @@ CASES = {
         told=("synthetic_share", "mediation"),
     ),
     "six-points": Case("The same, measured every eighth generation.", from_prior, every=8),
-    "drift-audit": Case("Drift is free, and w_H is audited.", drifting, (_AUDITED,), _CLEAN),
-    "drift-track-b": Case("Drift is free, with all of Track B.", drifting, (_TRACK_B,), _CLEAN),
+    "drift-audit": Case("Drift is free, and w_H is audited.", drifting, (_AUDITED,), {}),
+    "drift-track-b": Case("Drift is free, with all of Track B.", drifting, (_TRACK_B,), {}),
     "no-share": Case("The synthetic share is not measured.", from_prior, (_USUAL[:2],)),
     "undeclared": Case(
-        "Nothing is declared, not even the sizes or the base's exponent.",
+        "Neither drift nor the base's exponent is declared.",
         from_prior,
         known={},
-        altered=without("zipf_exponent", "types", "tail_rank", "training_tokens"),
+        altered=lambda rows, _: rows.drop(columns="zipf_exponent"),
     ),
     "short": Case("Twelve generations, near the tipping point.", short, keep=None),
     "late-start": Case(
@@ -315,10 +232,9 @@ CASES = {
     "identical-writers": Case(
         "The same, fitted as if all had one α.",
         heterogeneous,
-        known=_TOLD | {"alpha_spread": 0.0},
+        known=_NO_DRIFT | {"alpha_spread": 0.0},
     ),
-    **BROKEN,
-    **HELD_OUT,
+    "broken": Case("Each world breaks one of the fit's assumptions.", broken),
     "no-loop": Case(
         "Drift, and no model text at all.", no_loop, (_USUAL[:1], _USUAL), {}, keep=None
     ),
@@ -335,7 +251,7 @@ CASES = {
         "Margins of 2 and 1/2, m seen off its bounds, drift free.",
         across_threshold,
         (_AUDITED,),
-        _CLEAN,
+        {},
         leaves_its_bounds,
     ),
     "recovery": Case(
@@ -348,8 +264,7 @@ CASES = {
         "Six mechanisms on or off, drift free.",
         mechanisms,
         ((*_TRACK_B, "admission"),),
-        {"mediation_bias": 0.0},
+        {},
         keep=None,
     ),
 }
-GROUPS = {"broken": [*BROKEN], "held-out": [*HELD_OUT]}

@@ -14,7 +14,7 @@ from ...tables.table import Table
 from ..knowns import Knowns
 from ..observation.prediction import predict
 from ..observation.problem import Problem, make_problem
-from ..parameters import INDEX, STEPS
+from ..parameters import INDEX
 from ..selection.laplace import Mode
 
 
@@ -69,7 +69,7 @@ class Experiment:
         """The world's, with curves in time restated for the longer span."""
         coordinates = self.world.coordinates.copy()
         stretch = self.last / self.world.problem.conditions[self.index].last
-        for name in ("mediation", "synthetic", *STEPS):
+        for name in ("mediation", "synthetic"):
             coordinates[self.index, INDEX[f"{name}_midpoint"]] /= stretch
             coordinates[self.index, INDEX[f"{name}_steepness"]] += np.log(stretch)
         return coordinates

@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 from ..observation.noise import first_noise
 from ..observation.prediction import STEP, predict, slopes
-from ..parameters import INDEX, KEYED, NAMES, PARAMETERS
+from ..parameters import INDEX, NAMES, PARAMETERS
 from ..prior import Structure, make_prior, possible_extras
 from ..quantities import thresholds
 from ..selection.laplace import Mode, climb, locate, moved_to
@@ -16,6 +16,7 @@ from ..selection.rivals import may_sit_at_a_bound, mediation_forms
 from ..verdicts.information import Information, on_log_scale
 from .experiment import Experiment
 
+KEYED = "keyed tilt"
 _SHARE_CURVE = [position for name, position in INDEX.items() if name.startswith("synthetic_")]
 
 
@@ -115,7 +116,7 @@ class Models:
     def other_tilt(self) -> Model | None:
         """The true model with the keyed tilt put in or taken out, if that is left to the data."""
         point = self.true.point
-        if not point.problem.keyed or KEYED not in possible_extras(point.problem)[1]:
+        if KEYED not in possible_extras(point.problem)[1]:
             return None
         structure = replace(point.structure, extras=point.structure.extras ^ {KEYED})
         return Model(moved_to(point, structure), self.experiment.index)

@@ -10,16 +10,15 @@ from ...model.mechanisms import EXTRAS, JUDGED
 from ...model.mechanisms.record import Mechanism
 from ...tables.results.answers import Verdict
 from ..observation.problem import shows_key
-from ..parameters import INDEX, KEYED, PARAMETERS, decode
+from ..parameters import INDEX, PARAMETERS, decode
 from ..quantities import natural, thresholds
-from ..selection.approximate import on_the_ridge, posterior_draws
 from ..selection.laplace import Mode
 from ..selection.rivals import DECISIVE, loop_seen
 from ..verdicts.identification import DATA_RATIO, IDENTIFIED_RATIO, grade
 from ..verdicts.information import on_log_scale
 from ..verdicts.reliability import Reliability, size_matters
-from .linear import linear_mode, narrowed, with_free_noise
-from .models import Model, Models
+from .linear import linear_mode, narrowed, on_the_ridge, posterior_draws, with_free_noise
+from .models import KEYED, Model, Models
 
 TARGETS = ("alpha_star", "margin", "alpha", "p", "floor", "w_H", "g0", "split")
 VERDICTS: tuple[Verdict, ...] = ("unidentified", "weak", "identified")
@@ -193,7 +192,7 @@ class Preposterior:
     def _model(self) -> Model:
         """A fit takes the keyed tilt in where a column could show it and none refutes it."""
         true, evidence = self.models.true, self._tilt_evidence
-        taken = evidence is not None and evidence > -DECISIVE
+        taken = evidence is not None and evidence > EXTRAS[KEYED].evidence
         if taken == (KEYED in true.point.structure.extras):
             return true
         return self.models.other_tilt or true

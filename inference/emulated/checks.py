@@ -6,9 +6,7 @@ import numpy as np
 from scipy import stats
 from scipy.linalg import solve_triangular
 
-from ...tables.results.fit import BackTest, Checks, ColumnCheck
-from ..verdicts.back_test import Series, back_test_of
-from ..verdicts.residuals import at_their_best
+from ...tables.results.fit import Checks, ColumnCheck
 from ..verdicts.wording import MISFITS
 from .learning import ROUND, Lessons
 from .likelihood import covariance
@@ -30,26 +28,9 @@ def check_fit(lessons: Lessons, rng: np.random.Generator) -> Checks:
         runs = (steps[1:] * steps[:-1]).sum(axis=0) / np.sqrt(len(steps))
         sizes = np.cbrt((steps**2).sum(axis=0))  # which is near to normal
         tests[name] = ColumnCheck(size_p=_p_value(sizes), runs_p=_p_value(runs))
-    spread = covariance(errors, regression.weights**2)
-    checks = Checks(columns=tests, back_test=_back_test(lessons, gaps[0], expected, spread))
+    checks = Checks(columns=tests)
     faults = [MISFITS[how].format(name) for name in tests if (how := checks.failed(name))]
     return replace(checks, faults=faults)
-
-
-def _back_test(
-    lessons: Lessons, gaps: np.ndarray, expected: np.ndarray, spread: np.ndarray
-) -> dict[str, BackTest]:
-    """On the plane through the emulator's values at the latest runs, which fill the posterior."""
-    readings, points = lessons.readings, lessons.points[-ROUND:]
-    order = readings.cells.generation.argsort(kind="stable")
-    plane = np.linalg.lstsq(points - points.mean(axis=0), expected - expected.mean(axis=0))[0]
-    root = np.linalg.cholesky(spread[np.ix_(order, order)])
-    whitener = solve_triangular(root, np.eye(len(root)), lower=True)
-    slopes, prior = -whitener @ plane.T[order], np.eye(len(plane))
-    errors = at_their_best(whitener @ gaps[order], slopes, prior)
-    names = np.array(readings.names)[readings.cells.column[order]]
-    series = Series(readings.cells.generation[order], names, whitener / readings.errors[order])
-    return back_test_of(errors, slopes, prior, [series])
 
 
 def _p_value(values: np.ndarray) -> float:

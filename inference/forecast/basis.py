@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...model.errors import InputError, check_range
-from ...tables.results.fit import BackTest, FitRecord
+from ...tables.results.fit import FitRecord
 from ...tables.table import Table
 from ...tables.writing.storage import resolve_seed
 from ..selection.laplace import Mode
-from ..verdicts.back_test import back_test
 
 RUNS = 200  # the ends of a 90% interval are then within about 5% of its width
 MAX_GENERATIONS = 500
@@ -49,11 +47,6 @@ class Basis:
     @property
     def last(self) -> int:
         return len(self.sample) - 1
-
-    @cached_property
-    def back_test(self) -> dict[str, BackTest]:
-        """By measure. A table's is worked out again, since an older fit has none stored."""
-        return back_test(self.point) if self.point else self.record.summary.checks.back_test
 
     @property
     def relative(self) -> tuple[str, ...]:

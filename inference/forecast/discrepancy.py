@@ -27,7 +27,6 @@ from .basis import RUNS, Basis
 SETTINGS = tuple(name for name in DRIVERS if MEASURES[name].chosen)
 AS_MEASURED = {"diversity": "tail_mass", "richness": "coverage"}
 _OF_TAIL = (*AS_MEASURED, *AS_MEASURED.values(), "vocabulary")
-_PASSED = 0.05  # a back-test's p-value
 _TINY = 1e-9
 
 
@@ -80,27 +79,11 @@ def discrepancy(
                 pair = basis.measured[seen], np.median(past[..., names.index(seen)], axis=0)
                 measured, lived = (cells.scale(each[:, None])[:, at] for each in pair)
                 centre[..., at], variance[:, at] = _like_the_gaps(basis, measured - lived)
-    for at, name in enumerate(names):
-        variance[:, at] += _as_back_tested(basis, name)
     # Evenly spread scores, since the runs are few. The tail's measures stray as one.
     rng, even = np.random.default_rng(basis.seed + 1), ndtri((np.arange(RUNS) + 0.5) / RUNS)
     tail = rng.permutation(even)
     scores = np.array([tail if name in _OF_TAIL else rng.permutation(even) for name in names])
     return Discrepancy(cells, centre, variance**0.5 * scores.T[:, None], levels)
-
-
-def _as_back_tested(basis: Basis, name: str) -> np.ndarray | float:
-    """The variance of an error like the back-test's, which compounds past the reach that it had."""
-    tests = basis.back_test
-    found = tests.get(name) or tests.get(AS_MEASURED.get(name, ""))
-    if name in _OF_TAIL and not found:  # what nothing measured is no better known than the rest
-        found = max((tests[x] for x in _OF_TAIL if x in tests), key=lambda x: x.error, default=None)
-    # Simulated text that passes missed only by what the last third has since taught the fit.
-    if not found or name in SETTINGS or (found.p > _PASSED and not basis.real_text):
-        return 0.0
-    fitted = np.minimum(basis.generations - basis.origin, found.reach)
-    spans = np.maximum(fitted, basis.generations - basis.last) / found.reach
-    return found.error**2 * np.maximum(spans, spans**2)
 
 
 def _like_the_gaps(basis: Basis, gaps: np.ndarray) -> tuple[float, np.ndarray]:

@@ -27,17 +27,13 @@ def conclude(
     answer: Solution | None,
     rows: pd.DataFrame | None,
 ) -> xr.Dataset:
-    """The forecast of runs with these `values`, scored against any `rows`.
-
-    They have shape (models, runs, generations, measures). The first model gives the median, and
-    the interval holds that of each.
-    """
+    """The forecast of runs with these `values`, scored against any `rows`."""
     summary, limits = basis.record.summary, _limits(basis, past[0], types)
     if failure := summary.failure:
         doubts = [wording.of_obstacle(failure, summary.checks.faults, wording.TO_FORECASTS)]
     own_scale = np.isin(basis.measures, _UNBOUNDED)
     values = np.where(own_scale, values, np.clip(values, *limits))
-    median, (low, high) = np.median(values[0], axis=0), scoring.ends(values)
+    low, median, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
     variables, scores = {"median": median, "low": low, "high": high}, None
     if rows is not None:
         scores, variables["observed"] = scoring.score(rows, basis, values)

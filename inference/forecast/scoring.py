@@ -55,26 +55,20 @@ def _check_clock(table: Table, fitted: pd.DataFrame) -> None:
         )
 
 
-def ends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of what holds each model's 90% interval, with models and runs on the first two axes."""
-    low, high = np.quantile(values, [0.05, 0.95], axis=1)
-    return low.min(axis=0), high.max(axis=0)
-
-
 def score(
     rows: pd.DataFrame, basis: Basis, values: np.ndarray
 ) -> tuple[dict[str, Score], np.ndarray]:
     """Each measure's errors and coverage, and its mean over series by (generation, measure).
 
-    `values` are each model's runs. For coverage, each cell's own error widens its interval.
+    `values` are the forecast's draws. For coverage, each cell's own error widens its interval.
     """
-    scores, observed = {}, np.full(values.shape[2:], np.nan)
-    jitter = np.random.default_rng(basis.seed + 1).standard_normal((values.shape[1], 1))
+    scores, observed = {}, np.full(values.shape[1:], np.nan)
+    jitter = np.random.default_rng(basis.seed + 1).standard_normal((len(values), 1))
     for position, name in enumerate(basis.measures):
         if name not in rows or rows[name].dropna().empty:
             continue
         cells = rows.dropna(subset=name)
-        draws, median = values[..., position], np.median(values[0, ..., position], axis=0)
+        draws, median = values[..., position], np.median(values[..., position], axis=0)
         at = cells["generation"].to_numpy() - basis.generations[0]
         means: Any = cells[name].groupby(at).mean()
         observed[means.index, position] = means
@@ -84,7 +78,8 @@ def score(
 
         inside = 0
         for part in np.array_split(np.arange(len(at)), 1 + len(at) // 1000):
-            low, high = ends(draws[..., at[part]] + jitter * errors[part])
+            widened = draws[:, at[part]] + jitter * errors[part]
+            low, high = np.quantile(widened, [0.05, 0.95], axis=0)
             found = cells[name].to_numpy()[part]
             inside += int(((low - 1e-9 <= found) & (found <= high + 1e-9)).sum())
         misses = np.abs(means.to_numpy() - median[means.index])

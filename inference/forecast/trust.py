@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from ...model.measures import DRIVERS, TRACK_B
+from ...model.measures import DRIVERS
 from ...model.scenario.settings import Scenario
 from ..parameters import NAMES
 from ..selection.laplace import Mode
@@ -18,8 +18,6 @@ _PRIOR_LED = 1.5  # a prior three times as wide makes the interval this many tim
 _MATERIAL = 0.25  # and adds this much to it, on the scale of the fit: about ± 12%
 _SAME_RANGE = 1.1
 _PRETRAINED = 0.02  # a leak above this is more than the few odd words of an n-gram lineage
-_BACK_TEST_FAILS = 0.01  # its p-value: one sound fit in a hundred is then doubted
-_SHARE = {"synthetic_share", "synthetic_share.cap"}
 _DECODING = ("temperature", "trainer.top_p", "trainer.top_k")
 _NEEDS = dict.fromkeys(("synthetic_share", "mediation", "alpha"), ("fresh_share", "floor")) | {
     "admission": ("w_H", "g0"),
@@ -32,14 +30,10 @@ def doubts(
     basis: Basis, changed: Collection[str], fitted: Scenario, past: np.ndarray, ahead: np.ndarray
 ) -> Iterator[str]:
     """What the forecast assumes. `past` and `ahead` are the median courses of diversity."""
-    yield from of_back_test(basis)
-    if unproven := sorted(untried(basis, changed)):
-        decoding = unproven[0] in _DECODING
-        yield (wording.rests_on_context if decoding else wording.rests_on_design)(unproven[0])
+    if basis.real_text and (decoding := {*changed} & {*_DECODING}):
+        yield wording.rests_on_context(min(decoding))
     pretrained = fitted.leak > _PRETRAINED or fitted.variety_kept is not None
-    # A table's back-test runs many steps ahead, and that of words only one.
-    beyond = {*changed} - _SHARE if basis.point else changed or basis.generations[-1] > basis.last
-    if basis.real_text and pretrained and beyond:
+    if basis.real_text and pretrained and (changed or basis.generations[-1] > basis.last):
         yield wording.RESTS_ON_PRETRAINING
     if not (point := basis.point):
         yield from _of_supply(basis, changed)
@@ -47,6 +41,8 @@ def doubts(
     if "mediation" not in changed and _mediation_in_doubt(basis, point, past, ahead):
         yield wording.TO_FORECASTS["ratchet in doubt"]
     knowns = point.problem.knowns
+    if basis.real_text and (untried := _untried(point, changed)):
+        yield wording.rests_on_design(untried)
     if "key_tilt" in changed and not (point.problem.keyed or "key_tilt" in knowns.values):
         yield wording.rests_on_prior(["key_tilt"])
     if size_matters(point.problem) or "training_tokens" in {*knowns.assumed} & {*changed}:
@@ -85,26 +81,13 @@ def _of_supply(basis: Basis, changed: Collection[str]) -> Iterator[str]:
         yield wording.rests_on_prior(unknown)
 
 
-def untried(basis: Basis, changed: Collection[str]) -> set[str]:
-    """The changes that real models may answer otherwise than the agents, or not at all.
-
-    Human text shows in a measured corpus by arithmetic. It reaches any other measure only through
-    a trainer, and all-synthetic runs do not show how. CollapseTracker shows what that can cost.
-    """
-    designs = {*_DECODING}
-    if point := basis.point:
-        designs |= {"trainer.data", "trainer.human_text"}
-        shares = np.concatenate([each.synthetic_share[: int(each.span)] for each in point.courses])
-        if shares.min() == 1 and not {*point.problem.measures} & {*TRACK_B}:
-            designs |= _SHARE
-    return designs & {*changed} if basis.real_text else set()
-
-
-def of_back_test(basis: Basis) -> Iterator[str]:
-    if not (tests := basis.back_test):
-        yield wording.NO_BACK_TEST
-    elif missed := [name for name, x in tests.items() if x.p * len(tests) < _BACK_TEST_FAILS]:
-        yield wording.back_test_missed(missed)
+def _untried(point: Mode, changed: Collection[str]) -> str | None:
+    """A change of design that no fitted condition had. CollapseTracker shows what that can cost."""
+    shares = np.concatenate([each.synthetic_share[: int(each.span)] for each in point.courses])
+    designs = {"trainer.data", "trainer.human_text"}
+    if shares.min() == 1:
+        designs |= {"synthetic_share", "synthetic_share.cap"}
+    return min(designs & {*changed}, default=None)
 
 
 def _mediation_in_doubt(basis: Basis, point: Mode, seen: np.ndarray, ahead: np.ndarray) -> bool:

@@ -20,9 +20,7 @@ from .problem import Condition, Problem
 from .process_noise import ProcessNoise, process_covariance
 
 DISCREPANCY_CAP = 0.04  # small, so that it cannot stand in for a missing mechanism
-_MEDIATION_CAP = 0.01  # f has the factor 1 − m, so near m = 0.75 this is the same 4% of it
 _FIRST_SIZE = 0.03  # generous, so that the first search is not caught by a narrow mode
-_CLEARLY = 3  # times the usual variance: the scatter of two replicates is within it 9 times in 10
 UNCALIBRATED = tuple(name for name, measure in MEASURES.items() if measure.own_scale)
 
 
@@ -110,7 +108,7 @@ class Noise:
             stated = _stated_variance(self.problem, condition) + sampling
             of_share = chance.response @ condition.synthetic_covariance @ chance.response.T
             usual = np.diag(chance.covariance) + stated / share
-            fixed.append(np.diag(stated) + of_share + between_series(condition, _CLEARLY * usual))
+            fixed.append(np.diag(stated) + of_share + between_series(condition, usual))
         return replace(self, blocks=tuple(blocks), fixed=tuple(fixed))
 
     def resized(
@@ -164,7 +162,7 @@ def first_noise(problem: Problem, *, free_drift: bool = False) -> Noise:
         tuple(part_block(problem, c, part) for part in parts) for c in problem.conditions
     )
     fixed = tuple(np.diag(_stated_variance(problem, c) + 0.02**2) for c in problem.conditions)
-    sizes = np.array([max(part.usual, _FIRST_SIZE) for part in parts])
+    sizes = np.array([max(part.usual, min(_FIRST_SIZE, part.cap)) for part in parts])
     return Noise(problem, tuple(parts), sizes, blocks, fixed)
 
 
@@ -173,11 +171,6 @@ def is_background(problem: Problem, column: str) -> bool:
     fashions = is_of_words(problem, column) and not problem.lineage
     human = column in MEASURES and MEASURES[column].source == "human"
     return fashions or human or column in UNCALIBRATED
-
-
-def in_the_wild(problem: Problem) -> bool:
-    text = [name for name in problem.measures if name in ALL_TRACK_B]
-    return bool(text) and all(is_background(problem, name) for name in text)
 
 
 def is_of_words(problem: Problem, column: str) -> bool:
@@ -195,8 +188,7 @@ def _column_parts(problem: Problem, column: str, unstated: bool) -> list[Part]:
         if measure.follows_rare_words and measure.source == "corpus" and not free:  # it starts at 1
             sizes["offset"], caps["offset"] = 0.02, DISCREPANCY_CAP
         return [Part(kind, column, size, caps.get(kind, np.inf)) for kind, size in sizes.items()]
-    cap = _MEDIATION_CAP if column == "mediation" else DISCREPANCY_CAP
-    parts = [Part("wander", column, measure.discrepancy, cap)]
+    parts = [Part("wander", column, measure.discrepancy, DISCREPANCY_CAP)]
     if unstated:
         in_ratio = measure.logged or measure.track == "B"
         parts.append(Part("error", column, *((0.03, 0.4) if in_ratio else (0.01, 0.15))))
@@ -244,9 +236,9 @@ def _stated_variance(problem: Problem, condition: Condition) -> np.ndarray:
 
 
 def between_series(condition: Condition, usual: np.ndarray) -> np.ndarray:
-    """Replicates that part by more than `usual`, as under different keys, blur their mean."""
+    """Replicates that part by more than chance allows, as under different keys, blur their mean."""
     cells = condition.cells
-    excess = np.nan_to_num(condition.scatter * cells.slope(condition.mean) ** 2 - usual)
+    excess = np.nan_to_num(condition.scatter * cells.slope(condition.mean) ** 2 - 3 * usual)
     kernel = smooth_kernel(cells.generation / condition.last, 1 / 3)
     kernel *= cells.column[:, None] == cells.column
     spread = np.sqrt(np.maximum(kernel**4 @ excess / (kernel**4).sum(axis=1), 0))

@@ -5,7 +5,6 @@ Replicates of a condition share one expected course, so they are averaged cell b
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,7 +92,6 @@ class Problem:
     """Attributes:
     measures: The table's measure columns.
     columns: Those that the dynamics must compute beyond `ALWAYS`.
-    base: The measured H0, if there is one.
     dated: Whether time is a calendar's, so that generation 0 is merely the first row.
     """
 
@@ -102,7 +100,7 @@ class Problem:
     columns: tuple[str, ...]
     bands: Bands
     knowns: Knowns
-    base: np.ndarray | None
+    measured_base: bool
     dated: bool
     relative: tuple[str, ...]
 
@@ -131,16 +129,6 @@ class Problem:
     @property
     def keyed(self) -> bool:
         return bool(self.bands.key.any())
-
-    @property
-    def measured_base(self) -> bool:
-        return self.base is not None
-
-    @cached_property
-    def with_key(self) -> Problem:
-        """With the bands in keyed pairs, which a tilt needs and which double the work."""
-        sizes, probed = (self.knowns.types, self.knowns.tail_rank), bool(self.bands.probes.any())
-        return replace(self, bands=make_bands(*sizes, self.base, keyed=True, probed=probed))
 
 
 def shows_key(column: str) -> bool:
@@ -182,7 +170,9 @@ def make_problem(table: Table, knowns: Knowns) -> Problem:
     conditions = tuple(_condition(*group, table, knowns) for group in _split(table).items())
     labels = table.rows.loc[table.rows["generation"] == 0].filter(["period"]).to_numpy(str)
     dated = any(re.search("[1-9]", label) for label in labels.flat)
-    return Problem(conditions, measures, columns, bands, knowns, table.base, dated, table.relative)
+    return Problem(
+        conditions, measures, columns, bands, knowns, table.base is not None, dated, table.relative
+    )
 
 
 def _split(table: Table) -> dict[str, pd.DataFrame]:

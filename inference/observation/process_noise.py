@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.measures import MEASURES
-from ..parameters import decode
 from ..process.dynamics import SHOCKS, Inputs
 from .prediction import STEP, predict
 from .problem import Cells, Problem, one_count
@@ -36,7 +35,6 @@ def process_covariance(
 ) -> ProcessNoise:
     """The linear-noise approximation around the course of `coordinates`."""
     length = len(course.clock)
-    sized = course._replace(tokens=course.corpus_size(decode(coordinates)["size_factor"]))
     shocked = len(SHOCKS) * length
     shocks = STEP * np.eye(shocked + 1, shocked, -1).reshape(-1, len(SHOCKS), length).swapaxes(1, 2)
     repeated = np.broadcast_to(coordinates, (shocked + 1, *coordinates.shape))
@@ -67,7 +65,7 @@ def process_covariance(
         kept = np.exp(-np.abs(elapsed[:, None] - elapsed))
         total += (band @ band.T) * kept[times][:, times]
     through = np.hstack([response[:, : 2 * length], np.eye(len(slope))])
-    sampling = _sampling_variance(problem, sized, cells, np.maximum(expected, 0)) * slope**2
+    sampling = _sampling_variance(problem, course, cells, np.maximum(expected, 0)) * slope**2
     return ProcessNoise(scaled[0], through @ total @ through.T, response[:, 2 * length :], sampling)
 
 

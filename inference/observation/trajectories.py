@@ -9,7 +9,6 @@ import jax.numpy as jnp
 from ...model import rules
 from ...model.measures import ALL_TRACK_B, MEASURES, TRACK_A
 from ...model.rules import Array
-from ..parameters import INDEX
 from ..process.bands import Bands
 from ..process.counts import Counts
 from ..process.dynamics import ALWAYS, SHOCKS, Generation, Inputs, State, World
@@ -78,7 +77,6 @@ def trajectory(
         return {name: (expected * contribution(name, scene, bands)).sum() for name in columns}
 
     values, read = _run(coordinates, course, bands, columns, shocks, totals, times)
-    values["mediation"] *= jnp.exp(coordinates[INDEX["mediation_bias"]])  # as it is read
     offered = rules.machine_share(values["synthetic_share"], values["mediation"])
     in_corpus = jnp.concatenate([jnp.zeros(1), offered[:-1]])  # row n mixes corpus n + 1
     values["machine_share"] = jnp.where(course.human_text, values["mediation"], in_corpus)

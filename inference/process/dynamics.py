@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from ...model import rules
 from ...model.rules import Array
-from ..parameters import HEAD_TILTS, decode, floor_factors
+from ..parameters import HEAD_TILTS, decode
 from .bands import Bands
 from .counts import EXACT, Atoms, Counts, advance, drawn, rare, to_atoms
 
@@ -37,12 +37,11 @@ class Inputs(NamedTuple):
         synthetic_share: s, where `synthetic_known` is 1. Otherwise s is a logistic rise.
         sample: Tokens in the sample measured, or 0 for the whole.
         span: The last observed generation.
-        tokens: M, before any `size_factor`.
+        tokens: M.
         ratchet: 1 if mediation answers diversity, 0 if it only follows time.
         loop: 0 for the rival in which no model text comes back at all.
         human_text: 1 if `machine_share` was measured on nominally human text.
         relative: For each of `MEASURES`, 1 if it is given as a share of generation 0's.
-        may_accumulate: None compiles the dynamics without a pile, which runs a fifth faster.
     """
 
     clock: Array
@@ -57,29 +56,18 @@ class Inputs(NamedTuple):
     probe_weights: Array
     rare_count: Array
     relative: Array
-    may_accumulate: Array | None = 1.0
-
-    def corpus_size(self, size_factor: Array) -> Array:
-        """M. Doubt about it stops at the sample that was drawn from the corpus."""
-        xp = rules.namespace(self.tokens, size_factor)
-        least = xp.minimum(self.sample.max(axis=-1), self.tokens)
-        return xp.maximum(self.tokens * size_factor, least)
 
 
 class State(NamedTuple):
     """What one generation hands to the next.
 
     Attributes:
-        counts: Those of the corpus that is measured, and `pile` those of all so far, if kept.
-        earlier: How many corpora came before.
         mediation: The last generation's m.
         rare: Where survival is measured, the chance that a type was rare in generation 0, and the
             counts of those that were.
     """
 
     counts: Counts
-    pile: Counts | None
-    earlier: Array
     mediation: Array
     rare: tuple[Array, Counts] | None
 
@@ -119,7 +107,6 @@ class World:
 
     def __init__(self, coordinates: Array, course: Inputs, bands: Bands) -> None:
         self.value = value = decode(coordinates)
-        course = course._replace(tokens=course.corpus_size(value["size_factor"]))
         self.course, self.bands = course, bands
         log_base = bands.log_base - value["zipf_exponent"] * bands.log_rank
         self.base = self._normalized(jnp.exp(log_base - value["tail_steepening"] * bands.beyond))
@@ -141,7 +128,6 @@ class World:
         self.fresh_tail_types = self.tail(1 - fresh.low[0])
         self.small_weights = [self._weight(jnp.asarray(float(k))) for k in range(EXACT + 1)]
         self.small_weights[2] *= value["doubleton_weight"]
-        self.small_weights[3] *= value["tripleton_weight"]
 
     def start(self, follows_rare: bool = False) -> State:
         value, course, bands = self.value, self.course, self.bands
@@ -153,19 +139,18 @@ class World:
         sample = jnp.ravel(course.sample)[0]
         taken = jnp.where(sample > 0, jnp.minimum(sample / course.tokens, 1), 1.0)
         followed = rare(counts, taken, course.rare_count) if follows_rare else None
-        pile = None if course.may_accumulate is None else counts
-        return State(counts, pile, jnp.zeros(()), jnp.zeros(()), followed)
+        return State(counts, jnp.zeros(()), followed)
 
     def schedule(self) -> dict[str, Array]:
         """Everything that depends on time alone."""
         value, course = self.value, self.course
         known, unmeasured = course.synthetic_known, self._rise("synthetic")
-        admission, novelty = floor_factors(value, course.clock, course.span)
         return {
             "synthetic_share": jnp.where(known, course.synthetic_share, unmeasured),
             "adoption": self._rise("mediation"),
-            "admission": admission,
-            "novelty": novelty,
+            "admission": rules.remapped_admission(
+                course.clock, value["admission"], value["admission_decay"]
+            ),
             "drift": rules.drift_factor(course.clock + 1, value["drift"]),
             "influence": value["influence"] * (course.clock > 0),
             "sample": course.sample,
@@ -174,9 +159,9 @@ class World:
     def step(self, state: State, now: dict[str, Array], shock: Array) -> tuple[State, Generation]:
         """Train on this corpus, see how writers answer, and mix the next."""
         value, course, bands, counts = self.value, self.course, self.bands, state.counts
-        atoms, lesson = to_atoms(counts), to_atoms(state.pile or counts)
-        weights, learned = self._weights(atoms), self._weights(lesson)
-        mean_weight = lesson.expect(learned)
+        atoms = to_atoms(counts)
+        weights = self._weights(atoms)
+        mean_weight = atoms.expect(weights)
         total = (bands.types * self.tilt * mean_weight).sum() + shock[0] * course.tokens
 
         tail_mass = self.tail(counts.mean) / course.tokens
@@ -197,7 +182,7 @@ class World:
 
         fresh = self._reweighted(self.base, now["drift"])
         share = self._if_loop(
-            rules.fresh_share(synthetic, mediation, now["admission"], now["novelty"])
+            rules.fresh_share(synthetic, mediation, now["admission"], value["novelty"])
         )
         tokens, leaked = course.tokens, (1 - share) * leak
         arrivals = drawn(
@@ -206,20 +191,13 @@ class World:
         )
         gain = tokens * (1 - share) * jnp.maximum(1 - leak, 1e-9) * self.tilt / total
         step = self.small_weights[EXACT], arrivals, gain, tokens
-        newest = 1 / (1 + value["accumulation"] * (state.earlier + 1))
-        following, pile, followed, were_rare = advance(lesson, learned, *step), None, None, 0.0
-        if state.pile is not None:
-            pile = _mixed(newest, following, state.pile)
-            following = _mixed(value["pile_measured"], pile, following)
+        following, followed, were_rare = advance(atoms, weights, *step), None, 0.0
         if state.rare is not None:
             chance, own = state.rare[0], to_atoms(state.rare[1])
-            followed = (
-                chance,
-                _mixed(newest, advance(own, self._weights(own), *step), state.rare[1]),
-            )
+            followed = chance, advance(own, self._weights(own), *step)
             were_rare = _were_rare(chance, own, atoms) / (bands.types * chance).sum()
 
-        unaided = self._if_loop(rules.fresh_share(0.0, mediation, 1.0, now["novelty"]))
+        unaided = self._if_loop(rules.fresh_share(0.0, mediation, 1.0, value["novelty"]))
 
         def stacked(values: tuple[Array, ...]) -> Array:
             return jnp.stack([jnp.broadcast_to(value, bands.types.shape) for value in values])
@@ -245,11 +223,10 @@ class World:
             "mediation": mediation,
             "synthetic_share": synthetic,
             "admission": now["admission"] * jnp.exp(value["admission_bias"]),
-            "novelty": now["novelty"] * jnp.exp(value["novelty_bias"]),
+            "novelty": value["novelty"] * jnp.exp(value["novelty_bias"]),
         }
-        kept = gain * rules.mixture(value["pile_measured"], 1.0, newest)
-        generation = Generation(always, weights, scene, kept, share + leak)
-        return State(following, pile, state.earlier + 1, mediation, followed), generation
+        generation = Generation(always, weights, scene, gain, share + leak)
+        return State(following, mediation, followed), generation
 
     def _reweighted(self, shares: Array, factor: Array) -> Array:
         """The distribution in which tail types weigh `factor` times as much."""
@@ -276,11 +253,6 @@ class World:
 
     def tail(self, amounts: Array) -> Array:
         return (self.bands.types * self.bands.in_tail * amounts).sum()
-
-
-def _mixed(share: Array, first: Counts, rest: Counts) -> Counts:
-    """A corpus with this share of the first. Its mean is exact, and its spread only near."""
-    return jax.tree.map(lambda one, other: rules.mixture(share, one, other), first, rest)
 
 
 def _were_rare(chance: Array, own: Atoms, every: Atoms) -> Array:

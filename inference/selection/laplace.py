@@ -13,7 +13,7 @@ from scipy.special import expit
 from ..observation.noise import Noise
 from ..observation.prediction import STEP, predict, slopes
 from ..observation.problem import Problem
-from ..parameters import KEYED, NAMES, decode
+from ..parameters import NAMES
 from ..prior import Prior, Structure, make_prior
 from ..process.dynamics import Inputs
 
@@ -48,12 +48,6 @@ class Mode:
     @property
     def coordinates(self) -> np.ndarray:
         return self.prior.coordinates(self.z)
-
-    @property
-    def accumulates(self) -> bool:
-        """Whether the trainer of any condition keeps its earlier corpora."""
-        kept = decode(self.coordinates)["accumulation"] > 1e-9  # its log scale has no 0
-        return bool(kept.any())
 
     def run(self, index: int, coordinates: np.ndarray) -> np.ndarray:
         """One condition's expected outputs, for each row of `coordinates`."""
@@ -133,8 +127,6 @@ class Mode:
 
 
 def locate(structure: Structure, prior: Prior, noise: Noise, z: np.ndarray) -> Mode:
-    if KEYED in structure.extras and not noise.problem.keyed:
-        noise = replace(noise, problem=noise.problem.with_key)
     problem, linearized = noise.problem, Linearized([], [])
     rows = zip(problem.conditions, prior.coordinates(z), prior.free, prior.loading, strict=True)
     for condition, coordinates, free, loading in rows:

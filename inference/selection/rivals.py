@@ -7,26 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...model import rules
-from ...model.measures import MEASURES
+from ...model.measures import ALL_TRACK_B, MEASURES
 from ...model.mechanisms import EXTRAS
 from ...model.mechanisms.record import DECISIVE, Mediation
-from ..observation.noise import first_noise, in_the_wild
+from ..observation.noise import first_noise, is_background
 from ..observation.problem import SOME_MODEL_TEXT, Problem
-from ..parameters import HEAD_TILTS, INDEX, KEYED, PARAMETERS
+from ..parameters import HEAD_TILTS, INDEX, PARAMETERS
 from ..prior import Structure, possible_extras
 from .laplace import Mode, climb, moved_to, with_fitted_noise
 from .search import search, with_extra
 
-_OVERWHELMING = 10.0  # a log Bayes factor, for a claim that has nothing else to back it
+_OVERWHELMING = 10.0  # the log Bayes factor needed with no model text measured to back it
 _HOPELESS = 150.0  # one too far behind to be worth searching again
 _LEAST_PRUNING = 0.02  # a trainer that prunes less is taken to prune nothing
 _MODEL_TEXT = ("machine_share", "mediation", "synthetic_share")
 
 
 class Rival(NamedTuple):
-    """`name` is that of its extra, or of its form of mediation."""
-
-    name: str
     mode: Mode
     log_bayes_factor: float
 
@@ -61,7 +58,7 @@ def compare_rivals(problem: Problem, *known: Mode) -> Comparison:
         found = [search(Structure(form, asked), noise, one) for one in known]
         found.append(search(Structure(form, asked), noise))
         modes[form] = max(found, key=lambda mode: mode.log_evidence)
-    best, extras, remaining = _preferred(modes), {}, undecided
+    best, extras, remaining = _preferred(modes), {}, list(undecided)
     trials: dict[str, Mode] = {}
     while remaining:
         bases = {True: modes.get("ratchet", best), False: best}
@@ -71,12 +68,11 @@ def compare_rivals(problem: Problem, *known: Mode) -> Comparison:
         if not shown:
             break
         winner = max(shown, key=extras.__getitem__)
+        remaining.remove(winner)
         won = trials[winner]
-        remaining = possible_extras(problem, won.structure.extras)[1]
         modes[won.structure.mediation] = won
-        # A ratchet answers D, so it can be far behind merely for want of the right course of D.
-        least = best.log_evidence - _HOPELESS
-        forms = tuple(f for f in forms if f == "ratchet" or modes[f].log_evidence > least)
+        # A form of mediation that far behind cannot be rescued by a mechanism that all may use.
+        forms = tuple(f for f in forms if modes[f].log_evidence > best.log_evidence - _HOPELESS)
         for form in forms:
             start = won if modes[form] is won else with_extra(modes[form], winner)
             found = search(replace(won.structure, mediation=form), noise, won, start)
@@ -89,13 +85,9 @@ def compare_rivals(problem: Problem, *known: Mode) -> Comparison:
         ratchet = modes["ratchet"].log_evidence - max(others) if others else np.inf
         if may_sit_at_a_bound(best):
             ratchet = 0.0  # the two then make the same data, and only priors would part them
-    # Short of overwhelming evidence, a rough likelihood may unsettle an answer but not give one.
-    most = {extra: 0.0 if EXTRAS[extra].approximate else np.inf for extra in remaining}
-    runners_up = [Rival(x, trials[x], min(extras[x], most[x])) for x in remaining]
+    runners_up = [Rival(trials[extra], extras[extra]) for extra in remaining]
     other_forms = [
-        Rival(form, m, m.log_evidence - best.log_evidence)
-        for form, m in modes.items()
-        if m is not best
+        Rival(m, m.log_evidence - best.log_evidence) for m in modes.values() if m is not best
     ]
     # Without a loop there is no D for a ratchet to answer.
     timed = {form: mode for form, mode in modes.items() if form != "ratchet"} or modes
@@ -113,12 +105,8 @@ def compare_rivals(problem: Problem, *known: Mode) -> Comparison:
 
 
 def _needed(problem: Problem, extra: str) -> float:
-    if extra == KEYED and problem.keyed:  # a column shows it, and left out it passes for sharpening
-        return -DECISIVE
-    if EXTRAS[extra].approximate:
-        return _OVERWHELMING
     expected = EXTRAS[extra].of_real_models and problem.measured_base and problem.lineage
-    return -np.log(3) if expected else DECISIVE
+    return -np.log(3) if expected else EXTRAS[extra].evidence
 
 
 def may_sit_at_a_bound(steady: Mode) -> bool:
@@ -182,6 +170,11 @@ def start_in_doubt(comparison: Comparison) -> bool:
     ]
     refuted = comparison.extras.get("late start", -np.inf) < -DECISIVE
     return bool(np.max(first) > SOME_MODEL_TEXT and not refuted)
+
+
+def in_the_wild(problem: Problem) -> bool:
+    text = [name for name in problem.measures if name in ALL_TRACK_B]
+    return bool(text) and all(is_background(problem, name) for name in text)
 
 
 def _is_dated_text(problem: Problem) -> bool:

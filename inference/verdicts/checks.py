@@ -7,15 +7,13 @@ from copy import replace
 import numpy as np
 import xarray as xr
 from arviz_stats.loo import loo_pit
-from scipy import stats
+from scipy import special, stats
 
 from ...model.measures import MEASURES
 from ...tables.results.fit import Checks, ColumnCheck, Outlier
 from ..observation.noise import UNCALIBRATED
 from ..parameters import NAMES, PARAMETERS
-from ..selection.laplace import Mode
-from .back_test import back_test, normal_scores
-from .residuals import runs_p, size_p, step_p
+from ..selection.laplace import DEGREES_OF_FREEDOM, Mode
 from .wording import MISFITS
 
 _PAST_BOUND = 6.0  # softnesses: a parameter pushed this far is doing a missing mechanism's work
@@ -36,16 +34,14 @@ def check_fit(
     column = np.concatenate([condition.cells.column for condition in problem.conditions])
     generation = [time for condition in problem.conditions for time in condition.cells.generation]
     names = [condition.name for condition in problem.conditions for _ in condition.mean]
-    scores, foreseen, tests = normal_scores(errors), back_test(point), {}
-    linear = normal_scores(point.errors), point.sensitivities, point.prior_derivatives()[0]
+    scores = -np.sign(errors) * special.ndtri(special.stdtr(DEGREES_OF_FREEDOM, -np.abs(errors)))
+    tests = {}
     for position in np.unique(column):
-        own, name = scores[:, column == position], problem.outputs[position]
-        steps = [step_p(*linear, (column == position) & (np.array(names) == x)) for x in {*names}]
-        tests[name] = ColumnCheck(
-            size_p=size_p(own),
-            runs_p=runs_p(own),
-            step_p=np.minimum(np.fmin.reduce(steps) * len(steps), 1),
-            back_test_p=foreseen[name].p if name in foreseen else np.nan,
+        own = scores[:, column == position]
+        runs = (own[:, 1:] * own[:, :-1]).sum(axis=1) / np.sqrt(own.shape[1])
+        tests[problem.outputs[position]] = ColumnCheck(
+            size_p=float(stats.chi2.sf((own**2).sum(axis=1), own.shape[1]).mean()),
+            runs_p=float(2 * stats.norm.sf(np.abs(runs)).mean()),
             loo_pit_p=float(
                 stats.binom.sf(outside[column == position].sum() - 1, own.shape[1], 0.1)
             ),
@@ -54,7 +50,7 @@ def check_fit(
         Outlier(condition=names[at], column=problem.outputs[column[at]], generation=generation[at])
         for at in np.flatnonzero(np.abs(np.median(errors, axis=0)) > _OUTLIER)[:20]
     ]
-    checks = Checks(columns=tests, outliers=outliers, back_test=foreseen)
+    checks = Checks(columns=tests, outliers=outliers)
     misfits = [(how, name) for name in tests if (how := checks.failed(name))]
     misfits += [("bound", name) for name in _past_bounds(coordinates, point.prior.free)]
     return replace(checks, faults=[MISFITS[how].format(name) for how, name in misfits])

@@ -1,6 +1,5 @@
 """How likely an ecology is to settle below the collapse level, from now or from a collapse."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,11 +8,11 @@ import numpy as np
 from ...model.quantities import PLATEAUS
 from ..posterior import Sample
 from ..quantities import at_rest, fresh_tail
+from ..selection.laplace import Mode
 from ..selection.rivals import Comparison
-from .alternatives import Approximation
-from .robustness import Alternative
 
-_DRAWS = 400  # enough to place a chance near 95% within a point
+_DRAWS, _RIVAL_DRAWS = 400, 48  # enough to place a chance near 95% within a point
+_NEGLIGIBLE = -5.0  # a log Bayes factor: a rival that far behind moves a chance by under a point
 
 
 class Chances(NamedTuple):
@@ -24,7 +23,7 @@ class Chances(NamedTuple):
     either: float
 
 
-def below(draws: Mapping[str, np.ndarray], names: tuple[str, ...], level: float) -> Chances:
+def below(draws: dict[str, np.ndarray], names: tuple[str, ...], level: float) -> Chances:
     """`names` are the quantities for mass and for types."""
     # A tail that the fresh text itself has lost is drift, not collapse.
     mass, types = (draws[name] / np.minimum(draws["fresh_tail"], 1) < level for name in names)
@@ -38,8 +37,6 @@ class Fates:
     comparison: Comparison
     posterior: Sample
     prior: Sample
-    approximations: Mapping[str, Approximation]
-    rivals: Mapping[str, Alternative]
     index: int
     level: float
 
@@ -47,26 +44,31 @@ class Fates:
         """The posterior's and the prior's.
 
         The first weighs in each mechanism that the data neither asked for nor refuted. A leak, or
-        mediation with no ceiling, may hardly show so far and still decide the end.
+        mediation with no ceiling, may hardly show so far and still decide the end. A rival's draws
+        are the posterior's, moved to its own mode.
         """
-        comparison = self.comparison
+        comparison, index = self.comparison, self.index
         weights, chances = [1.0], [self._sampled(self.posterior, collapsed)]
+        spread = self._some(self.posterior, _RIVAL_DRAWS) - comparison.best.coordinates[index]
         # In a collapse, mediation that answers D parts from mediation that only followed time.
-        for name, _, evidence in comparison.runners_up + collapsed * comparison.other_forms:
-            if name in self.rivals:
-                rest = self.rivals[name].draws
-                if collapsed:
-                    rest = self.approximations[name].settled(collapsed=True)
+        for rival, evidence in comparison.runners_up + collapsed * comparison.other_forms:
+            if evidence > _NEGLIGIBLE:
+                draws = rival.coordinates[index] + spread * rival.prior.free[index]
                 weights.append(float(np.exp(evidence)))
-                chances.append(below(rest, PLATEAUS, self.level))
+                chances.append(self._settled(rival, draws, collapsed))
         averaged = Chances(*np.average(chances, axis=0, weights=weights).tolist())
         return averaged, self._sampled(self.prior, collapsed)
 
     def _sampled(self, sample: Sample, collapsed: bool) -> Chances:
         if not collapsed:
             return below(sample.quantities[self.index], PLATEAUS, self.level)
-        point, coordinates = sample.point, sample.coordinates[:, self.index]
-        draws = coordinates[np.linspace(0, len(coordinates) - 1, _DRAWS).astype(int)]
+        return self._settled(sample.point, self._some(sample, _DRAWS), collapsed)
+
+    def _some(self, sample: Sample, draws: int) -> np.ndarray:
+        coordinates = sample.coordinates[:, self.index]
+        return coordinates[np.linspace(0, len(coordinates) - 1, draws).astype(int)]
+
+    def _settled(self, point: Mode, draws: np.ndarray, collapsed: bool) -> Chances:
         course = point.courses[self.index]
-        rest = at_rest(draws, course, point.problem.bands, collapsed=True)
+        rest = at_rest(draws, course, point.problem.bands, collapsed=collapsed)
         return below(rest | {"fresh_tail": fresh_tail(draws, course)}, PLATEAUS, self.level)

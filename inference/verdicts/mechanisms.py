@@ -10,7 +10,7 @@ from ...tables.results.answers import ClaimTest, Finding, Status
 from ...tables.results.base import UNKNOWN
 from ..observation.noise import first_noise
 from ..observation.prediction import predict
-from ..parameters import INDEX, decode, floor_factors, with_values
+from ..parameters import INDEX, with_values
 from ..quantities import Quantities, courses_of
 from ..selection.laplace import Mode, climb, moved_to
 from ..selection.rivals import DECISIVE, Comparison
@@ -90,9 +90,7 @@ def status_of(
     # With no factor it was declared, or measured directly.
     if least * most > 1e-12 and (factor is None or factor > DECISIVE):
         return "present"
-    # Data that ask for a mechanism and run it backwards hold something that the model lacks.
-    backwards = (factor or 0) > DECISIVE and ends[2] < 0 and mechanism.one_way
-    return "absent" if max(-low, high) < mechanism.negligible and not backwards else "undecided"
+    return "absent" if max(-low, high) < mechanism.negligible else "undecided"
 
 
 def check_mappings(
@@ -106,8 +104,7 @@ def check_mappings(
     problem, course = point.problem, point.courses[index]
     outputs, last = point.run(index, coordinates), int(course.span)
     change = problem.by_name(outputs[:, last] - outputs[:, 0])
-    first, final = (floor_factors(decode(coordinates), n, last)[0] for n in (0, last))
-    fall = np.log(first / final)
+    fall = -last * coordinates[:, INDEX["admission_decay"]]
 
     def extra_pruning(ratchet: float, **held: float | np.ndarray) -> np.ndarray:
         altered = with_values(coordinates, held)
@@ -116,7 +113,6 @@ def check_mappings(
         return np.subtract(*np.log(np.maximum(runs, 1e-3)))
 
     first_mediation = problem.by_name(outputs[:, 0])["mediation"]
-    first_mediation = first_mediation / np.exp(decode(coordinates)["mediation_bias"])
     unmarked = dict.fromkeys(JUDGED["keyed_tilt"].parameters, 0.0)
     opacity_grew, mediation_grew = (
         interval(change[name]).low > 0.05 for name in ("synthetic_share", "mediation")

@@ -7,16 +7,13 @@ from typing import Literal
 from ...model.quantities import OF_RATCHET, QUANTITIES
 from ...tables.results.answers import Verdict
 from ...tables.results.fit import Failure
-from ..observation.noise import in_the_wild
 from ..observation.problem import Condition, Problem
-from ..selection.rivals import DECISIVE
+from ..selection.rivals import DECISIVE, in_the_wild
 
 type _OfRatchet = Literal["fixed mediation", "no ratchet", "ratchet in doubt", "may tip"]
 type _OfWords = Literal["steady mediation", "words outlive", "beyond the text"]
 type _OfData = Literal["unknown size", "late start", "unsure", "prior only"]
 type Obstacle = Failure | _OfRatchet | _OfWords | _OfData
-
-_OF_P = ("p", "alpha_star", "margin", "effective_margin")
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,6 @@ class Reliability:
         start_in_doubt: Whether the first row may not be the untouched text that the model took.
         unsound: Why the fit decides nothing, if it is poor or has not converged.
         faults: How it is poor.
-        accumulates: Whether the trainer keeps its old data, so that p has no formula.
     """
 
     loop_seen: bool
@@ -37,7 +33,6 @@ class Reliability:
     start_in_doubt: bool = False
     unsound: Failure | None = None
     faults: Sequence[str] = ()
-    accumulates: bool = False
 
     @property
     def shows_mechanisms(self) -> bool:
@@ -63,8 +58,6 @@ class Reliability:
         """Withdraw a verdict that holds only inside a model that the data have not established."""
         if name in OF_RATCHET and (cause := self.without_ratchet(condition)):
             return "not_applicable", cause
-        if self.accumulates and name in _OF_P:
-            return "not_applicable", "words outlive"
         audited = name in ("w_H", "g0") and {"admission", "novelty"} & {*credit}
         doubts: dict[Obstacle, bool] = {
             "no loop": not self.loop_seen,

@@ -42,12 +42,9 @@ RESTS_ON_PRETRAINING = (
     "These models bring words back from their pretraining. Such a model has learned more than the "
     "agents keep, so it may answer otherwise. Run a few generations to check."
 )
-NO_BACK_TEST = "Too few generations were fitted to predict the last ones from the others. Add some."
 MISFITS = {
     "size": "{} strays from the model by more than its errors allow",
     "runs": "{} has a pattern that the model does not follow",
-    "step": "{} shifts at some point, and the model does not follow it",
-    "back-test": "fitted without its last third, the model misses the later {}",
     "ahead": "run forward from the first text, the model misses the measured {}",
     "bound": "the data need an impossible {}",
 }
@@ -133,15 +130,8 @@ def or_words(needed: list[str], takes_fresh_share: bool) -> str:
     return f"A fit of the words of a few successive corpora would fix it{known}."
 
 
-def of_rival(rival: str, settled_by: str) -> str:
-    return (
-        f"Its interval also holds {rival}, which these data do not rule out: {settled_by} would "
-        "settle that."
-    )
-
-
-def of_declaration(setting: str, ratio: float) -> str:
-    return f"Declaring {setting} would sharpen it most, to a factor of about {ratio:.2f}."
+def if_size_is(tokens: float) -> str:
+    return f"That is if a corpus has {tokens:,.0f} tokens, which nobody declared."
 
 
 def conditional_on(sizes: Mapping[str, float]) -> str:
@@ -149,25 +139,11 @@ def conditional_on(sizes: Mapping[str, float]) -> str:
     return f"Everything is conditional on {values}, which nobody declared. Give yours with --set."
 
 
-def size_in_doubt(low: float, high: float) -> str:
-    return (
-        f"Nobody declared training_tokens, so the answers allow for a corpus of {low:,.0f} to "
-        f"{high:,.0f} tokens. Give yours with --set."
-    )
-
-
 def diversity_rose(conditions: list[str]) -> str:
     return (
         f"In {', '.join(name or 'this table' for name in conditions)}, diversity rose while the "
         "model-written share did. The toy model can only make it fall, so its direction may be "
         "wrong for this text."
-    )
-
-
-def back_test_missed(measures: list[str]) -> str:
-    return (
-        f"Fitted without its last third, the model misses the later {_listed(measures)}. The "
-        "interval allows for a miss of that size, and a larger one may come."
     )
 
 
@@ -181,16 +157,14 @@ def rests_on_prior(parameters: list[str]) -> str:
 def rests_on_context(setting: str) -> str:
     return (
         f"The agents apply {setting} to words' overall frequencies, and a real model applies it in "
-        "each context. The interval also allows for no effect. Fit a few generations that were "
-        "decoded in that way."
+        "each context. Fit a few generations that were decoded in that way."
     )
 
 
 def rests_on_design(setting: str) -> str:
     return (
         f"No fitted generation had another {setting}, and a table of measures cannot show whether "
-        "real models answer to that as the agents do. The interval also allows for no effect. Run "
-        "a few generations to check."
+        "real models answer to that as the agents do. Run a few generations to check."
     )
 
 

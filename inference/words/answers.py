@@ -18,7 +18,6 @@ from ..verdicts.identification import IDENTIFIED_RATIO, interval
 from ..verdicts.information import on_log_scale
 from ..verdicts.mechanisms import status_of
 from ..verdicts.reliability import Obstacle
-from ..verdicts.robustness import Alternative, made_robust
 from .forward import MEASURED, STATE, Forward
 from .modes import Mode
 from .parameters import FACTORS, PARAMETERS
@@ -44,14 +43,7 @@ class Judge:
     faults: list[str]
     level: float
 
-    def answers(
-        self,
-        condition: str,
-        draws: Draws,
-        prior: Draws,
-        forward: Forward,
-        rivals: list[Alternative],
-    ) -> Answers:
+    def answers(self, condition: str, draws: Draws, prior: Draws, forward: Forward) -> Answers:
         runs = [run for run in self.problem.corpora.runs if run.condition == condition]
         last = int(max(run.generations[-1] for run in runs))
         state = dict(zip(STATE, np.moveaxis(forward.state, -1, 0), strict=True))
@@ -67,8 +59,6 @@ class Judge:
             name: self._estimate(name, (draws | lived).get(name), prior.get(name), beyond)
             for name in (*SHARES, *QUANTITIES)
         }
-        for name in quantities.keys() & draws.keys():
-            quantities[name] = made_robust(name, quantities[name], draws[name], rivals)
         chances: dict[Loss, float] = {
             loss: _chance_below(lived[name], self.level)
             for loss, name in zip(("mass", "types"), PLATEAUS, strict=True)

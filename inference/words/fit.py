@@ -28,9 +28,7 @@ from ..fit import check_options, numerics
 from ..knowns import Priors
 from ..sampling.chains import DRAWS
 from ..verdicts import wording
-from ..verdicts.robustness import Alternative
 from .answers import Judge
-from .back_test import Residuals
 from .forward import Forward, Simulator, check_forward, run_forward
 from .knowns import check_knowns
 from .modes import Mode, axis_names, choose, least_cost
@@ -83,16 +81,13 @@ def fit_words(
         found = next(attempts)
         found = next(attempts, found) if found.checks.faults else found
         prior = by_condition(problem, found.mode, prior_draws(found.mode, rng), rng)
-        residuals = Residuals(problem, found.mode)
-        found = found._replace(checks=replace(found.checks, back_test=residuals.back_test()))
-        rivals = residuals.steps(found.sampled.z, rng)
         record = FitRecord(
             seed=seed,
             settings=knowns.settings,
             priors=knowns.priors,
             arms={name: knowns.arms[name] for name in knowns.design},
             draws=draws,
-            summary=_summarize(problem, found, prior, rivals, factors, collapse_level),
+            summary=_summarize(problem, found, prior, factors, collapse_level),
             table=TableSource.model_validate(corpora, from_attributes=True),
             mode=None,
         )
@@ -132,12 +127,7 @@ def _attempt(
 
 
 def _summarize(
-    problem: Problem,
-    found: Attempt,
-    prior: list[Draws],
-    rivals: list[list[Alternative]],
-    factors: dict[str, float],
-    level: float,
+    problem: Problem, found: Attempt, prior: list[Draws], factors: dict[str, float], level: float
 ) -> Summary:
     corpora, knowns, mode = problem.corpora, problem.knowns, found.mode
     seen = any(np.quantile(each["outside_share"], 0.95) < _ALL_NEW for each in found.posterior)
@@ -149,7 +139,7 @@ def _summarize(
         loop="seen" if seen else "no sign",
     )
     judge = Judge(problem, mode, factors, soundness.failure, found.checks.faults, level)
-    parts = zip(corpora.conditions, found.posterior, prior, found.forwards, rivals, strict=True)
+    parts = zip(corpora.conditions, found.posterior, prior, found.forwards, strict=True)
     conditions = {own[0]: judge.answers(*own) for own in parts}
     notes = [*corpora.notes, *[wording.OF_NEURAL] * mode.is_neural]
     if not mode.is_cut and (knowns.values.get(TOP_P, 1) < 1 or TOP_K in knowns.values):

@@ -23,11 +23,7 @@ _OTHER_NAMES = {"top_p": TOP_P, "top_k": TOP_K, "truncation": TRUNCATION}
 _OTHER_NAMES |= {f"trainer.{name}": name for name in ("data", "human_text")}
 SETTINGS = (*PARAMETERS, *FACTORS, TOP_K, TRUNCATION)
 _OF_TEXTS = ("types", "zipf_exponent", "tail_rank", "training_tokens", "pretrained_exponent")
-_ABSENT = (
-    "drift",
-    "key_tilt",
-    "mediation_bias",
-)  # they may be declared to be 0, which the model assumes
+_ABSENT = ("drift", "key_tilt")  # they may be declared to be 0, which the model assumes
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,6 @@ def check_knowns(
             raise unknown_name("setting of a fit of words", key, valid)
         if key in _ABSENT and value:
             raise InputError(f"a fit of words has no {key}: fit the table from `measure` instead")
-    settings.pop("mediation_bias", None)  # no reading of m is fitted, and the agents make none
     try:
         sizes = {"types": len(corpora.base), "tail_rank": corpora.tail_rank}
         checked = Scenario.model_validate(changes.nested(settings) | sizes)

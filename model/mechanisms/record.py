@@ -31,9 +31,7 @@ class Context(NamedTuple):
         real_lineage: Whether real words were counted, in a lineage whose s is known.
         covered: Whether the table measures the corpus's coverage.
         levels: Whether any measure of the text is given as it is, and not relative to its start.
-        measured: The table's columns.
-        extras: The optional mechanisms that the model has so far.
-        size_unknown: Whether nobody declared M, and the table may say something of it.
+        keyed: Whether the table could show a keyed tilt.
     """
 
     known: Mapping[str, float]
@@ -44,9 +42,7 @@ class Context(NamedTuple):
     real_lineage: bool
     covered: bool
     levels: bool
-    measured: Collection[str]
-    extras: Collection[str]
-    size_unknown: bool
+    keyed: bool
 
     @property
     def has_writers(self) -> bool:
@@ -125,13 +121,11 @@ class Mechanism:
     one_way: Whether only sizes above `off` are the mechanism.
     component: Its number in the paper. Reports list those first.
     optional: Whether it is left out, unless the user gives it a value or a prior, `kept` is true,
-        or `tried` is true and the evidence for it is decisive.
+        or `tried` is true and its log Bayes factor is over `evidence`.
     of_real_models: Whether real models so often have it that a real lineage's fit keeps it unless
         the odds are three to one against. Left out, it would be ruled out of every answer.
     starts: Values from which the search for its mode begins.
-    approximate: Whether the likelihood has it only roughly, so that its evidence is less sure.
     of_ratchet: Whether it acts only through the ratchet.
-    as_rival: Where the data leave it open: its name in a sentence, and what would settle it.
     requires, removes: Other mechanisms' parameters that it frees, or holds at their absent values.
     """
 
@@ -148,10 +142,9 @@ class Mechanism:
     optional: bool = False
     kept: Callable[[Context], bool] = lambda context: False
     tried: Callable[[Context], bool] = lambda context: False
+    evidence: float = DECISIVE
     starts: tuple[Mapping[str, float], ...] = ({},)
     of_real_models: bool = False
-    approximate: bool = False
     of_ratchet: bool = False
-    as_rival: tuple[str, str] = ("", "")
     requires: tuple[str, ...] = ()
     removes: tuple[str, ...] = ()

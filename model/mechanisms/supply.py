@@ -38,30 +38,6 @@ def _rise(
     }
 
 
-def _step(factor: str, symbol: str, tried: Callable[[Context], bool]) -> Mechanism:
-    """A change in one factor of the floor, at once or over many generations."""
-    size, midpoint, steepness = (f"{factor}_step{end}" for end in ("", "_midpoint", "_steepness"))
-    return Mechanism(
-        f"A step in {symbol}",
-        f"{symbol} moves to another level, at once or smoothly.",
-        {
-            size: Parameter(
-                f"the factor by which {symbol} changes", "log", (0.35, 2.85), POSITIVE, absent=1.0
-            ),
-            midpoint: Parameter(
-                "when it is half done, in observed spans", "linear", (0.1, 0.9), ANY, absent=0.5
-            ),
-            steepness: Parameter(
-                "its logistic rate, per observed span", "log", (8, 200), POSITIVE, absent=40.0
-            ),
-        },
-        optional=True,
-        tried=lambda c: factor not in c.known and tried(c),
-        starts=tuple({midpoint: time, steepness: 25.0} for time in (0.15, 0.4, 0.65, 0.9)),
-        as_rival=(f"a step in {symbol}", f"measuring {factor}, or declaring {size}=1"),
-    )
-
-
 class SupplySettings(Settings):
     """The scenario's settings of these mechanisms."""
 
@@ -110,13 +86,6 @@ MECHANISMS = {
     "novelty": Mechanism(
         "Novelty", "Only some unmediated text is fresh.", {"novelty": _of_floor("g₀", pooling=0.7)}
     ),
-    "admission_step": _step("admission", "w_H", lambda c: True),
-    # It makes the same text as a step in w_H, so it is tried where that is pinned or is used up.
-    "novelty_step": _step(
-        "novelty",
-        "g₀",
-        lambda c: "admission" in {*c.known, *c.measured} or "admission step" in c.extras,
-    ),
     "drift": Mechanism(
         "Background drift",
         "Fresh text gains or loses rare words for reasons of its own.",
@@ -160,7 +129,6 @@ MECHANISMS = {
         tried=lambda c: c.has_writers and "mediation_max" not in {*c.known, *c.priors},
         starts=({}, {"drift": 0.0, "admission_decay": 0.0}),
         of_ratchet=True,
-        as_rival=("mediation with no ceiling", "declaring mediation_max"),
         removes=("mediation_max",),
     ),
     "slow_writers": Mechanism(
@@ -176,8 +144,8 @@ MECHANISMS = {
         },
         optional=True,
         tried=lambda c: c.has_writers,
+        evidence=1.0,  # left out it biases α, while put in it only widens it
         starts=({"influence": 0.3},),
-        as_rival=("writers who answer slowly", "declaring influence"),
         of_ratchet=True,
     ),
     "adoption": Mechanism(

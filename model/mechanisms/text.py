@@ -11,7 +11,6 @@ from ..traits import Amount, Exponent, Settings, Share, Steepening, Tokens, Whol
 from .record import ANY, POSITIVE, Context, Mechanism, Parameter
 
 _shared = partial(Parameter, pooling=1.0)  # one value for all of a table's conditions
-_READ_M = {"mediation", "machine_share"}
 
 
 def _may_deplete(context: Context) -> bool:
@@ -117,7 +116,6 @@ MECHANISMS = {
         kept=lambda c: c.real_lineage or _may_deplete(c),
         tried=lambda c: not c.toy,
         starts=({"tail_steepening": 0.0},),
-        as_rival=("a steeper tail", "measuring coverage, or declaring zipf_exponent"),
     ),
     "depleted_start": Mechanism(
         "Depleted start",
@@ -129,8 +127,7 @@ MECHANISMS = {
         },
         optional=True,
         tried=lambda c: c.toy and c.levels,
-        starts=tuple({"initial_diversity": d} for d in (0.9, 0.1, 0.01)),
-        as_rival=("a depleted start", "declaring initial_diversity"),
+        starts=({"initial_diversity": 0.9}, {"initial_diversity": 0.1}),
     ),
     "late_start": Mechanism(
         "Late start",
@@ -151,32 +148,7 @@ MECHANISMS = {
             and not c.measured_base
         ),
         starts=tuple({"initial_diversity": d, "singleton_weight": 0.1} for d in (0.6, 0.15)),
-        as_rival=("a late start", "declaring initial_diversity"),
         requires=("initial_diversity",),
-    ),
-    "unknown_size": Mechanism(
-        "Unknown size",
-        "Nobody declared M, which decides how many of the tail's words are seen only once.",
-        {
-            "size_factor": _shared(
-                "M ÷ the size taken where none is declared",
-                "log",
-                (0.1, 10.0),
-                (1e-3, 1e3),
-                absent=1.0,
-            )
-        },
-        optional=True,
-        kept=lambda c: c.size_unknown,
-    ),
-    "mediation_bias": Mechanism(
-        "Mediation bias",
-        "The readings of m are off by a constant factor, which f = (1 − m)·… magnifies.",
-        {"mediation_bias": _shared("log error of the readings of m", "linear", (-0.15, 0.15), ANY)},
-        optional=True,
-        kept=lambda c: (
-            c.has_writers and "mediation_bias" not in c.known and bool({*c.measured} & _READ_M)
-        ),
     ),
     "audit_bias": Mechanism(
         "Audit bias",

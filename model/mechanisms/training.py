@@ -8,26 +8,11 @@ from pydantic import Field
 
 from ..columns import ByType
 from ..traits import Amount, Exponent, Number, Settings, Share, Steepening, Temperature
-from .record import ANY, POSITIVE, Context, Mechanism, Parameter, Peak
+from .record import ANY, DECISIVE, POSITIVE, Context, Mechanism, Parameter, Peak
 
 _HEAD_TILTS = [f"head_tilt_{rank}" for rank in range(1, 7)]  # whose own keys decide concentration
 _of_trainer = partial(Parameter, pooling=0.9)  # one table's conditions train much alike
 _HEAD_TILT = _of_trainer("δ·k for one of the commonest types", "linear", (-0.15, 0.15), ANY)
-
-
-_of_pile = partial(
-    Mechanism,
-    optional=True,
-    approximate=True,
-    # A fit without it has had to slow the loss by other means.
-    starts=({"temperature": 0.98, "singleton_weight": 0.5, "novelty": 0.7, "admission": 0.7},),
-    as_rival=("a trainer that keeps its old data", "declaring accumulation"),
-)
-
-
-def _may_accumulate(context: Context) -> bool:
-    """A laboratory knows its own design."""
-    return context.has_writers or context.toy
 
 
 def _of_leak(name: str, *, toy: bool) -> Callable[[Context], bool]:
@@ -126,44 +111,6 @@ MECHANISMS = {
         optional=True,
         tried=lambda c: not c.known.get("singleton_weight"),
         starts=({"doubleton_weight": 0.2, "singleton_weight": 0.0},),
-        as_rival=(
-            "the loss of words seen twice",
-            "measuring coverage, or declaring doubleton_weight",
-        ),
-    ),
-    "deepest_truncation": Mechanism(
-        "Deepest truncation",
-        "Words seen three times are lost too, as under top-p or top-k sampling.",
-        {
-            "tripleton_weight": _of_trainer(
-                "the same for types seen three times",
-                "linear",
-                (-0.6, 1.0),
-                softness=0.05,
-                absent=1.0,
-            )
-        },
-        optional=True,
-        tried=lambda c: "deeper truncation" in c.extras,
-        starts=({"tripleton_weight": 0.0, "doubleton_weight": 0.0, "temperature": 0.97},),
-        as_rival=("the loss of words seen three times", "declaring tripleton_weight"),
-    ),
-    "accumulation": _of_pile(
-        "Accumulation",
-        "The trainer keeps its earlier corpora, so any loss slows with time.",
-        {"accumulation": _of_trainer("weight of each earlier corpus", "log", (0.7, 1.4), POSITIVE)},
-        tried=lambda c: _may_accumulate(c) and "whole pile" not in c.extras,
-    ),
-    "whole_pile": _of_pile(
-        "The whole pile",
-        "The trainer keeps its earlier corpora, and all of them together are what is measured.",
-        {
-            "pile_measured": _of_trainer(
-                "weight of the pile in what is measured", "log", (0.9, 1.1), POSITIVE
-            )
-        },
-        tried=lambda c: _may_accumulate(c) and c.known.get("accumulation") != 0,
-        requires=("accumulation",),
     ),
     "keyed_tilt": Mechanism(
         "III. The keyed tilt",
@@ -177,8 +124,8 @@ MECHANISMS = {
         passes_for=("temperature",),  # both only thin the tail
         component=3,
         optional=True,
-        tried=lambda c: True,
-        as_rival=("a keyed tilt", "measuring entropy or simpson, or declaring key_tilt"),
+        tried=lambda c: c.keyed,
+        evidence=-DECISIVE,  # left out it passes for sharpening, so it stays unless refuted
         starts=({"key_tilt": 0.04} | dict.fromkeys(_HEAD_TILTS, 0.0),),
     ),
     "leak": Mechanism(
@@ -217,6 +164,5 @@ MECHANISMS = {
         tried=lambda c: True,
         of_real_models=True,
         starts=({"leak": 0.01}, {"leak": 0.3}),
-        as_rival=("a leak", "a run with no fresh text, or declaring leak"),
     ),
 }

@@ -39,7 +39,7 @@ def opening(conditions: list[ConditionFit]) -> list[Answer]:
 
 def leading(conditions: list[ConditionFit]) -> list[Answer]:
     """The answers of a lone condition. Of several, each once, with those that it holds for."""
-    knowledge = [_trend, _bound, _identified, _next] if conditions[0].summary.sound else []
+    knowledge = [_bound, _identified, _next] if conditions[0].summary.sound else []
     if len(conditions) == 1:
         fit = conditions[0]
         return (
@@ -223,29 +223,6 @@ def _conditional(fit: ConditionFit) -> str:
         f"It is conditional on the model{', on ' if assumed else ''}{', '.join(assumed)} and on "
         "whatever was declared."
     )
-
-
-def shows_trend(fit: ConditionFit) -> bool:
-    known = fit.has_ratchet and "alpha_star" in fit.having("identified", "weak")
-    return known and bool(fit.answers.threshold_trend)
-
-
-def _trend(fit: ConditionFit) -> Answer | None:
-    if not (trend := fit.answers.threshold_trend) or not shows_trend(fit):
-        return None
-    details = [f"It is now {number(trend.low)} to {number(trend.high)} times what it was at first."]
-    details += [
-        f"w_H·g₀ changed by a factor of {number(step.factor.low)} to {number(step.factor.high)}, "
-        f"around generation {step.generation.median:.0f} "
-        f"({step.generation.low:.0f} to {step.generation.high:.0f})."
-        for step in trend.steps
-    ]
-    unsure = trend.direction == "undecided"
-    answer = (
-        "These data cannot tell whether α* is rising." if unsure else f"α* is {trend.direction}."
-    )
-    tone = "unsure" if unsure else "plain"
-    return Answer("Trend", "Is the threshold rising?", answer, " ".join(details), tone)
 
 
 def _bound(fit: ConditionFit) -> Answer | None:

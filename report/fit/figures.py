@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ...model import measures
-from ...model.errors import InputError, unknown_name
+from ...model.errors import unknown_name
 from ...model.measures import ALL_TRACK_B, DRIVERS, MEASURES
 from ...model.quantities import REPORTED, described
 from ..style import GREY, INK, PRIOR, TRACK_A, TRACK_B, TRUTH, axes, band, colour, literal, styled
@@ -50,24 +50,6 @@ def plot_richness(
     """The same for richness R, the tail's distinct words in use."""
     shown = by_condition(result, conditions)
     return _settling(axes(ax), shown, "richness", "richness_plateau", "Richness R")
-
-
-@styled
-def plot_threshold(
-    result: xr.DataTree, *, conditions: Conditions = None, ax: Axes | None = None
-) -> Axes:
-    """α* over the generations, in the sampled model. A bar at the foot spans the time of a step."""
-    ax, shown = axes(ax), by_condition(result, conditions)
-    if "alpha_star" not in shown[0].names("predictions"):
-        raise InputError("this fit has no course of α*: that takes a table fitted by this version")
-    for fit in shown:
-        _course(ax, fit.values("predictions", "alpha_star"), **_look(fit, "inferred"))
-        _true_course(ax, fit, "alpha_star_course")
-        for step in trend.steps if (trend := fit.answers.threshold_trend) else ():
-            when, label = step.generation, "time of a step" if len(shown) == 1 else None
-            ax.axvspan(when.low, when.high, ymax=0.04, color=colour(fit.position), label=label)
-    _log_if_wide(ax)
-    return over_time(ax, ylabel="Threshold α*")
 
 
 def _settling(ax: Axes, shown: list[ConditionFit], name: str, plateau: str, ylabel: str) -> Axes:

@@ -100,13 +100,6 @@ def _add_tracks(page: Page, group: list[ConditionFit]) -> None:
     if not group[0].of_words:
         _add_figure(page, tracks, caption, columns=3, height=height, sharey=True)
     _add_figure(page, courses, course, columns=2, height=3.0)
-    if known := [fit for fit in group if words.shows_trend(fit)]:
-        caption = (
-            "The threshold α* = p/(w_H·g₀) at each generation. The band is the sampled model's. "
-            "The intervals in the answers also hold its close rivals'."
-        )
-        band = _panel(figures.plot_threshold, known)
-        _add_figure(page, [band], caption, columns=1, height=2.6, width=6.5)
 
 
 def _add_fit(page: Page, group: list[ConditionFit]) -> None:
@@ -166,7 +159,8 @@ def _add_unfitted(page: Page, result: xr.DataTree, columns: dict[str, list[str]]
 def _add_checks(page: Page, result: xr.DataTree, conditions: list[ConditionFit]) -> None:
     summary = conditions[0].summary
     page.heading("Can the fit be trusted?")
-    verdict = "converged" if summary.diagnostics.converged else "did not converge"
+    sampled = summary.diagnostics.converged if summary.model.emulation else summary.converged
+    verdict = "converged" if sampled else "did not converge"
     page.paragraph(
         f"The sampler {verdict}. At worst: {words.convergence(summary)} Convergence takes R-hat at "
         f"most 1.01 and both effective sample sizes (ESS) at least 400."

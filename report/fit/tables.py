@@ -80,28 +80,14 @@ def add_predictive_checks(page: Page, checks: Checks, *, ahead: bool) -> None:
     """The errors are one step ahead, or else many steps `ahead`."""
     origin = "the first text" if ahead else "earlier ones"
     rows = [
-        [
-            column,
-            badge("fails" if checks.failed(column) else "passes"),
-            test.size_p,
-            test.runs_p,
-            *(None if np.isnan(p) else p for p in (test.step_p, test.back_test_p)),
-        ]
+        [column, badge("fails" if checks.failed(column) else "passes"), test.size_p, test.runs_p]
         for column, test in checks.columns.items()
     ]
     page.table(
-        [
-            "Column",
-            "Check",
-            "p for the size of errors",
-            "p for runs",
-            "p for a step",
-            "p for the back-test",
-        ],
+        ["Column", "Check", "p for the size of errors", "p for runs of errors"],
         rows,
         f"Posterior predictive checks on the errors in predicting each value from {origin}. "
-        "A tiny p means that the model could not have produced the column. The back-test "
-        "predicts the last third from a fit without it.",
+        "A tiny p means that the model could not have produced the column.",
     )
 
 

@@ -42,8 +42,6 @@ class Estimate(Interval, frozen=True):
     confounded_with: list[str] = []
     credit: list[str] = []
     would_help: list[list[str]] = []
-    rival: str | None = None
-    sharpened_by: str | None = None
     reason: str = ""
     bound: AlphaBound | None = None
 
@@ -73,21 +71,6 @@ class Change(Result, frozen=True):
     same_size: bool = True
 
 
-class Step(Result, frozen=True):
-    """w_H·g₀ changes by `factor`: half of it by `generation`, and 80% within `length`."""
-
-    factor: Interval
-    generation: Interval
-    length: Interval
-
-
-class Trend(Interval, frozen=True):
-    """α* at the last generation over α* at the first."""
-
-    direction: Literal["rising", "falling", "steady", "undecided"]
-    steps: list[Step] = []
-
-
 class WordChange(Result, frozen=True):
     """A word's count in the first text and in the last."""
 
@@ -112,6 +95,5 @@ class Answers(Result, frozen=True):
     now: dict[str, Interval]
     parameters: dict[str, Interval]
     changes: dict[str, Change]
-    threshold_trend: Trend | None = None
     lost_words: list[WordChange] = []
     grown_words: list[WordChange] = []

@@ -30,22 +30,6 @@ class ColumnCheck(Result, frozen=True):
     size_p: float
     runs_p: float
     loo_pit_p: Number = nan
-    step_p: Number = nan
-    back_test_p: Number = nan
-
-
-class BackTest(Result, frozen=True):
-    """How a fit without the last third of the data predicts one measure there.
-
-    Attributes:
-        p: That of so large a miss.
-        error: What it missed by and had not allowed for, on the measure's scale in the fit.
-        reach: How many generations ahead it looked, on average.
-    """
-
-    p: float
-    error: float
-    reach: float
 
 
 class Outlier(Result, frozen=True):
@@ -58,15 +42,11 @@ class Checks(Result, frozen=True):
     faults: list[str] = []
     columns: dict[str, ColumnCheck] = {}
     outliers: list[Outlier] = []
-    back_test: dict[str, BackTest] = {}
 
-    def failed(self, column: str) -> Literal["size", "runs", "step", "back-test"] | None:
+    def failed(self, column: str) -> Literal["size", "runs"] | None:
         test, limit = self.columns[column], POOR_BELOW / (2 * len(self.columns))
-        if test.size_p < limit or test.loo_pit_p < limit:
-            return "size"
-        if test.runs_p < limit:
-            return "runs"
-        return "step" if test.step_p < limit else "back-test" if test.back_test_p < limit else None
+        too_large = test.size_p < limit or test.loo_pit_p < limit
+        return "size" if too_large else "runs" if test.runs_p < limit else None
 
 
 class NoisePart(Result, frozen=True):

@@ -1,10 +1,9 @@
 """The scores of `validate`, as counts of worlds. docs/validation.md explains them."""
 
-from math import nan
 from typing import Any
 
 from .answers import Status, Verdict
-from .base import Number, Record, Result
+from .base import Record, Result
 
 SMALL_P = 0.05  # below this, lineages outlive any series and p is hardly defined
 PAPER_CEILING = 0.9
@@ -31,9 +30,6 @@ class CaseScores(Result, frozen=True):
     converged: int
     poor: int
     false_alarms: int
-    confident_misses: int = 0
-    forecasts: int = 0
-    forecast_coverage: Number = nan
     quantities: dict[str, Coverage]
     small_p: dict[str, Coverage]
     low_ceiling: dict[str, Coverage]
