@@ -83,14 +83,15 @@ def _alarms(summary: Summary) -> Iterator[Answer]:
 
 def _misses(fit: ConditionFit) -> Iterator[Answer]:
     """A simulated world knows when the fit is wrong."""
-    if not (names := [name for name in fit.summary.missed if name in fit.quantities]):
+    shown = {*fit.having("identified", "weak")} & {*fit.truth}
+    if not (names := [name for name in fit.summary.missed if name in shown]):
         return
     cases = [
         f"{symbols([name])} is {number(fit.truth[name])}, not "
         f"{number(fit.quantities[name].low)} to {number(fit.quantities[name].high)}"
         for name in names
     ]
-    count = f"{len(names)} of {len({*fit.having('identified', 'weak')} & {*fit.truth})}"
+    count = f"{len(names)} of {len(shown)}"
     answer = f"The interval misses the true value in {count} cases: {'; '.join(cases)}."
     detail = "One 90% interval in ten should, and related ones miss together."
     yield Answer("MISSED", "Do the intervals hold the truth?", answer, detail, "bad")
