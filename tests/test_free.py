@@ -113,7 +113,7 @@ def test_a_study_says_when_an_interval_misses_the_truth(studied):
     shown = studied.copy()
     shown.attrs = record.model_copy(update={"summary": wrong}).to_attrs()
     opening = " ".join(interlock.terminal_summary(shown).split())
-    assert opening.startswith("MISSED The interval misses") and f"α is {1.01 * high:.3g}" in opening
+    assert "MISSED The interval misses" in opening and f"α is {1.01 * high:.4g}" in opening
 
 
 @pytest.mark.slow

@@ -110,7 +110,7 @@ def _of_rows(record: FitRecord, table: Table, name: str) -> _Measurements:
     other = source == "model" or (arm and (arm.data == "accumulate" or arm.training_tokens))
     measured = {column: np.asarray(means[column], float) for column in table.measures}
     if record.free:  # whose runs are measured as its table was
-        sizes: Any = rows["sample_tokens"].groupby(rows["generation"]).mean()
-        sizes = sizes.fillna(0)
+        grouped: Any = rows.groupby("generation")
+        sizes = grouped["sample_tokens"].mean().fillna(0)
         return measured, np.interp(means.index, sizes.index, sizes), 0.0
     return {} if other else measured, np.zeros(len(means)), 0.0

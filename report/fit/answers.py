@@ -33,8 +33,8 @@ class Answer(NamedTuple):
 
 
 def opening(conditions: list[ConditionFit]) -> list[Answer]:
-    """What must be read before any answer, and then how many rare words are lost."""
-    return [*_alarms(conditions[0].summary), *_misses(conditions[0]), *_rare_words(conditions)]
+    """What must be read before any answer, then how many rare words are lost, and any miss."""
+    return [*_alarms(conditions[0].summary), *_rare_words(conditions), *_misses(conditions[0])]
 
 
 def leading(conditions: list[ConditionFit]) -> list[Answer]:
@@ -87,8 +87,8 @@ def _misses(fit: ConditionFit) -> Iterator[Answer]:
     if not (names := [name for name in fit.summary.missed if name in shown]):
         return
     cases = [
-        f"{symbols([name])} is {number(fit.truth[name])}, not "
-        f"{number(fit.quantities[name].low)} to {number(fit.quantities[name].high)}"
+        f"{symbols([name])} is {fit.truth[name]:.4g}, not "
+        f"{fit.quantities[name].low:.4g} to {fit.quantities[name].high:.4g}"
         for name in names
     ]
     count = f"{len(names)} of {len(shown)}"
