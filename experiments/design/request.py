@@ -1,7 +1,7 @@
 """The world that a design is made for, from a scenario or a fit, and its candidate measurements."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -38,14 +38,14 @@ _POOR_PILOT = 1.5  # root mean square error of the pilot's exact values, in stan
 class Request:
     """What the user asked for. None leaves a choice to the scenario or the fit."""
 
-    candidates: Sequence[str] | None = None
-    costs: Mapping[str, float] = field(default_factory=dict)
-    noise: Mapping[str, float] = field(default_factory=dict)
-    generations: int | None = None
-    start: int | None = None
-    series: int = 1
-    known: Mapping[str, Any] = field(default_factory=dict)
-    priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    candidates: Sequence[str] | None
+    costs: Mapping[str, float]
+    noise: Mapping[str, float]
+    generations: int | None
+    start: int | None
+    series: int
+    known: Mapping[str, Any]
+    priors: Mapping[str, Sequence[float]]
 
     def listed(
         self, present: Sequence[str], observation: Observation, unread: Collection[str] = ()

@@ -17,11 +17,11 @@ from ...tables.results.fit import Failure
 from ..quantities import STATE
 from ..verdicts import wording
 from ..verdicts.answers import SURE
-from ..verdicts.identification import IDENTIFIED_RATIO, interval
+from ..verdicts.identification import IDENTIFIED_RATIO, NARROWED, interval
 from ..verdicts.information import on_log_scale
 from ..verdicts.mechanisms import status_of
 from ..verdicts.reliability import Obstacle
-from .information import NARROWED, Information, derived
+from .information import Information
 from .learning import ROUND, Posterior
 from .ridges import Ridge, ridges
 
@@ -65,14 +65,14 @@ class Judge:
             own = logs[-ROUND:]
             moved = own[lender] + emulated - emulated[found.thinned][lender]
             order = np.argsort(own)
-            lived = np.nan_to_num(derived(lessons.courses)[name][-ROUND:], nan=0)
+            lived = np.nan_to_num(self.information.quantities[name][-ROUND:], nan=0)
             draws[name] = np.interp(moved, own[order], np.sort(lived))
         return draws | dict(zip(lessons.free.keys, found.flat.T, strict=True))
 
     @cached_property
     def prior(self) -> dict[str, np.ndarray]:
         lessons = self.posterior.lessons
-        found = derived(lessons.courses) | dict(
+        found = self.information.quantities | dict(
             zip(lessons.free.keys, lessons.values.T, strict=True)
         )
         return {name: found[name][:ROUND] for name in self.draws}

@@ -14,7 +14,7 @@ from ...tables.results.answers import Verdict
 from ...tables.results.design import Candidate
 from ...tables.results.fit import Spectrum
 from ..parameters import Z_90
-from ..verdicts.identification import IDENTIFIED_RATIO
+from ..verdicts.identification import IDENTIFIED_RATIO, NARROWED
 from ..verdicts.information import ENDLESS, WIDENING, on_log_scale
 from .learning import ROUND, Lessons
 from .likelihood import covariance
@@ -22,7 +22,6 @@ from .readings import Courses, Readings
 from .regression import Emulator
 
 DERIVED = ("alpha_star", "alpha", "margin", "p", "w_H", "g0", "floor")
-NARROWED = 0.7  # of the prior's width: a wider posterior is mostly the prior
 _STEADY = np.log(1.1)  # a quantity that the whole prior moves less than this follows from the rest
 _LEAST_STEP = 0.01  # of a slope, in the prior's standard deviations
 _LARGEST = 1e6  # stands for the infinite α* of a run with no fresh text
@@ -107,12 +106,15 @@ class Information:
         return found | dict(zip(keys, units, strict=True))
 
     @cached_property
+    def quantities(self) -> dict[str, np.ndarray]:
+        return derived(self.lessons.courses)
+
+    @cached_property
     def logs(self) -> dict[str, np.ndarray]:
         """Each run's quantities on their log scales, of those that apply to the latest runs."""
-        found = derived(self.lessons.courses)
         return {
             name: np.nan_to_num(logs := on_log_scale(name, x), nan=np.nanmedian(logs))
-            for name, x in found.items()
+            for name, x in self.quantities.items()
             if np.isnan(x[-ROUND:]).mean() < 0.05
         }
 

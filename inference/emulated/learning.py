@@ -22,9 +22,9 @@ AGREED = 1.3  # fresh runs may stray this many times as far, in variance, as the
 _POWER = 0.5  # of the likelihood, for a design that reaches a little past the posterior
 _NEAR = 0.9  # the share of a design whose runs count at least half
 _SETTLED = 0.8  # a round that leaves the design this wide in every direction has little to add
-_RUNS_A_SETTING = 100  # with fewer, the emulator's own error widens intervals by over a third
+_RUNS_A_SETTING = 100  # the least: more settings need more runs to hold down the emulator's error
 _STARTS = 1024
-_MOST_EVALUATIONS = 1_000  # for each draw asked of a chain: about ten seconds
+_MOST_EVALUATIONS = 1_000  # for each draw asked of a chain
 
 type Simulator = Callable[[np.ndarray], Courses]  # one new run for each row of values
 

@@ -16,7 +16,7 @@ MOST_CELLS = 3_000  # each round factors their covariance
 _PRECISION = 1e-3  # the least error of a cell on its scale, which keeps an exact column finite
 _SHIFT = 1e-3  # of a column's largest value, so that a tail that dies out stays on the log scale
 _UNKNOWN_LEVEL = 10.0  # of a real model's score, which owes that to more than its words
-_USUAL_ERROR, _USUAL_WEIGHT = 0.02, 1  # an unstated error is pooled with one reading of this
+_USUAL_ERROR = 0.02  # an unstated error is pooled with one reading of this
 
 type Courses = Mapping[str, np.ndarray]  # by name, each of shape (runs, generations)
 
@@ -111,7 +111,7 @@ class Readings:
         errors, gaps = self.errors.copy(), self.values - expected
         for name in self.names:
             own = self.of_column(name) & np.isnan(self.stated)
-            halves = np.r_[np.diff(gaps[own]) ** 2 / 2, [_USUAL_ERROR**2] * _USUAL_WEIGHT]
+            halves = np.r_[np.diff(gaps[own]) ** 2 / 2, _USUAL_ERROR**2]
             errors[own] = np.hypot(halves.mean() ** 0.5, _PRECISION)
         return replace(self, errors=errors)
 

@@ -16,6 +16,7 @@ from .information import ENDLESS, WIDENING, Information, on_log_scale, width, wi
 from .wording import of_estimate
 
 IDENTIFIED_RATIO = 2.0  # the most that the ends of the 90% interval may differ by
+NARROWED = 0.7  # of the prior's width: a wider posterior is mostly the prior
 DATA_RATIO = 3.0  # the same, from the data alone
 PROFILE_RISE = 2.71  # the 90% point of chi-squared with one degree of freedom
 _PROFILED = ("alpha_star", "floor")

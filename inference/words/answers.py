@@ -14,7 +14,7 @@ from ...tables.results.base import UNKNOWN
 from ...tables.results.fit import Failure
 from ..verdicts import wording
 from ..verdicts.answers import SURE
-from ..verdicts.identification import IDENTIFIED_RATIO, interval
+from ..verdicts.identification import IDENTIFIED_RATIO, NARROWED, interval
 from ..verdicts.information import on_log_scale
 from ..verdicts.mechanisms import status_of
 from ..verdicts.reliability import Obstacle
@@ -25,7 +25,6 @@ from .posterior import Draws, factors_at
 from .problem import Problem
 from .training import batches
 
-_NARROWED = 0.7  # of the prior's width: a wider posterior is mostly the prior
 _SEEN_GROUND = 0.8  # a plateau this near to the present richness is no extrapolation
 _SAME_SIZE = 0.05  # texts this near in size differ by under 3% in the words that they find
 _LISTED = 15
@@ -104,7 +103,7 @@ class Judge:
         entry = Estimate(**dict(interval(draws)), verdict="fixed")
         if prior is None or np.ptp(prior) > 1e-9:
             own, wide = (log_width(name, x) for x in (draws, prior))
-            narrowed = own < max(_NARROWED * wide, 1e-9)
+            narrowed = own < max(NARROWED * wide, 1e-9)
             wanted = wanting(name, self.problem, self.mode)
             verdict = "identified" if own <= np.log(IDENTIFIED_RATIO) else "weak"
             verdict = verdict if narrowed and not wanted else "unidentified"
